@@ -1,0 +1,14 @@
+# Makes PATH (a folder or a header, relative to the source root) includable from TARGET and from what links it.
+# The source root is on no include path, so including a layer that is not linked fails to compile.
+function(fabsim_expose target path)
+  set(root "${PROJECT_BINARY_DIR}/layers/${target}")
+  cmake_path(GET path PARENT_PATH parent)
+  file(MAKE_DIRECTORY "${root}/${parent}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${path}" "${root}/${path}" SYMBOLIC)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    target_include_directories(${target} INTERFACE "${root}")
+  else()
+    target_include_directories(${target} PUBLIC "${root}")
+  endif()
+endfunction()

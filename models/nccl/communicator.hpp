@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim::nccl {
+
+// How a connection between hosts reaches the network. Indices count within each end's host.
+struct NetworkPath {
+  int from_nic = 0;
+  int to_nic = 0;
+  int proxy_gpu = 0;  // the GPU whose proxy sends; under PXN it is not the sender's own
+};
+
+// One direction between two ranks on one channel. Rank r is GPU r % job.gpus of job.hosts[r / job.gpus].
+struct Connection {
+  int from = 0;
+  int to = 0;
+  int channel = 0;
+  std::optional<NetworkPath> network;  // absent inside a host
+};
+
+// What NCCL works out once, when a job starts: channels, rings, trees and the tuner's tables.
+struct Communicator {
+  int ranks = 0;
+  int channels = 0;
+  std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
+  std::vector<Finding> findings;
+};
+
+// `job` holds a CollectiveJob. Throws InputError for what NCCL would reject or fabsim cannot model.
+Communicator makeCommunicator(const Scenario& scenario, const Job& job);
+
+}  // namespace fabsim::nccl

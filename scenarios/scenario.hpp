@@ -1,0 +1,215 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "scenarios/finding.hpp"
+#include "scenarios/input_error.hpp"
+#include "sim/units.hpp"
+
+// A scenario as the models read it: defaults filled in, overrides applied, host sets expanded.
+namespace fabsim {
+
+inline constexpr int kPriorities = 8;
+using PrioritySet = std::bitset<kPriorities>;
+
+// Under trust `dscp` with the default map: DSCP = traffic class / 4, priority = DSCP / 8.
+constexpr int dscpOf(int traffic_class) { return traffic_class >> 2; }
+constexpr int priorityOf(int traffic_class) { return dscpOf(traffic_class) >> 3; }
+
+// What one of NCCL's protocols costs a thread block.
+struct ProtocolTiming {
+  Time step;  // the block's own work for each step, whatever its size
+  Time hop;   // from a store until another GPU of the host sees it
+  Rate copy;  // payload that one channel copies or reduces
+};
+
+struct Gpu {
+  std::string model;
+  int compute_capability = 0;  // 80 for sm80
+  int nvlinks = 0;
+  Rate nvlink_rate;  // payload, each link and direction
+  Time launch;       // from the end of one kernel to the first step of the next
+  ProtocolTiming ll, ll128, simple;
+};
+
+// NCCL's CPU thread that drives a GPU's network connections.
+struct Proxy {
+  Time handoff;    // for a flag to pass between GPU and thread, either way
+  Time post;       // the thread's work for each send, receive or completion
+  Time flush;      // the read that follows a Simple receive before Hopper
+  Rate flag_scan;  // checking LL flags before a send
+};
+
+struct Pcie {
+  int generation = 0;
+  int lanes = 0;
+};
+
+// Present once software has written `buffer_size` or `prio2buffer`; until then firmware owns the buffers.
+struct NicBuffers {
+  std::array<int, kPriorities> prio2buffer{};
+  std::array<Bytes, kPriorities> sizes{};
+};
+
+struct Nic {
+  std::string name;
+  std::string key;  // the map that last set its buffers, for errors: "hosts.nic", "hosts.overrides.1.nic"
+  Rate speed;
+  Pcie pcie;
+  int mtu = 0;  // of the interface
+  PrioritySet pfc;
+  std::optional<NicBuffers> buffers;
+  int cable_len = 0;  // metres, as told to the driver
+  Bytes port_buffer;
+  Bytes cell;
+  Time latency;  // each way between wire and memory
+};
+
+enum class CpuVendor { Intel, Amd };
+
+struct Host {
+  std::string name;
+  Gpu gpu;
+  int gpus = 0;
+  int gpus_per_pcie_switch = 1;
+  CpuVendor cpu = CpuVendor::Intel;
+  Proxy proxy;
+  std::vector<Nic> nics;
+};
+
+enum class Wiring { Rail, Block };
+
+struct ClosTopology {
+  int pods = 1;
+  int leaves = 1;        // a pod
+  int spines = 0;        // a pod
+  int cores = 0;         // in all
+  int uplinks = 1;       // parallel links between a leaf and a spine
+  int core_uplinks = 1;  // parallel links between a spine and a core
+  Wiring wiring = Wiring::Rail;
+  std::optional<int> hosts_per_leaf;  // absent: spread evenly
+};
+
+// Two hosts, NIC i to NIC i.
+struct DirectTopology {};
+
+struct NicRef {
+  int host = 0;
+  int nic = 0;
+
+  bool operator==(const NicRef&) const = default;
+};
+
+struct SwitchRef {
+  int index = 0;  // into CabledTopology::switches
+};
+
+struct Cable {
+  std::variant<NicRef, SwitchRef> a, b;
+  Rate speed;  // a NIC that is slower still wins
+  Length length;
+  std::string key;  // "fabric.topology.links.3"
+};
+
+struct CabledTopology {
+  std::vector<std::string> switches;
+  std::vector<Cable> cables;  // parallel links are listed one by one
+};
+
+struct DynamicThreshold {
+  double alpha = 0;
+  Bytes xon_offset;  // resume this far below the threshold
+};
+
+struct FixedThreshold {
+  Bytes xoff, xon;
+};
+
+struct SwitchPfc {
+  PrioritySet priorities;
+  std::variant<DynamicThreshold, FixedThreshold> threshold;
+  Bytes headroom;                      // each port and lossless priority
+  std::optional<Bytes> headroom_pool;  // absent: the sum of the headrooms, at most half the buffer
+};
+
+struct Switch {
+  Bytes buffer;
+  Bytes cell;
+  Time latency;
+  double lossy_alpha = 0;  // a lossy egress queue may hold this multiple of the free shared buffer
+  SwitchPfc pfc;
+};
+
+enum class FabricType { Roce, Tcp };
+
+struct Fabric {
+  FabricType type = FabricType::Roce;
+  Rate speed;
+  std::variant<ClosTopology, DirectTopology, CabledTopology> topology;
+  Length host_cable, uplink_cable;
+  std::optional<Time> pause_response;  // absent: half of allowedPauseResponse() at each link's speed
+  int pause_quanta = 0;
+  Switch switches;
+};
+
+// The longest that IEEE 802.3 lets a port take to obey a pause frame.
+Time allowedPauseResponse(Rate speed);
+
+// How long a port of this speed takes in this fabric.
+Time pauseResponse(const Fabric& fabric, Rate speed);
+
+enum class Collective { AllReduce, AllGather, ReduceScatter, Broadcast, Reduce };
+
+// nccl-tests' name: "all_reduce".
+std::string_view nameOf(Collective collective);
+
+struct CollectiveJob {
+  Collective collective = Collective::AllReduce;
+  std::vector<int> hosts;  // in rank order
+  int gpus = 0;            // the first so many of each host
+  std::vector<Bytes> sizes;
+  int iterations = 0;  // nccl-tests' -n
+  std::string nccl_version;
+  std::map<std::string, std::string> env;
+  int traffic_class = 0;  // NCCL_IB_TC, parsed
+  Time start;
+};
+
+struct Flow {
+  NicRef from, to;
+  Bytes size;
+  int traffic_class = 0;
+  int qps = 1;
+  Time start;
+  std::optional<Rate> rate;   // payload, shared evenly by the queue pairs
+  std::optional<Time> every;  // background only
+  int entry = 0;              // its index in the job's `flows` list
+};
+
+struct FlowsJob {
+  std::vector<Flow> flows;
+};
+
+struct Job {
+  std::string name;
+  std::string key;  // "jobs.0"
+  std::variant<CollectiveJob, FlowsJob> work;
+};
+
+struct Scenario {
+  std::uint64_t seed = 0;
+  std::vector<Host> hosts;
+  Fabric fabric;
+  std::vector<Job> jobs;  // the first is measured, the others are background
+  std::vector<Finding> findings;
+  SourceMap source;
+};
+
+}  // namespace fabsim
