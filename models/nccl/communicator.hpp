@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "models/nccl/tuner.hpp"
 #include "scenarios/scenario.hpp"
 
 namespace fabsim::nccl {
@@ -11,7 +12,8 @@ namespace fabsim::nccl {
 struct NetworkPath {
   int from_nic = 0;
   int to_nic = 0;
-  int proxy_gpu = 0;  // the GPU whose proxy sends; under PXN it is not the sender's own
+  int proxy_gpu = 0;      // the GPU whose proxy sends; under PXN it is not the sender's own
+  bool gpudirect = true;  // false if either end goes through host memory
 };
 
 // One direction between two ranks on one channel. Rank r is GPU r % job.gpus of job.hosts[r / job.gpus].
@@ -22,12 +24,27 @@ struct Connection {
   std::optional<NetworkPath> network;  // absent inside a host
 };
 
+// The two connections between a rank and its parent, as indices into Communicator::connections.
+struct TreeEdge {
+  int up = 0;
+  int down = 0;
+};
+
 // What NCCL works out once, when a job starts: channels, rings, trees and the tuner's tables.
 struct Communicator {
   int ranks = 0;
   int channels = 0;
   std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
   std::vector<Finding> findings;
+
+  Collective collective = Collective::AllReduce;
+  Bytes simple_buffer;
+  Agreement agreement;
+  Tuner tuner;
+
+  // By channel; empty for an algorithm that the job cannot choose.
+  std::vector<std::vector<int>> rings;  // connections in order, the first leaving rank 0
+  std::vector<std::vector<TreeEdge>> trees;
 };
 
 // `job` holds a CollectiveJob. Throws InputError for what NCCL would reject or fabsim cannot model.

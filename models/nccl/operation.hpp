@@ -2,22 +2,14 @@
 
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
-#include <string_view>
+#include <optional>
 #include <vector>
 
+#include "models/nccl/algorithm.hpp"
+#include "models/nccl/chunking.hpp"
 #include "models/nccl/communicator.hpp"
 
 namespace fabsim::nccl {
-
-enum class Algorithm { Tree, Ring };
-enum class Protocol { LL, LL128, Simple };
-
-// In lower case: "ring", "ll128".
-std::string_view nameOf(Algorithm algorithm);
-std::string_view nameOf(Protocol protocol);
-
-// What a message of `payload` bytes occupies on a connection, flags included.
-Bytes wireBytes(Protocol protocol, Bytes payload);
 
 // Threads of one rank and channel that take their steps in order. A ring has one for each rank and channel;
 // a tree has one that reduces upwards and one that broadcasts downwards, except at the root.
@@ -25,6 +17,7 @@ struct Worker {
   int rank = 0;
   int channel = 0;
   boost::container::static_vector<int, 3> inputs, outputs;  // indices into Communicator::connections
+  int position = 0;                                         // on a ring, counted from rank 0
 };
 
 // Takes one message from every input if it `receives`, then puts one on every output if it `sends`.
@@ -52,7 +45,30 @@ class Operation {
   const std::vector<Worker>& workers() const;
   std::int64_t stepCount(const Worker& worker) const;
   std::int64_t receiveCount(const Worker& worker) const;  // its steps that receive
+  std::int64_t sendCount(const Worker& worker) const;     // its steps that send
   Step step(const Worker& worker, std::int64_t index) const;
+
+ private:
+  // One channel's part of the data, which its workers go through in loops.
+  struct Share {
+    Bytes size;
+    Bytes chunk;
+    Bytes last_chunk;  // in the last loop
+    std::int64_t loops = 0;
+  };
+
+  void planLoops(const Communicator& communicator);
+  std::int64_t messagesPerConnection(const Worker& worker) const;
+
+  Bytes size_;
+  std::int64_t count_ = 0;
+  double bus_factor_ = 1;
+  Choice choice_;
+  int turns_ = 1;                   // chunks that a worker handles in a loop
+  int chunks_ = 1;                  // different ones among them
+  std::optional<Slicing> slicing_;  // absent when a chunk is one message
+  std::vector<Share> shares_;
+  std::vector<Worker> workers_;
 };
 
 }  // namespace fabsim::nccl
