@@ -1,0 +1,71 @@
+#include "cluster.hpp"
+
+#include <numeric>
+
+namespace fabsim::nccl {
+namespace {
+
+Host hostWith(int gpus, int nics, int gigabits, int pcie_generation) {
+  Nic nic;
+  nic.speed = gigabitsPerSecond(gigabits);
+  nic.pcie = {pcie_generation, 16};
+  Host host;
+  host.name = "node";
+  host.gpus = gpus;
+  host.nics.assign(nics, nic);
+  return host;
+}
+
+}  // namespace
+
+Host a100(int gpus, int nics, int gigabits) {
+  Host host = hostWith(gpus, nics, gigabits, 4);
+  host.gpu.compute_capability = 80;
+  host.gpu.nvlinks = 12;
+  host.gpus_per_pcie_switch = 2;
+  host.cpu = CpuVendor::Amd;
+  return host;
+}
+
+Host h100(int gpus, int nics, int gigabits) {
+  Host host = hostWith(gpus, nics, gigabits, 5);
+  host.gpu.compute_capability = 90;
+  host.gpu.nvlinks = 18;
+  return host;
+}
+
+Scenario cluster(int count, const Host& host, const Env& env, Collective collective) {
+  CollectiveJob job;
+  job.collective = collective;
+  job.hosts.resize(count);
+  std::iota(job.hosts.begin(), job.hosts.end(), 0);
+  job.gpus = host.gpus;
+  job.env = env;
+  Scenario scenario;
+  scenario.hosts.assign(count, host);
+  scenario.jobs.push_back({"job", "jobs.0", job});
+  return scenario;
+}
+
+CollectiveJob& jobOf(Scenario& scenario) { return std::get<CollectiveJob>(scenario.jobs.front().work); }
+
+Communicator communicatorOf(const Scenario& scenario) {
+  return makeCommunicator(scenario, scenario.jobs.front());
+}
+
+std::string refusalOf(const Scenario& scenario) {
+  try {
+    communicatorOf(scenario);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::vector<std::string> findingIds(const Scenario& scenario) {
+  std::vector<std::string> ids;
+  for (const Finding& finding : communicatorOf(scenario).findings) ids.push_back(finding.id);
+  return ids;
+}
+
+}  // namespace fabsim::nccl

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/nccl/communicator.hpp"
+
+namespace fabsim::nccl {
+
+using Env = std::map<std::string, std::string>;
+
+// NVSwitch hosts. The A100's has AMD CPUs and two GPUs on each PCIe switch, the H100's Intel CPUs and one.
+Host a100(int gpus, int nics, int gigabits);
+Host h100(int gpus, int nics, int gigabits);
+
+// One job on all the GPUs of `count` equal hosts.
+Scenario cluster(int count, const Host& host, const Env& env = {},
+                 Collective collective = Collective::AllReduce);
+
+CollectiveJob& jobOf(Scenario& scenario);
+Communicator communicatorOf(const Scenario& scenario);
+
+// The text of the InputError that the scenario's job gets, or "accepted".
+std::string refusalOf(const Scenario& scenario);
+
+std::vector<std::string> findingIds(const Scenario& scenario);
+
+}  // namespace fabsim::nccl
