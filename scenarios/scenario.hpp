@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -23,11 +24,16 @@ using PrioritySet = std::bitset<kPriorities>;
 constexpr int dscpOf(int traffic_class) { return traffic_class >> 2; }
 constexpr int priorityOf(int traffic_class) { return dscpOf(traffic_class) >> 3; }
 
+// The payload of a full packet: the largest of 256 to 4096 that leaves 96 bytes for headers.
+int roceMtu(int interface_mtu);
+
 // What one of NCCL's protocols costs a thread block.
 struct ProtocolTiming {
   Time step;  // the block's own work for each step, whatever its size
   Time hop;   // from a store until another GPU of the host sees it
   Rate copy;  // payload that one channel copies or reduces
+
+  bool operator==(const ProtocolTiming&) const = default;
 };
 
 struct Gpu {
@@ -37,6 +43,8 @@ struct Gpu {
   Rate nvlink_rate;  // payload, each link and direction
   Time launch;       // from the end of one kernel to the first step of the next
   ProtocolTiming ll, ll128, simple;
+
+  bool operator==(const Gpu&) const = default;
 };
 
 // NCCL's CPU thread that drives a GPU's network connections.
@@ -45,17 +53,23 @@ struct Proxy {
   Time post;       // the thread's work for each send, receive or completion
   Time flush;      // the read that follows a Simple receive before Hopper
   Rate flag_scan;  // checking LL flags before a send
+
+  bool operator==(const Proxy&) const = default;
 };
 
 struct Pcie {
   int generation = 0;
   int lanes = 0;
+
+  bool operator==(const Pcie&) const = default;
 };
 
 // Present once software has written `buffer_size` or `prio2buffer`; until then firmware owns the buffers.
 struct NicBuffers {
   std::array<int, kPriorities> prio2buffer{};
   std::array<Bytes, kPriorities> sizes{};
+
+  bool operator==(const NicBuffers&) const = default;
 };
 
 struct Nic {
@@ -70,6 +84,8 @@ struct Nic {
   Bytes port_buffer;
   Bytes cell;
   Time latency;  // each way between wire and memory
+
+  bool operator==(const Nic&) const = default;
 };
 
 enum class CpuVendor { Intel, Amd };
@@ -82,6 +98,8 @@ struct Host {
   CpuVendor cpu = CpuVendor::Intel;
   Proxy proxy;
   std::vector<Nic> nics;
+
+  bool operator==(const Host&) const = default;
 };
 
 enum class Wiring { Rail, Block };
@@ -95,10 +113,14 @@ struct ClosTopology {
   int core_uplinks = 1;  // parallel links between a spine and a core
   Wiring wiring = Wiring::Rail;
   std::optional<int> hosts_per_leaf;  // absent: spread evenly
+
+  bool operator==(const ClosTopology&) const = default;
 };
 
 // Two hosts, NIC i to NIC i.
-struct DirectTopology {};
+struct DirectTopology {
+  bool operator==(const DirectTopology&) const = default;
+};
 
 struct NicRef {
   int host = 0;
@@ -109,6 +131,8 @@ struct NicRef {
 
 struct SwitchRef {
   int index = 0;  // into CabledTopology::switches
+
+  bool operator==(const SwitchRef&) const = default;
 };
 
 struct Cable {
@@ -116,20 +140,28 @@ struct Cable {
   Rate speed;  // a NIC that is slower still wins
   Length length;
   std::string key;  // "fabric.topology.links.3"
+
+  bool operator==(const Cable&) const = default;
 };
 
 struct CabledTopology {
   std::vector<std::string> switches;
   std::vector<Cable> cables;  // parallel links are listed one by one
+
+  bool operator==(const CabledTopology&) const = default;
 };
 
 struct DynamicThreshold {
   double alpha = 0;
   Bytes xon_offset;  // resume this far below the threshold
+
+  bool operator==(const DynamicThreshold&) const = default;
 };
 
 struct FixedThreshold {
   Bytes xoff, xon;
+
+  bool operator==(const FixedThreshold&) const = default;
 };
 
 struct SwitchPfc {
@@ -137,6 +169,8 @@ struct SwitchPfc {
   std::variant<DynamicThreshold, FixedThreshold> threshold;
   Bytes headroom;                      // each port and lossless priority
   std::optional<Bytes> headroom_pool;  // absent: the sum of the headrooms, at most half the buffer
+
+  bool operator==(const SwitchPfc&) const = default;
 };
 
 struct Switch {
@@ -145,6 +179,8 @@ struct Switch {
   Time latency;
   double lossy_alpha = 0;  // a lossy egress queue may hold this multiple of the free shared buffer
   SwitchPfc pfc;
+
+  bool operator==(const Switch&) const = default;
 };
 
 enum class FabricType { Roce, Tcp };
@@ -157,6 +193,8 @@ struct Fabric {
   std::optional<Time> pause_response;  // absent: half of allowedPauseResponse() at each link's speed
   int pause_quanta = 0;
   Switch switches;
+
+  bool operator==(const Fabric&) const = default;
 };
 
 // The longest that IEEE 802.3 lets a port take to obey a pause frame.
@@ -180,6 +218,8 @@ struct CollectiveJob {
   std::map<std::string, std::string> env;
   int traffic_class = 0;  // NCCL_IB_TC, parsed
   Time start;
+
+  bool operator==(const CollectiveJob&) const = default;
 };
 
 struct Flow {
@@ -191,16 +231,22 @@ struct Flow {
   std::optional<Rate> rate;   // payload, shared evenly by the queue pairs
   std::optional<Time> every;  // background only
   int entry = 0;              // its index in the job's `flows` list
+
+  bool operator==(const Flow&) const = default;
 };
 
 struct FlowsJob {
   std::vector<Flow> flows;
+
+  bool operator==(const FlowsJob&) const = default;
 };
 
 struct Job {
   std::string name;
   std::string key;  // "jobs.0"
   std::variant<CollectiveJob, FlowsJob> work;
+
+  bool operator==(const Job&) const = default;
 };
 
 struct Scenario {

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "scenarios/format/node.hpp"
+
+namespace fabsim::input {
+
+enum class Unit { None, Text, Integer, WholeMetres, Number, Size, SizeOrCells, Speed, Duration, Distance };
+
+// For messages and the reference: "a size".
+std::string_view describe(Unit unit);
+
+// Reads the scalar's text into `count` or `real`, and respells it in the one form that `resolve` prints.
+// Throws InputError.
+void readQuantity(Node& node, Unit unit);
+
+bool isInCells(const Node& size);
+
+}  // namespace fabsim::input

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scenarios/format/key.hpp"
+#include "scenarios/format/node.hpp"
+
+namespace fabsim::input {
+
+// A checked map beside its declaration. Reading a key that was left out writes its default into the map,
+// so that once a scenario has been read, its tree is the resolved scenario.
+class Section {
+ public:
+  Section(Node& node, const Key& key, bool factory) : node_(&node), key_(&key), factory_(factory) {}
+
+  Node& node() const { return *node_; }
+  const Key& key() const { return *key_; }
+  bool factory() const { return factory_; }
+
+  // Null unless the user gave it.
+  const Node* given(std::string_view name) const;
+
+  // Null unless the user gave it, with a value other than the declared default.
+  const Node* changed(std::string_view name) const;
+
+  // The value, or else the declared default. Refuses a missing key that has none.
+  const Node& get(std::string_view name) const;
+
+  // The value, or else this one, whose origin is the declared rule unless `origin` says otherwise.
+  const Node& getOr(std::string_view name, Node value, std::string_view origin = "") const;
+  const Node& getOr(std::string_view name, std::string text, std::string_view origin = "") const;
+  const Node& getOr(std::string_view name, std::int64_t number, std::string_view origin = "") const;
+
+  // Writes in every declared default, for keys that no model reads.
+  void fillDefaults() const;
+
+  // The map of that name, made if missing.
+  Section section(std::string_view name) const;
+
+  // The items of a list of maps, which must be present.
+  std::vector<Section> items(std::string_view name) const;
+
+  // Refuses any of `others` that is given beside `name`.
+  void refuseBeside(std::string_view name, const Words& others) const;
+
+ private:
+  const Key& declared(std::string_view name) const;
+
+  Node* node_;
+  const Key* key_;
+  bool factory_;
+};
+
+template <class Numbers>
+Node listOf(const Numbers& numbers) {
+  Node list = Node::of(Node::Kind::List);
+  for (const auto number : numbers) list.children.push_back(Node::scalar(std::to_string(number)));
+  return list;
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,47 @@
+#include "scenarios/keys/keys.hpp"
+
+#include <limits>
+
+#include "scenarios/format/limits.hpp"
+#include "scenarios/scenario.hpp"
+
+namespace fabsim::input {
+
+const Key& scenarioKey() {
+  static const Key root = each().map({
+      Key("version", "Version of this format.").integer(1, 1).byDefault("1"),
+      Key("seed", "Every random choice derives from it, queue pair numbers and so ECMP paths included.")
+          .integer(0, std::numeric_limits<std::int64_t>::max())
+          .byDefault("1"),
+      Key("defaults", "Whether keys left out are set as by a careful operator, or as on untouched equipment.")
+          .oneOf({"careful", "factory"})
+          .byDefault("careful"),
+      Key("profile", "Figures fitted to a real cluster.").notModelled(),
+      hostsKey(),
+      fabricKey(),
+      jobsKey(),
+      Key("faults", "Timed failures.").list(each().notModelled(), 0, 0).derived("none"),
+  });
+  return root;
+}
+
+Key speedKey(std::string_view name, std::string_view help) {
+  return Key(name, help).quantity(Unit::Speed, "1G", "1600G");
+}
+
+Key delayKey(std::string_view name, std::string_view help) {
+  return Key(name, help).quantity(Unit::Duration, "0", "1ms");
+}
+
+Key hostSetKey(std::string_view name, std::string_view help) {
+  return Key(name, help).list(each().text(), 1, kMaxHosts);
+}
+
+Key pfcPrioritiesKey(std::string_view name) {
+  return Key(name, "The lossless priorities; traffic class / 32 is the priority.")
+      .list(each().integer(0, kPriorities - 1), 0, kPriorities)
+      .derived("the first job's priorities")
+      .fromFactory("[]");
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "scenarios/format/key.hpp"
+
+// Every scenario key is declared in this folder, and nowhere else.
+namespace fabsim::input {
+
+const Key& scenarioKey();
+
+Key hostsKey();
+Key fabricKey();
+Key jobsKey();
+
+// Forms that several keys share.
+Key speedKey(std::string_view name, std::string_view help);
+Key delayKey(std::string_view name, std::string_view help);
+Key hostSetKey(std::string_view name, std::string_view help);
+Key pfcPrioritiesKey(std::string_view name);
+
+}  // namespace fabsim::input

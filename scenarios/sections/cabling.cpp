@@ -1,0 +1,175 @@
+#include "scenarios/sections/cabling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "scenarios/format/limits.hpp"
+#include "scenarios/sections/host.hpp"
+
+namespace fabsim::input {
+namespace {
+
+using End = std::variant<NicRef, SwitchRef>;
+
+const Node& endsOf(const Section& link) { return link.node().isList() ? link.node() : link.get("between"); }
+
+bool namesNic(const Node& end) { return end.text.find(':') != std::string::npos; }
+
+bool touchesNic(const Section& link) {
+  const auto& ends = endsOf(link).children;
+  return std::any_of(ends.begin(), ends.end(), namesNic);
+}
+
+Length lengthOf(const Section& link, const Fabric& fabric) {
+  if (const Node* length = link.given("length")) return length->as<Length>();
+  return touchesNic(link) ? fabric.host_cable : fabric.uplink_cable;
+}
+
+class CablingReader {
+ public:
+  CablingReader(const Section& topology, const Fabric& fabric, const Cluster& cluster, Findings& findings)
+      : topology_(topology), fabric_(fabric), cluster_(cluster), findings_(findings) {}
+
+  CabledTopology read() {
+    if (const Node* listed = topology_.given("switches")) {
+      switches_ = Names::expand(*listed, kMaxSwitches);
+      uses_.resize(switches_.size());
+    }
+    for (const Section& link : topology_.items("links")) readLink(link);
+    if (topology_.given("switches") == nullptr) refuseLoneSwitches();
+    return {switches_.all(), std::move(cables_)};
+  }
+
+ private:
+  struct SwitchUse {
+    const Node* first = nullptr;
+    int mentions = 0;
+    int ports = 0;
+  };
+
+  void readLink(const Section& link) {
+    const int count = link.node().isMap() ? link.get("count").as<int>() : 1;
+    if (std::ssize(cables_) + count > kMaxListedLinks)
+      link.node().refuse(fmt::format("more than {} links", kMaxListedLinks));
+    const auto& ends = endsOf(link).children;
+    const Node* speed = link.given("speed");
+    Cable cable{readEnd(ends.front(), count), readEnd(ends.back(), count),
+                speed != nullptr ? speed->as<Rate>() : fabric_.speed, lengthOf(link, fabric_),
+                link.node().path};
+    if (cable.a == cable.b) link.node().refuse("joins a switch to itself");
+    if (speed == nullptr) cable.speed = std::max({cable.speed, speedAt(cable.a), speedAt(cable.b)});
+    if (speed != nullptr && negotiatedSpeed(cable, cluster_.hosts) < cable.speed && !told_of_slow_nic_) {
+      findings_.inert(speed, "the NIC is slower",
+                      "Raise fabric.speed, or the host's speed in hosts.overrides.");
+      told_of_slow_nic_ = true;
+    }
+    cables_.insert(cables_.end(), count, cable);
+  }
+
+  // A host's own `speed` sets its links, even above `fabric.speed`.
+  Rate speedAt(const End& end) const {
+    const auto* nic = std::get_if<NicRef>(&end);
+    return nic == nullptr ? Rate(0) : cluster_.hosts[nic->host].nics[nic->nic].speed;
+  }
+
+  End readEnd(const Node& end, int count) {
+    if (namesNic(end)) return readNicEnd(end, count);
+    return readSwitchEnd(end, count);
+  }
+
+  NicRef readNicEnd(const Node& end, int count) {
+    const std::string_view text = end.text;
+    const auto colon = text.find(':');
+    const int host = readHost(end, trimmed(text.substr(0, colon)), cluster_.names);
+    const int nic = findNic(end, trimmed(text.substr(colon + 1)), cluster_.hosts[host]);
+    const auto [first, is_new] = cabled_.emplace(std::pair(host, nic), &end);
+    if (!is_new || count > 1) {
+      end.refuse(fmt::format("{} is cabled twice{}", excerpt(text),
+                             is_new ? "" : ", here and at " + first->second->place));
+    }
+    return {host, nic};
+  }
+
+  SwitchRef readSwitchEnd(const Node& end, int count) {
+    if (const auto host = cluster_.names.find(end.text)) {
+      end.refuse(fmt::format("{0} is a host; name its NIC, as in {0}:{1}", end.text,
+                             cluster_.hosts[*host].nics.front().name));
+    }
+    std::optional<int> index = switches_.find(end.text);
+    if (!index) {
+      if (topology_.given("switches") != nullptr) {
+        end.refuse(fmt::format("'{}' is not among the switches{}", excerpt(end.text),
+                               switches_.suggestionFor(end.text)));
+      }
+      if (switches_.size() == kMaxSwitches) end.refuse(fmt::format("more than {} switches", kMaxSwitches));
+      index = switches_.add(end, end.text);
+      uses_.push_back({&end, 0, 0});
+    }
+    SwitchUse& use = uses_[*index];
+    ++use.mentions;
+    use.ports += count;
+    if (use.ports > kMaxSwitchPorts)
+      end.refuse(fmt::format("{} has more than {} ports", end.text, kMaxSwitchPorts));
+    return {*index};
+  }
+
+  // A switch with one neighbour carries nothing, so its name is a slip.
+  void refuseLoneSwitches() const {
+    for (const SwitchUse& use : uses_) {
+      if (use.mentions > 1) continue;
+      Words others(cluster_.names.all().begin(), cluster_.names.all().end());
+      for (const std::string& name : switches_.all()) {
+        if (name != use.first->text) others.emplace_back(name);
+      }
+      use.first->refuse(fmt::format("'{}' is in no other link, so it is not taken for a switch{}",
+                                    use.first->text, suggestion(use.first->text, others)));
+    }
+  }
+
+  const Section& topology_;
+  const Fabric& fabric_;
+  const Cluster& cluster_;
+  Findings& findings_;
+  Names switches_;
+  std::vector<SwitchUse> uses_;
+  std::map<std::pair<int, int>, const Node*> cabled_;
+  std::vector<Cable> cables_;
+  bool told_of_slow_nic_ = false;
+};
+
+}  // namespace
+
+Length longestListedHostCable(const Section& topology, const Fabric& fabric) {
+  Length longest;
+  for (const Section& link : topology.items("links")) {
+    if (touchesNic(link)) longest = std::max(longest, lengthOf(link, fabric));
+  }
+  return longest;
+}
+
+bool usesUplinkLength(const Section& topology) {
+  const std::vector<Section> links = topology.items("links");
+  return std::any_of(links.begin(), links.end(), [](const Section& link) {
+    return !touchesNic(link) && link.given("length") == nullptr;
+  });
+}
+
+CabledTopology readCabling(const Section& topology, const Fabric& fabric, const Cluster& cluster,
+                           Findings& findings) {
+  topology.refuseBeside("links", {"pods", "leaves", "spines", "uplinks", "oversubscription", "cores",
+                                  "core_uplinks", "wiring", "hosts_per_leaf"});
+  return CablingReader(topology, fabric, cluster, findings).read();
+}
+
+Rate negotiatedSpeed(const Cable& cable, const std::vector<Host>& hosts) {
+  Rate speed = cable.speed;
+  for (const End& end : {cable.a, cable.b}) {
+    if (const auto* nic = std::get_if<NicRef>(&end))
+      speed = std::min(speed, hosts[nic->host].nics[nic->nic].speed);
+  }
+  return speed;
+}
+
+}  // namespace fabsim::input

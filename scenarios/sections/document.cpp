@@ -1,0 +1,61 @@
+#include "scenarios/sections/document.hpp"
+
+#include "scenarios/format/check.hpp"
+#include "scenarios/format/settings.hpp"
+#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/sections/fabric.hpp"
+#include "scenarios/sections/hosts.hpp"
+#include "scenarios/sections/jobs.hpp"
+
+namespace fabsim::input {
+namespace {
+
+void recordPlaces(const Node& node, SourceMap& source) {
+  source.record(node.path, node.place);
+  for (const Node& child : node.children) recordPlaces(child, source);
+}
+
+void readSections(const Section& root, Scenario& scenario) {
+  root.fillDefaults();
+  scenario.seed = root.get("seed").as<std::uint64_t>();
+  const Section fabric = root.section("fabric");
+  const std::vector<Section> jobs = root.items("jobs");
+  const PrioritySet measured = prioritiesOf(jobs.front());
+
+  Findings findings;
+  scenario.fabric = readLinkSettings(fabric);
+  Cluster cluster =
+      readCluster(root.section("hosts"), fabric.get("speed"),
+                  {scenario.fabric, longestHostCable(fabric, scenario.fabric), measured, findings});
+  readTopologyAndSwitches(fabric, cluster, measured, scenario.fabric, findings);
+  scenario.jobs = readJobs(jobs, cluster, findings);
+  scenario.hosts = std::move(cluster.hosts);
+
+  scenario.findings = findings.all();
+  if (scenario.fabric.type == FabricType::Tcp) {
+    std::erase_if(scenario.findings, [](const Finding& finding) {
+      return finding.id != "shared-gpu" && finding.id != "masked-setting";
+    });
+  }
+}
+
+}  // namespace
+
+Document readDocument(const std::string& yaml, const std::filesystem::path& file,
+                      const std::vector<std::string>& settings) {
+  Document document{{}, readYaml(yaml, file.string())};
+  Node& root = document.resolved;
+  if (!root.isMap()) root.refuse("expected a map with hosts, fabric and jobs; `fabsim init` writes one");
+  for (const std::string& setting : settings) applySetting(root, scenarioKey(), setting);
+  check(root, scenarioKey());
+  inlineTopologyFile(root, file.parent_path());
+  recordPlaces(root, document.scenario.source);
+
+  const Node* defaults = root.find("defaults");
+  readSections(Section(root, scenarioKey(), defaults != nullptr && defaults->text == "factory"),
+               document.scenario);
+  return document;
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,108 @@
+#include "scenarios/sections/fabric.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenarios/format/check.hpp"
+#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/sections/cabling.hpp"
+#include "scenarios/sections/clos.hpp"
+#include "scenarios/sections/switches.hpp"
+
+namespace fabsim::input {
+namespace {
+
+bool isCabled(const Section& fabric) {
+  const Node* topology = fabric.given("topology");
+  return topology != nullptr && (topology->find("links") != nullptr || topology->find("switches") != nullptr);
+}
+
+DirectTopology readDirect(const Node& topology, const std::vector<Host>& hosts) {
+  if (hosts.size() != 2) topology.refuse(fmt::format("direct joins exactly two hosts, not {}", hosts.size()));
+  if (hosts[0].nics.size() != hosts[1].nics.size()) {
+    topology.refuse(fmt::format("direct joins NIC i to NIC i, but the hosts have {} and {} NICs",
+                                hosts[0].nics.size(), hosts[1].nics.size()));
+  }
+  return {};
+}
+
+bool anyPfc(const Fabric& fabric, const std::vector<Host>& hosts) {
+  const auto pauses = [](const Host& host) {
+    return std::any_of(host.nics.begin(), host.nics.end(), [](const Nic& nic) { return nic.pfc.any(); });
+  };
+  return fabric.switches.pfc.priorities.any() || std::any_of(hosts.begin(), hosts.end(), pauses);
+}
+
+}  // namespace
+
+void inlineTopologyFile(Node& root, const std::filesystem::path& folder) {
+  Node* fabric = root.find("fabric");
+  Node* topology = fabric == nullptr ? nullptr : fabric->find("topology");
+  const Node* name = topology == nullptr ? nullptr : topology->find("file");
+  if (name == nullptr) return;
+
+  const std::filesystem::path file = folder / name->text;
+  Node content = readYaml(readFile(file, fmt::format("{}: {}: ", name->place, name->path)), file.string());
+  if (content.isList()) {
+    Node links = std::move(content);
+    content = Node::of(Node::Kind::Map);
+    content.place = links.place;
+    content.put("links", std::move(links));
+  }
+  const Key& key = *scenarioKey().member("fabric")->member("topology");
+  content.path = topology->path;
+  if (!content.isMap()) content.refuse("expected a list of links, or a map");
+  check(content, key);
+  if (const Node* nested = content.find("file")) nested->refuse("a topology file cannot name another");
+  topology->erase("file");
+  merge(content, *topology, &key);
+  topology->children = std::move(content.children);
+}
+
+Fabric readLinkSettings(const Section& section) {
+  section.fillDefaults();
+  if (section.get("ber").real > 0) refuseAsNotModelled(section.get("ber"), "a bit error rate above 0");
+  Fabric fabric;
+  fabric.type = section.get("type").text == "tcp" ? FabricType::Tcp : FabricType::Roce;
+  fabric.speed = section.get("speed").as<Rate>();
+  fabric.host_cable = section.section("cable").get("host").as<Length>();
+  fabric.uplink_cable = section.section("cable").get("uplink").as<Length>();
+  if (const Node& response = section.get("pause_response"); response.text != "auto") {
+    fabric.pause_response = response.as<Time>();
+  }
+  fabric.pause_quanta = section.get("pause_quanta").as<int>();
+  return fabric;
+}
+
+Length longestHostCable(const Section& section, const Fabric& fabric) {
+  return isCabled(section) ? longestListedHostCable(section.section("topology"), fabric) : fabric.host_cable;
+}
+
+void readTopologyAndSwitches(const Section& section, const Cluster& cluster, PrioritySet measured,
+                             Fabric& fabric, Findings& findings) {
+  const Section topology = section.section("topology");
+  bool has_uplinks = false;
+  if (topology.node().isScalar()) {
+    fabric.topology = readDirect(topology.node(), cluster.hosts);
+  } else if (isCabled(section)) {
+    fabric.topology = readCabling(topology, fabric, cluster, findings);
+    has_uplinks = usesUplinkLength(topology);
+  } else {
+    const ClosTopology clos = readClos(topology, cluster.hosts, findings);
+    fabric.topology = clos;
+    has_uplinks = clos.spines > 0;
+  }
+  fabric.switches = readSwitch(section.section("switch"), fabric, cluster.hosts, measured, findings);
+
+  if (!has_uplinks)
+    findings.inert(section.section("cable").changed("uplink"), "no link between switches uses it");
+  if (!anyPfc(fabric, cluster.hosts)) {
+    for (const std::string_view name : {"pause_response", "pause_quanta"}) {
+      findings.inert(section.changed(name), "no NIC or switch has a PFC priority");
+    }
+  }
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "scenarios/format/section.hpp"
+#include "scenarios/scenario.hpp"
+#include "scenarios/sections/findings.hpp"
+#include "scenarios/sections/hosts.hpp"
+
+// `fabric` is read in two parts: the hosts' defaults depend on the first, and the second on the hosts.
+namespace fabsim::input {
+
+// Replaces `topology: {file: ...}` by what the file holds. `root` is the checked scenario.
+void inlineTopologyFile(Node& root, const std::filesystem::path& folder);
+
+// All but the topology and the switches.
+Fabric readLinkSettings(const Section& section);
+
+Length longestHostCable(const Section& section, const Fabric& fabric);
+
+void readTopologyAndSwitches(const Section& section, const Cluster& cluster, PrioritySet measured,
+                             Fabric& fabric, Findings& findings);
+
+}  // namespace fabsim::input

@@ -1,0 +1,165 @@
+#include "scenarios/sections/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "scenarios/format/check.hpp"
+#include "scenarios/format/limits.hpp"
+#include "scenarios/sections/flows.hpp"
+
+namespace fabsim::input {
+namespace {
+
+bool isFlowsJob(const Section& job) {
+  job.refuseBeside("flows",
+                   {"collective", "hosts", "gpus", "sizes", "iterations", "nccl_version", "env", "start"});
+  if (job.given("flows") != nullptr) return true;
+  if (job.given("collective") == nullptr) job.node().refuse("a job needs either collective or flows");
+  return false;
+}
+
+// NCCL reads numbers with strtoll in base 0, so 0x80 and 0200 are both 128.
+int readTrafficClass(const Section& job) {
+  const Node* variable = job.section("env").node().find("NCCL_IB_TC");
+  if (variable == nullptr) return 0;
+  char* end = nullptr;
+  const long long value = std::strtoll(variable->text.c_str(), &end, 0);
+  if (end == variable->text.c_str() || !trimmed(end).empty() || value < 0 || value > 255) {
+    variable->refuse(fmt::format("'{}' is not a traffic class; expected a whole number from 0 to 255",
+                                 excerpt(variable->text)));
+  }
+  return static_cast<int>(value);
+}
+
+std::map<std::string, std::string> readEnvironment(const Node& env) {
+  if (env.children.size() > kMaxVariables)
+    env.refuse(fmt::format("has more than {} variables", kMaxVariables));
+  std::map<std::string, std::string> variables;
+  for (const Node& variable : env.children) {
+    if (variable.name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != std::string::npos) {
+      variable.refuse("a variable's name may hold only letters, digits and '_'");
+    }
+    if (!variable.name.starts_with("NCCL_"))
+      variable.refuse("only NCCL's variables are read, and their names start with NCCL_");
+    variables[variable.name] = variable.text;
+  }
+  return variables;
+}
+
+Collective readCollectiveName(const Node& name) {
+  // check() has made sure that one matches.
+  int index = 0;
+  while (nameOf(static_cast<Collective>(index)) != name.text) ++index;
+  return static_cast<Collective>(index);
+}
+
+std::string readVersion(const Node& version) {
+  const Words parts = split(version.text, '.');
+  const bool numeric = std::all_of(parts.begin(), parts.end(),
+                                   [](std::string_view part) { return digitsValue(part).has_value(); });
+  if (!numeric || parts.size() < 2 || parts.size() > 3) {
+    version.refuse(fmt::format("'{}' is not a version such as 2.28 or 2.28.3", excerpt(version.text)));
+  }
+  if (parts[0] != "2" || parts[1] != "28")
+    refuseAsNotModelled(version, fmt::format("NCCL {}, unlike 2.28,", excerpt(version.text)));
+  return version.text;
+}
+
+std::vector<Bytes> readSizes(const Section& job) {
+  std::vector<Bytes> sizes;
+  if (job.get("sizes").isList()) {
+    for (const Node& size : job.get("sizes").children) sizes.push_back(size.as<Bytes>());
+    return sizes;
+  }
+  const Section range = job.section("sizes");
+  const auto first = range.get("from").as<Bytes>();
+  const auto last = range.get("to").as<Bytes>();
+  if (last < first) range.get("to").refuse(fmt::format("is below from, {}", range.get("from").text));
+  for (Bytes size = first; size <= last; size = size * range.get("factor").count) sizes.push_back(size);
+  return sizes;
+}
+
+int readGpus(const Section& job, const std::vector<int>& members, const std::vector<Host>& hosts) {
+  const auto [fewest, most] = std::minmax_element(
+      members.begin(), members.end(), [&](int a, int b) { return hosts[a].gpus < hosts[b].gpus; });
+  const Host& smallest = hosts[*fewest];
+  if (job.given("gpus") == nullptr && smallest.gpus != hosts[*most].gpus) {
+    job.node().refuse(fmt::format("{} has {} GPUs and {} has {}; say with gpus how many of each to use",
+                                  smallest.name, smallest.gpus, hosts[*most].name, hosts[*most].gpus));
+  }
+  const Node& gpus = job.getOr("gpus", smallest.gpus);
+  if (gpus.count > smallest.gpus)
+    gpus.refuse(fmt::format("is {}, but {} has {}", gpus.count, smallest.name, smallest.gpus));
+  return gpus.as<int>();
+}
+
+CollectiveJob readCollective(const Section& section, const Cluster& cluster, bool measured) {
+  CollectiveJob job;
+  job.collective = readCollectiveName(section.get("collective"));
+  job.hosts = readHostSet(section.get("hosts"), cluster.names);
+  job.gpus = readGpus(section, job.hosts, cluster.hosts);
+  job.sizes = readSizes(section);
+  job.iterations = section.get("iterations").as<int>();
+  job.nccl_version = readVersion(section.get("nccl_version"));
+  job.env = readEnvironment(section.section("env").node());
+  job.traffic_class = readTrafficClass(section);
+  job.start = section.get("start").as<Time>();
+  if (measured && job.start != Time(0))
+    section.get("start").refuse("must be 0 for the first job, which sets the clock");
+  if (!measured && job.sizes.size() != 1) {
+    section.get("sizes").refuse(
+        fmt::format("a background collective has exactly one size, not {}", job.sizes.size()));
+  }
+  return job;
+}
+
+// Every collective uses the first GPU of its hosts, so those that share a host share a GPU.
+void noteSharedGpus(const std::vector<Job>& jobs, const std::vector<Host>& hosts, Findings& findings) {
+  std::vector<const Job*> owners(hosts.size());
+  for (const Job& job : jobs) {
+    const auto* collective = std::get_if<CollectiveJob>(&job.work);
+    if (collective == nullptr) continue;
+    const auto shared = std::find_if(collective->hosts.begin(), collective->hosts.end(),
+                                     [&](int host) { return owners[host] != nullptr; });
+    if (shared != collective->hosts.end()) {
+      findings.add({"shared-gpu", Severity::Warning, job.key + ".hosts",
+                    fmt::format("{} and {} both use GPU 0 of {}. Their kernels are simulated as if each had "
+                                "the GPU to itself.",
+                                owners[*shared]->name, job.name, hosts[*shared].name),
+                    "Give the jobs different hosts."});
+    }
+    for (const int host : collective->hosts) owners[host] = &job;
+  }
+}
+
+}  // namespace
+
+PrioritySet prioritiesOf(const Section& job) {
+  PrioritySet priorities;
+  if (!isFlowsJob(job)) return priorities.set(priorityOf(readTrafficClass(job)));
+  for (const Section& flow : job.items("flows")) priorities.set(priorityOf(flow.get("tc").as<int>()));
+  return priorities;
+}
+
+std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, Findings& findings) {
+  std::vector<Job> jobs;
+  FlowReader flows(cluster);
+  for (const Section& section : sections) {
+    const bool measured = jobs.empty();
+    Job job{section.getOr("name", fmt::format("job{}", jobs.size())).text, section.node().path, {}};
+    if (isFlowsJob(section)) {
+      job.work = flows.read(section.items("flows"), measured);
+    } else {
+      job.work = readCollective(section, cluster, measured);
+      if (!measured)
+        findings.inert(section.changed("iterations"), "a background job repeats until the first job ends");
+    }
+    jobs.push_back(std::move(job));
+  }
+  noteSharedGpus(jobs, cluster.hosts, findings);
+  return jobs;
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,138 @@
+#include "scenarios/sections/nic.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenarios/format/check.hpp"
+#include "scenarios/sections/priorities.hpp"
+
+namespace fabsim::input {
+namespace {
+
+// A ConnectX-6 Dx as its firmware sets it up, and the largest buffer that its driver accepts.
+constexpr Bytes kFirmwareHeadroom(69'120);
+constexpr Bytes kLossyBuffer(20'016);
+constexpr Bytes kLargestBuffer(589'823);
+
+// "gen4x16"
+Pcie readPcie(const Node& slot) { return {slot.text[3] - '0', std::stoi(slot.text.substr(5))}; }
+
+// What can still arrive once the NIC decides to pause: a frame under way at each end, and the round trip.
+bool firmwareHeadroomSuffices(const Nic& nic, const NicContext& context) {
+  constexpr Bytes kFrameOverhead(62);
+  constexpr Bytes kMostWireOverhead(102);
+  const Bytes payload(roceMtu(nic.mtu));
+  const Time delay =
+      2 * propagationDelay(context.cable) + pauseResponse(context.fabric, nic.speed) + nic.latency;
+  const Bytes in_flight = 2 * (payload + kMostWireOverhead) + bytesIn(delay, nic.speed);
+  const Bytes frame = payload + kFrameOverhead;
+  const double cell_rounding = ratio(divideRoundingUp(frame, nic.cell) * nic.cell, frame);
+  return ratio(in_flight, kFirmwareHeadroom) * cell_rounding <= 1;
+}
+
+bool buffersAreWritten(const Section& section, const Nic& nic, const NicContext& context) {
+  const Node* sizes = section.given("buffer_size");
+  const Node* mapping = section.given("prio2buffer");
+  if (sizes != nullptr && sizes->isList()) return true;
+  if (mapping != nullptr && mapping->isList()) {
+    if (sizes != nullptr)
+      sizes->refuse("cannot be firmware, as writing prio2buffer takes the buffers from it");
+    return true;
+  }
+  const bool left_to_us = sizes == nullptr && mapping == nullptr && section.given("cable_len") == nullptr;
+  return left_to_us && !section.factory() && nic.pfc.any() && !firmwareHeadroomSuffices(nic, context);
+}
+
+std::array<int, kPriorities> readMapping(const Section& section, PrioritySet pfc) {
+  std::array<int, kPriorities> mapping{};
+  for (int priority = 0; priority < kPriorities; ++priority) mapping[priority] = pfc[priority] ? 1 : 0;
+  // The careful mapping is firmware's own, so `firmware` beside written sizes means the same.
+  const Node* given = section.given("prio2buffer");
+  if (given != nullptr && !given->isList()) section.node().erase("prio2buffer");
+  const Node& list = section.getOr("prio2buffer", listOf(mapping), "default: PFC priorities get buffer 1");
+  std::transform(list.children.begin(), list.children.end(), mapping.begin(),
+                 [](const Node& buffer) { return buffer.as<int>(); });
+  return mapping;
+}
+
+std::array<std::int64_t, kPriorities> carefulSizes(const Nic& nic,
+                                                   const std::array<int, kPriorities>& mapping) {
+  std::bitset<kPriorities> lossy;
+  std::bitset<kPriorities> lossless;
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    (nic.pfc[priority] ? lossless : lossy).set(mapping[priority]);
+  }
+  lossy &= ~lossless;
+  const Bytes spare = std::max(Bytes(0), nic.port_buffer - kLossyBuffer * static_cast<int>(lossy.count()));
+  const Bytes share = std::min(kLargestBuffer, spare / std::max(1, static_cast<int>(lossless.count())));
+  std::array<std::int64_t, kPriorities> sizes{};
+  for (int buffer = 0; buffer < kPriorities; ++buffer) {
+    if (lossy[buffer]) sizes[buffer] = kLossyBuffer.count();
+    if (lossless[buffer]) sizes[buffer] = share.count();
+  }
+  return sizes;
+}
+
+NicBuffers readBuffers(const Section& section, const Nic& nic) {
+  NicBuffers buffers;
+  buffers.prio2buffer = readMapping(section, nic.pfc);
+  const Node& list = section.getOr("buffer_size", listOf(carefulSizes(nic, buffers.prio2buffer)),
+                                   section.given("prio2buffer") != nullptr
+                                       ? "default: the largest lossless buffers that fit"
+                                       : "default: written, as firmware's headroom cannot cover this link");
+  std::transform(list.children.begin(), list.children.end(), buffers.sizes.begin(),
+                 [](const Node& size) { return size.as<Bytes>(); });
+  return buffers;
+}
+
+void tellTrueLength(const Section& section, const NicContext& context) {
+  const Key& declared = *section.key().member("cable_len");
+  const std::int64_t truth = divideRoundingUp(context.cable, metres(1));
+  if (section.given("cable_len") != nullptr || section.factory() || truth <= digitsValue(declared.fallback))
+    return;
+  section.getOr("cable_len", std::min(truth, declared.highest.count), "default: the true length");
+  if (truth <= declared.highest.count) return;
+  context.findings.add(
+      {"cable-too-long", Severity::Warning, "fabric.cable.host",
+       fmt::format("The driver cannot be told more than {} m, so a NIC on {} m of cable may drop.",
+                   declared.highest.count, truth),
+       "Put the long cable between two switches."});
+}
+
+std::string keyOfBuffers(const Section& section) {
+  for (const std::string_view name : {"buffer_size", "prio2buffer", "cable_len"}) {
+    if (const Node* given = section.given(name)) return given->path.substr(0, given->path.rfind('.'));
+  }
+  return "hosts.nic";
+}
+
+}  // namespace
+
+Nic readNic(const Section& section, const NicContext& context) {
+  if (section.get("ports").count > 1) refuseAsNotModelled(section.get("ports"), "more than one port");
+  Nic nic;
+  nic.key = keyOfBuffers(section);
+  nic.speed = section.get("speed").as<Rate>();
+  nic.pcie = readPcie(section.get("pcie"));
+  nic.mtu = section.get("mtu").as<int>();
+  nic.pfc = readPfcPriorities(section, "pfc", context.measured);
+  nic.port_buffer = section.get("port_buffer").as<Bytes>();
+  nic.cell = section.get("cell").as<Bytes>();
+  nic.latency = section.get("latency").as<Time>();
+  if (buffersAreWritten(section, nic, context)) {
+    nic.buffers = readBuffers(section, nic);
+    tellTrueLength(section, context);
+    if (nic.pfc.none()) context.findings.inert(section.changed("cable_len"), "the NIC has no PFC priority");
+  } else {
+    section.getOr("prio2buffer", "firmware", "default");
+    section.getOr("buffer_size", "firmware", "default");
+    context.findings.inert(section.changed("cable_len"), "firmware owns the buffers",
+                           "Give buffer_size as well, so that the driver computes the thresholds.");
+  }
+  nic.cable_len = section.get("cable_len").as<int>();
+  section.fillDefaults();
+  return nic;
+}
+
+}  // namespace fabsim::input

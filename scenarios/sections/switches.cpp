@@ -1,0 +1,112 @@
+#include "scenarios/sections/switches.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenarios/sections/cabling.hpp"
+#include "scenarios/sections/priorities.hpp"
+
+namespace fabsim::input {
+namespace {
+
+// The terms of SONiC's buffer_headroom_mellanox.lua that depend on the link: the cable's round trip, the
+// peer's response, and the gearbox, for which the switch's latency stands.
+double bytesInFlight(Rate speed, Length length, const Fabric& fabric, const Switch& switches) {
+  const Time response = std::max(allowedPauseResponse(speed), pauseResponse(fabric, speed));
+  return 1.263 * toMetres(length) * toGigabitsPerSecond(speed) +
+         static_cast<double>(bytesIn(response + switches.latency, speed).count());
+}
+
+double mostBytesInFlight(const Fabric& fabric, const Switch& switches, const std::vector<Host>& hosts) {
+  double most = 0;
+  const auto consider = [&](Rate speed, Length length) {
+    most = std::max(most, bytesInFlight(speed, length, fabric, switches));
+  };
+  if (const auto* cabled = std::get_if<CabledTopology>(&fabric.topology)) {
+    for (const Cable& cable : cabled->cables) consider(negotiatedSpeed(cable, hosts), cable.length);
+    return most;
+  }
+  for (const Host& host : hosts) {
+    for (const Nic& nic : host.nics) consider(nic.speed, fabric.host_cable);
+  }
+  const auto* clos = std::get_if<ClosTopology>(&fabric.topology);
+  if (clos != nullptr && clos->spines > 0) consider(fabric.speed, fabric.uplink_cable);
+  return most;
+}
+
+Bytes carefulHeadroom(const Fabric& fabric, const Switch& switches, const std::vector<Host>& hosts) {
+  constexpr double kMacAndPhyDelay = 819;
+  int mtu = 0;
+  for (const Host& host : hosts) {
+    for (const Nic& nic : host.nics) mtu = std::max(mtu, nic.mtu);
+  }
+  // At worst, every 64-byte frame takes a cell.
+  const auto occupancy = static_cast<double>(divideRoundingUp(switches.cell, Bytes(64)));
+  const double bytes = mtu + occupancy * (mtu + kMacAndPhyDelay + mostBytesInFlight(fabric, switches, hosts));
+  return kibibytes(static_cast<std::int64_t>(std::ceil(bytes / 1024)));
+}
+
+void checkWithinBuffer(const Node& size, Bytes bytes, const Switch& switches) {
+  if (bytes < switches.buffer) return;
+  size.refuse(fmt::format("{} bytes must be less than the switch's buffer of {}", bytes.count(),
+                          switches.buffer.count()));
+}
+
+std::variant<DynamicThreshold, FixedThreshold> readThreshold(const Section& pfc, const Switch& switches) {
+  pfc.refuseBeside("alpha", {"alpha_index", "xoff", "xon"});
+  pfc.refuseBeside("alpha_index", {"xoff", "xon"});
+  pfc.refuseBeside("xon_offset", {"xoff", "xon"});
+  if (pfc.given("xoff") != nullptr || pfc.given("xon") != nullptr) {
+    const FixedThreshold fixed{pfc.get("xoff").as<Bytes>(), pfc.get("xon").as<Bytes>()};
+    if (fixed.xon > fixed.xoff) pfc.get("xon").refuse(fmt::format("is above xoff, {}", pfc.get("xoff").text));
+    checkWithinBuffer(pfc.get("xoff"), fixed.xoff, switches);
+    return fixed;
+  }
+  const Node* index = pfc.given("alpha_index");
+  const double alpha = index != nullptr ? std::ldexp(1.0, index->as<int>() - 7) : pfc.get("alpha").real;
+  checkWithinBuffer(pfc.get("xon_offset"), pfc.get("xon_offset").as<Bytes>(), switches);
+  return DynamicThreshold{alpha, pfc.get("xon_offset").as<Bytes>()};
+}
+
+}  // namespace
+
+Switch readSwitch(const Section& section, const Fabric& fabric, const std::vector<Host>& hosts,
+                  PrioritySet measured, Findings& findings) {
+  section.fillDefaults();
+  Switch switches;
+  switches.buffer = section.get("buffer").as<Bytes>();
+  switches.cell = section.get("cell").as<Bytes>();
+  switches.latency = section.get("latency").as<Time>();
+  switches.lossy_alpha = section.get("lossy_alpha").real;
+
+  const Section pfc = section.section("pfc");
+  switches.pfc.priorities = readPfcPriorities(pfc, "priorities", measured);
+  switches.pfc.threshold = readThreshold(pfc, switches);
+  const Bytes careful = carefulHeadroom(fabric, switches, hosts);
+  const Node& headroom = pfc.getOr("headroom", careful.count());
+  switches.pfc.headroom = isInCells(headroom) ? switches.cell * headroom.count : headroom.as<Bytes>();
+  if (const Node& pool = pfc.get("headroom_pool"); pool.text != "auto") {
+    switches.pfc.headroom_pool = pool.as<Bytes>();
+    checkWithinBuffer(pool, pool.as<Bytes>(), switches);
+  }
+
+  const bool direct = std::holds_alternative<DirectTopology>(fabric.topology);
+  const std::string_view because =
+      direct ? "a direct topology has no switch" : "the switches have no PFC priority";
+  if (direct) {
+    for (const std::string_view name : {"buffer", "cell", "latency", "lossy_alpha"}) {
+      findings.inert(section.changed(name), because);
+    }
+  }
+  if (direct || switches.pfc.priorities.none()) {
+    for (const std::string_view name :
+         {"alpha", "alpha_index", "xon_offset", "xoff", "xon", "headroom_pool"}) {
+      findings.inert(pfc.changed(name), because);
+    }
+    if (switches.pfc.headroom != careful) findings.inert(&headroom, because);
+  }
+  return switches;
+}
+
+}  // namespace fabsim::input
