@@ -1,0 +1,35 @@
+#include "models/host/flow_sender.hpp"
+
+#include <algorithm>
+
+namespace fabsim {
+
+FlowSender::FlowSender(HostDevice& host, const Flow& flow)
+    : host_(host), flow_(flow), id_(host.addApplication(*this)) {
+  host.setAlarm(flow.start, id_, {});
+}
+
+std::optional<Time> FlowSender::duration() const {
+  if (rounds_ == 0) return std::nullopt;
+  return total_ / rounds_;
+}
+
+void FlowSender::onAlarm(const Alarm& /*alarm*/) {
+  started_ = host_.now();
+  Bytes left = flow_.size;
+  outstanding_ = std::ssize(queue_pairs_);
+  for (std::int64_t i = 0; i < outstanding_; ++i) {
+    const Bytes share = left / (outstanding_ - i);
+    left -= share;
+    host_.postWrite(started_, queue_pairs_[i], {share, Write::Kind::Plain});
+  }
+}
+
+void FlowSender::onCompletion(const Completion& /*completion*/) {
+  if (--outstanding_ > 0) return;
+  ++rounds_;
+  total_ += host_.now() - started_;
+  if (flow_.every) host_.setAlarm(std::max(started_ + *flow_.every, host_.now()), id_, {});
+}
+
+}  // namespace fabsim

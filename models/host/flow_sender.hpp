@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/host/host_device.hpp"
+
+namespace fabsim {
+
+// Writes a flow's bytes, split evenly over its queue pairs, once or again and again.
+class FlowSender final : public Application {
+ public:
+  FlowSender(HostDevice& host, const Flow& flow);
+
+  Owner owner() const { return {id_, 0}; }
+  void addQueuePair(QueuePairRef queue_pair) { queue_pairs_.push_back(queue_pair); }
+
+  // From start to last acknowledgement; the mean, for a flow that repeats.
+  std::optional<Time> duration() const;
+
+  void onAlarm(const Alarm& alarm) override;
+  void onCompletion(const Completion& completion) override;
+
+ private:
+  HostDevice& host_;
+  const Flow& flow_;
+  std::uint32_t id_;
+  std::vector<QueuePairRef> queue_pairs_;
+  std::int64_t outstanding_ = 0;
+  std::int64_t rounds_ = 0;
+  Time started_, total_;
+};
+
+}  // namespace fabsim

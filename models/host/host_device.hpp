@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <queue>
+#include <variant>
+#include <vector>
+
+#include "models/nic/nic_device.hpp"
+
+namespace fabsim {
+
+// The meaning of its fields is up to the application that sets it.
+struct Alarm {
+  std::uint32_t kind = 0;
+  std::uint32_t tag = 0;
+  Bytes size;
+};
+
+// Software on a host. It is called for each message, never for each packet.
+class Application {
+ public:
+  virtual ~Application() = default;
+  virtual void onAlarm(const Alarm& alarm) = 0;
+  virtual void onCompletion(const Completion& /*completion*/) {}
+};
+
+// One queue pair of a host.
+struct QueuePairRef {
+  std::uint32_t nic = 0;
+  std::uint32_t index = 0;
+};
+
+// A GPU's NVLinks, outwards, as one queue that every channel of every job shares.
+struct NvLinks {
+  Rate rate;
+  Time free_at, busy;
+
+  // Returns when the last byte has left.
+  Time carry(Time start, Bytes size) {
+    const Time transfer = transferTime(size, rate);
+    busy += transfer;
+    return free_at = std::max(free_at, start) + transfer;
+  }
+};
+
+// A server: its NICs, its GPUs' links and the software that drives them.
+class HostDevice final : public NetworkDevice {
+ public:
+  // For the passive end of plain writes, which sees no completions.
+  static constexpr std::uint32_t kNoApplication = std::numeric_limits<std::uint32_t>::max();
+
+  HostDevice(const Host& settings, const std::vector<BufferLayout>& layouts);
+
+  const Host& settings() const { return settings_; }
+  Port& port(std::uint32_t index) override { return nics_[index].port(); }
+  NicDevice& nic(std::uint32_t index) { return nics_[index]; }
+  NvLinks& nvlinks(int gpu) { return nvlinks_[gpu]; }
+
+  // The application must outlive the run. Returns its number.
+  std::uint32_t addApplication(Application& application);
+  void setAlarm(Time time, std::uint32_t application, const Alarm& alarm);
+
+  // The NIC starts on the write its own latency after the doorbell.
+  void postWrite(Time doorbell, QueuePairRef queue_pair, const Write& write);
+
+ private:
+  friend NetworkProcess;
+
+  struct Wakeup {
+    std::uint32_t application = 0;
+    Alarm alarm;
+  };
+  struct Posting {
+    QueuePairRef queue_pair;
+    Write write;
+  };
+  struct SoftwareEvent {
+    Time time;
+    std::uint64_t order = 0;
+    std::variant<Wakeup, Posting> action;
+
+    bool operator<(const SoftwareEvent& other) const {
+      return time != other.time ? time > other.time : order > other.order;
+    }
+  };
+
+  void runUntil(Time end) override;
+  void onMessage(std::uint32_t inbox, const Packet& packet);
+  void onTimer(std::uint32_t timer);
+  void schedule(Time time, const std::variant<Wakeup, Posting>& action);
+  void runSoftware();
+  void deliverCompletions();
+  std::uint32_t softwareTimer() const { return portCount() * NicDevice::TimerCount; }
+
+  std::vector<NicDevice> nics_;
+  std::vector<Completion> completions_;
+  std::priority_queue<SoftwareEvent> software_;
+  std::uint64_t scheduled_ = 0;
+  std::vector<Application*> applications_;
+  std::vector<NvLinks> nvlinks_;
+  const Host& settings_;
+};
+
+}  // namespace fabsim

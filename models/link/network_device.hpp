@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "models/link/drops.hpp"
+#include "models/link/port.hpp"
+
+namespace fabsim {
+
+// A host or a switch, as cabling and accounting see it. Each port has an inbox for data and one for pauses.
+class NetworkDevice : public NetworkProcess {
+ public:
+  NetworkDevice(std::uint32_t ports, std::uint32_t timers)
+      : NetworkProcess(2 * ports, timers), port_count_(ports) {}
+
+  std::uint32_t portCount() const { return port_count_; }
+  static std::uint32_t dataInbox(std::uint32_t port) { return port; }
+  std::uint32_t pauseInbox(std::uint32_t port) const { return port_count_ + port; }
+
+  virtual Port& port(std::uint32_t index) = 0;
+
+  DropLog& drops() { return drops_; }
+
+ private:
+  std::uint32_t port_count_;
+  DropLog drops_;
+};
+
+}  // namespace fabsim

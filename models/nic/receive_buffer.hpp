@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "models/link/packet.hpp"
+#include "models/link/priority_mask.hpp"
+#include "models/nic/mlx5_buffers.hpp"
+#include "models/nic/pcie.hpp"
+
+namespace fabsim {
+
+// A NIC's receive buffers, which drain over PCIe in order of arrival. A packet's leaving time is known when
+// it arrives, so draining needs no events: it is caught up with when someone looks.
+class ReceiveBuffer {
+ public:
+  ReceiveBuffer(const BufferLayout& layout, Bytes cell, Rate pcie)
+      : pace_(pcie), cell_bytes_(static_cast<std::uint32_t>(cell.count())) {
+    const auto cells = [&](Bytes size) { return static_cast<std::int32_t>(size / cell); };
+    for (int i = 0; i < kPriorities; ++i) {
+      const BufferThresholds& given = layout.buffers[i];
+      buffer_of_[i] = static_cast<std::uint8_t>(layout.prio2buffer[i]);
+      buffers_[i] = {0, cells(given.size), cells(given.xoff), cells(given.xon), maskOf(given.paused)};
+    }
+  }
+
+  // Frees what has left. Returns the priorities whose buffers this took down to xon.
+  PriorityMask drain(Time now) {
+    PriorityMask drained = 0;
+    while (!residents_.empty() && residents_.front().leaves_at <= now) {
+      const Resident resident = residents_.pop();
+      Buffer& buffer = buffers_[resident.buffer];
+      buffer.used -= resident.cells;
+      if (buffer.used <= buffer.xon) drained |= buffer.priorities;
+    }
+    return drained;
+  }
+
+  // Returns when the packet will be in memory, or nothing if there is no room for it.
+  std::optional<Time> admit(const Packet& packet, Time now) {
+    const std::uint8_t index = buffer_of_[packet.priority];
+    Buffer& buffer = buffers_[index];
+    const auto cells = static_cast<std::int32_t>((packet.frame_bytes + cell_bytes_ - 1) / cell_bytes_);
+    if (buffer.used + cells > buffer.size) return std::nullopt;
+    buffer.used += cells;
+    const Time transfer = pace_.of(pcieBytes(packet.payload_bytes));
+    busy_ += transfer;
+    free_at_ = std::max(free_at_, now) + transfer;
+    residents_.push({free_at_, cells, index});
+    return free_at_;
+  }
+
+  // The priorities to pause on account of the buffer that holds this one.
+  PriorityMask aboveXoff(std::uint32_t priority) const {
+    const Buffer& buffer = buffers_[buffer_of_[priority]];
+    return buffer.used > buffer.xoff ? buffer.priorities : 0;
+  }
+
+  bool isLossless(std::uint32_t priority) const {
+    return (buffers_[buffer_of_[priority]].priorities & maskOf(priority)) != 0;
+  }
+  Time nextDeparture() const { return residents_.empty() ? sim::kNever : residents_.front().leaves_at; }
+  Time busy() const { return busy_; }
+
+ private:
+  struct Buffer {
+    std::int32_t used = 0, size = 0, xoff = 0, xon = 0;
+    PriorityMask priorities = 0;
+  };
+
+  struct Resident {
+    Time leaves_at;
+    std::int32_t cells = 0;
+    std::uint8_t buffer = 0;
+  };
+
+  sim::Fifo<Resident> residents_;
+  Time free_at_, busy_;
+  Pace pace_;
+  std::uint32_t cell_bytes_;
+  std::array<std::uint8_t, kPriorities> buffer_of_{};
+  std::array<Buffer, kPriorities> buffers_{};
+};
+
+}  // namespace fabsim

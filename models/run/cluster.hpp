@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/nccl/communicator.hpp"
+#include "models/nic/mlx5_buffers.hpp"
+#include "models/topology/routes.hpp"
+
+namespace fabsim {
+
+// What every simulation of a scenario shares and none changes. Building it makes the checks that need a
+// model.
+class Cluster {
+ public:
+  // Throws InputError. The scenario must outlive the cluster.
+  explicit Cluster(const Scenario& scenario);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  const Scenario& scenario() const { return scenario_; }
+  const Topology& topology() const { return topology_; }
+  const Routes& routes() const { return routes_; }
+  const std::vector<BufferLayout>& bufferLayouts(int host) const { return layouts_[host]; }
+
+  // Of a collective job.
+  const nccl::Communicator& communicator(std::size_t job) const { return communicators_[job]; }
+
+  // The NICs that a job sends between, once for each flow or connection.
+  struct Traffic {
+    NicRef from, to;
+    int traffic_class = 0;
+    std::string key;
+  };
+  std::vector<Traffic> trafficOf(std::size_t job) const;
+
+ private:
+  void checkReachable(std::size_t job) const;
+
+  const Scenario& scenario_;
+  Topology topology_;
+  Routes routes_;
+  std::vector<std::vector<BufferLayout>> layouts_;
+  std::vector<nccl::Communicator> communicators_;
+};
+
+// The two ends of a connection between hosts.
+std::pair<NicRef, NicRef> nicsOf(const CollectiveJob& job, const nccl::Connection& connection,
+                                 const nccl::NetworkPath& path);
+
+}  // namespace fabsim

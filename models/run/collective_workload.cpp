@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "models/host/proxies.hpp"
+#include "models/run/period.hpp"
+#include "models/run/workload.hpp"
+
+namespace fabsim {
+namespace {
+
+struct HostSoftware {
+  HostSoftware(HostDevice& device, const KernelPlan& plan)
+      : host(device), kernels(device, plan, proxies), proxies(device, plan, kernels) {}
+
+  HostDevice& host;
+  Kernels kernels;
+  Proxies proxies;
+};
+
+class CollectiveWorkload final : public Workload {
+ public:
+  CollectiveWorkload(Network& network, std::size_t job, Bytes size, Repetition repetition)
+      : job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
+        communicator_(network.cluster().communicator(job)),
+        operation_(communicator_, size),
+        repetition_(repetition),
+        plan_{operation_, job_.gpus, job_.start,
+              repetition == Repetition::ForEver ? std::nullopt : std::optional(job_.iterations)},
+        estimator_(communicator_.ranks, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
+    for (const int host : job_.hosts) hosts_.emplace_back(network.host(host), plan_);
+    addWorkers(connect(network));
+    for (HostSoftware& host : hosts_) host.kernels.launch();
+  }
+
+  bool done() override {
+    if (operation_.workers().empty()) return true;
+    while (!enough() && collectIteration()) {
+      estimator_.add(finishes_);
+      finishes_.clear();
+    }
+    return enough();
+  }
+
+  JobResult result() const override {
+    Point point;
+    point.size = operation_.size();
+    point.count = operation_.count();
+    point.algorithm = operation_.algorithm();
+    point.protocol = operation_.protocol();
+    point.channels = operation_.channelsUsed();
+    point.bus_factor = operation_.busFactor();
+    point.iterations = estimator_.seen();
+    point.slowest_iteration = estimator_.slowest();
+    const bool background_ran = repetition_ == Repetition::ForEver && estimator_.seen() > 0;
+    if (enough() || background_ran || operation_.workers().empty()) point.time = estimator_.period();
+    return {point, {}};
+  }
+
+  std::optional<Load> ownLoad(Time elapsed) const override {
+    std::optional<Load> load;
+    for (const HostSoftware& host : hosts_) {
+      const Kernels::Busiest busiest = host.kernels.busiestWorker();
+      const double utilisation = ratio(busiest.copying, elapsed);
+      if (utilisation <= (load ? load->utilisation : 0)) continue;
+      const std::string name =
+          fmt::format("channel {} of GPU {} of {}", busiest.channel, busiest.gpu, host.host.settings().name);
+      load = Load{Resource::Channel, name, host.kernels.copyRate(), utilisation};
+    }
+    return load;
+  }
+
+  Time end() const override { return estimator_.lastFinish(); }
+
+ private:
+  // A connection's buffer at each end. Inside a host they are one.
+  struct Ends {
+    std::uint32_t sender = 0;
+    std::uint32_t receiver = 0;
+  };
+
+  HostSoftware& hostOf(int rank) { return hosts_[rank / job_.gpus]; }
+
+  std::vector<Ends> connect(Network& network) {
+    std::vector<std::int64_t> messages(communicator_.connections.size());
+    for (const nccl::Worker& worker : operation_.workers()) {
+      for (const int input : worker.inputs) messages[input] = operation_.receiveCount(worker);
+    }
+    std::vector<Ends> ends(messages.size());
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      const nccl::Connection& connection = communicator_.connections[i];
+      if (connection.network) {
+        ends[i] = connectHosts(network, connection, *connection.network, messages[i]);
+      } else if (messages[i] > 0) {
+        ends[i].sender = ends[i].receiver = hostOf(connection.from).kernels.addBuffer();
+      }
+    }
+    return ends;
+  }
+
+  // Idle connections get their queue pairs too, so that every size has the same numbers and routes.
+  Ends connectHosts(Network& network, const nccl::Connection& connection, const nccl::NetworkPath& path,
+                    std::int64_t messages) {
+    HostSoftware& from = hostOf(connection.from);
+    HostSoftware& to = hostOf(connection.to);
+    const auto [from_nic, to_nic] = nicsOf(job_, connection, path);
+    const Network::Connection pairs = network.connect({from_nic, from.proxies.nextOwner()},
+                                                      {to_nic, to.proxies.nextOwner()}, job_.traffic_class);
+    if (messages == 0) return {};
+    const Ends ends{from.kernels.addBuffer(), to.kernels.addBuffer()};
+    const bool relayed = path.proxy_gpu != connection.from % job_.gpus;
+    from.kernels.attachToProxy(ends.sender, from.proxies.addSender(pairs.sender, path.proxy_gpu, ends.sender),
+                               relayed);
+    const int receiving_gpu = connection.to % job_.gpus;
+    to.kernels.attachToProxy(
+        ends.receiver, to.proxies.addReceiver(pairs.receiver, receiving_gpu, ends.receiver, messages), false);
+    return ends;
+  }
+
+  void addWorkers(const std::vector<Ends>& ends) {
+    for (const nccl::Worker& worker : operation_.workers()) {
+      Kernels::Buffers inputs, outputs;
+      for (const int input : worker.inputs) inputs.push_back(ends[input].receiver);
+      for (const int output : worker.outputs) outputs.push_back(ends[output].sender);
+      hostOf(worker.rank).kernels.addWorker(worker, inputs, outputs);
+    }
+  }
+
+  bool enough() const {
+    if (repetition_ == Repetition::ForEver) return false;
+    return estimator_.seen() == job_.iterations ||
+           (repetition_ == Repetition::UntilSteady && estimator_.steady());
+  }
+
+  // Goes on from the rank that it stopped at last time. True once every rank has finished the next iteration.
+  bool collectIteration() {
+    for (int rank = static_cast<int>(finishes_.size()); rank < communicator_.ranks; ++rank) {
+      const std::vector<Time>& finishes = hostOf(rank).kernels.finishes(rank % job_.gpus);
+      if (std::ssize(finishes) <= estimator_.seen()) return false;
+      finishes_.push_back(finishes[estimator_.seen()]);
+    }
+    return true;
+  }
+
+  const CollectiveJob& job_;
+  const nccl::Communicator& communicator_;
+  nccl::Operation operation_;
+  Repetition repetition_;
+  KernelPlan plan_;
+  std::deque<HostSoftware> hosts_;
+  PeriodEstimator estimator_;
+  std::vector<Time> finishes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> startCollective(Network& network, std::size_t job, Bytes size,
+                                          Repetition repetition) {
+  return std::make_unique<CollectiveWorkload>(network, job, size, repetition);
+}
+
+}  // namespace fabsim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "models/run/network.hpp"
+
+namespace fabsim {
+
+// Finds PFC deadlock, which only irregular cabling allows, and which pause refreshes would keep alive for
+// ever.
+class DeadlockWatch {
+ public:
+  explicit DeadlockWatch(Network& network) : network_(network) {}
+
+  // For use between windows. Looks once in each simulated millisecond.
+  bool deadlocked();
+
+  // Links that each wait for the next.
+  std::vector<PortRef> cycle() const;
+
+  // A link and a priority on it, named by the paused sender.
+  struct Lane {
+    int device = 0;
+    int port = 0;
+    int priority = 0;
+
+    bool operator==(const Lane&) const = default;
+    bool operator<(const Lane& other) const {
+      return std::tie(device, port, priority) < std::tie(other.device, other.port, other.priority);
+    }
+  };
+
+ private:
+  using Waits = std::map<Lane, std::set<Lane>>;
+
+  Waits pausedLanes() const;
+
+  Network& network_;
+  Time next_look_ = milliseconds(1);
+  Waits stuck_;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "models/host/host_device.hpp"
+#include "models/run/partitions.hpp"
+#include "models/switch/switch_device.hpp"
+#include "sim/engine.hpp"
+
+namespace fabsim {
+
+// A cluster's hosts and switches, cabled together in an engine, for one simulation.
+class Network {
+ public:
+  Network(const Cluster& cluster, const Partitions& partitions);
+
+  const Cluster& cluster() const { return cluster_; }
+  sim::Engine<Packet>& engine() { return engine_; }
+
+  // By their numbers in the topology.
+  int deviceCount() const { return static_cast<int>(devices_.size()); }
+  NetworkDevice& device(int index) { return *devices_[index]; }
+  HostDevice& host(int index) { return static_cast<HostDevice&>(device(index)); }
+  SwitchDevice& switchAt(int index) { return static_cast<SwitchDevice&>(device(index)); }
+  Port& port(PortRef at) { return device(at.device).port(at.port); }
+
+  struct End {
+    NicRef nic;
+    Owner owner{HostDevice::kNoApplication, 0};
+  };
+  struct Connection {
+    NicRef from, to;
+    QueuePairRef sender, receiver;
+    std::uint32_t header_hash = 0;  // of the sender's packets
+  };
+
+  // Makes a reliable connection. Queue pair numbers, and so routes, follow from the order of the calls.
+  Connection connect(const End& from, const End& to, int traffic_class, std::optional<Rate> rate = {});
+  const std::vector<Connection>& connections() const { return connections_; }
+
+ private:
+  void cable(PortRef from);
+  const Nic& settingsOf(NicRef nic) const { return cluster_.scenario().hosts[nic.host].nics[nic.nic]; }
+
+  const Cluster& cluster_;
+  sim::Engine<Packet> engine_;
+  std::vector<std::unique_ptr<NetworkDevice>> devices_;
+  std::vector<Connection> connections_;
+};
+
+}  // namespace fabsim

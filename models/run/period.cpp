@@ -1,0 +1,41 @@
+#include "models/run/period.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fabsim {
+namespace {
+
+// Assumed; docs/models/host.md has the error that it leaves.
+constexpr double kTolerance = 0.01;
+
+}  // namespace
+
+void PeriodEstimator::add(const std::vector<Time>& finishes) {
+  ++seen_;
+  const std::int64_t ranks = std::ssize(finishes);
+  Time total, total_elapsed, longest;
+  Time shortest = finishes[0] - previous_[0];
+  for (std::int64_t rank = 0; rank < ranks; ++rank) {
+    const Time duration = finishes[rank] - previous_[rank];
+    shortest = std::min(shortest, duration);
+    longest = std::max(longest, duration);
+    total += duration;
+    total_elapsed += finishes[rank] - start_;
+    last_finish_ = std::max(last_finish_, finishes[rank]);
+  }
+  const Time latest = total / ranks;
+  const int left = std::max(iterations_ - seen_, 0);
+  const Time period = (total_elapsed / ranks + latest * left) / (seen_ + left);
+
+  // Ranks that take equally long are as far apart after the iteration as before it, so the next one repeats
+  // it. Congestion has more state than that, so from the second on the estimate must have stopped moving too.
+  const bool ranks_agree = ratio(longest - shortest, latest) <= kTolerance;
+  const bool settled = seen_ == 1 || std::abs(ratio(period, period_) - 1) <= kTolerance;
+  steady_ = ranks_agree && settled;
+  period_ = period;
+  slowest_ = std::max(slowest_, latest);
+  previous_ = finishes;
+}
+
+}  // namespace fabsim

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/nccl/operation.hpp"
+#include "scenarios/scenario.hpp"
+
+namespace fabsim {
+
+struct Counters {
+  std::int64_t pause_frames = 0;
+  std::int64_t drops = 0;
+  std::int64_t packet_hops = 0;
+  Bytes peak_switch_buffer;
+
+  bool operator==(const Counters&) const = default;
+};
+
+enum class Resource { Link, PcieOut, PcieIn, NvLink, Channel };
+
+// How busy one resource was.
+struct Load {
+  Resource resource = Resource::Link;
+  std::string name;
+  Rate rate;
+  double utilisation = 0;
+  int sending_nics = 0;  // whose data crossed a link
+
+  bool operator==(const Load&) const = default;
+};
+
+// What one simulation says of the fabric, whatever its jobs.
+struct Observations {
+  Time elapsed;
+  Counters counters;
+  std::vector<Load> busiest;  // one of each kind that was used, the busiest first
+  std::string most_paused_link;
+  double paused_share = 0;
+  std::optional<Finding> failure;  // why the measured job did not finish
+
+  bool operator==(const Observations&) const = default;
+};
+
+// One size of a collective.
+struct Point {
+  Bytes size;
+  std::int64_t count = 0;
+  nccl::Algorithm algorithm = nccl::Algorithm::Ring;
+  nccl::Protocol protocol = nccl::Protocol::Simple;
+  int channels = 0;
+  double bus_factor = 0;
+  std::optional<Time> time;  // absent if no iteration finished, or the job failed
+  int iterations = 0;        // simulated to their end
+  Time slowest_iteration;
+
+  bool operator==(const Point&) const = default;
+};
+
+struct FlowResult {
+  int from = 0;
+  int to = 0;
+  Bytes size;
+  std::optional<Time> time;
+
+  bool operator==(const FlowResult&) const = default;
+};
+
+struct JobResult {
+  std::optional<Point> point;  // for a collective
+  std::vector<FlowResult> flows;
+
+  bool operator==(const JobResult&) const = default;
+};
+
+// One size of the measured job, with its background.
+struct SimulationResult {
+  std::vector<JobResult> jobs;
+  Observations observed;
+  std::uint64_t events = 0;
+
+  bool operator==(const SimulationResult&) const = default;
+};
+
+struct RunResult {
+  std::vector<SimulationResult> simulations;  // in the scenario's order, less any that were interrupted
+  bool interrupted = false;
+  int threads_used = 1;
+
+  Counters total() const;
+  bool failed() const;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,150 @@
+#include "models/run/run.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "models/run/deadlock.hpp"
+#include "models/run/failure.hpp"
+#include "models/run/observe.hpp"
+
+namespace fabsim {
+namespace {
+
+std::vector<std::unique_ptr<Workload>> startJobs(Network& network, std::size_t size_index,
+                                                 const RunOptions& options) {
+  std::vector<std::unique_ptr<Workload>> workloads;
+  for (const Job& job : network.cluster().scenario().jobs) {
+    const auto* collective = std::get_if<CollectiveJob>(&job.work);
+    if (collective == nullptr) {
+      workloads.push_back(startFlows(network, std::get<FlowsJob>(job.work)));
+    } else if (workloads.empty()) {
+      const Repetition repetition =
+          options.every_iteration ? Repetition::EveryIteration : Repetition::UntilSteady;
+      workloads.push_back(startCollective(network, 0, collective->sizes[size_index], repetition));
+    } else {
+      workloads.push_back(
+          startCollective(network, workloads.size(), collective->sizes.front(), Repetition::ForEver));
+    }
+  }
+  return workloads;
+}
+
+class Runner {
+ public:
+  Runner(const Cluster& cluster, const RunOptions& options, std::size_t total)
+      : cluster_(cluster),
+        options_(options),
+        total_(total),
+        partitions_(assignPartitions(
+            cluster, options.partitions.value_or(usefulPartitions(cluster, options.threads)))) {}
+
+  int partitionCount() const { return partitions_.count; }
+
+  // Nothing if it was interrupted.
+  std::optional<SimulationResult> simulate(std::size_t size_index) {
+    if (interrupted()) return std::nullopt;
+    Network network(cluster_, partitions_);
+    const auto workloads = startJobs(network, size_index, options_);
+    Workload& measured = *workloads.front();
+    DeadlockWatch watch(network);
+    bool deadlocked = false;
+    std::uint64_t next_report = 0;
+    const sim::Ending ending = network.engine().run([&] {
+      if (network.engine().events() >= next_report) {
+        next_report = network.engine().events() + kEventsAReport;
+        if (options_.on_progress) options_.on_progress({finished_, total_, network.engine().now()});
+      }
+      if (measured.done() || interrupted()) return false;
+      deadlocked = watch.deadlocked();
+      return !deadlocked;
+    });
+
+    SimulationResult result;
+    for (const auto& workload : workloads) {
+      workload->done();
+      result.jobs.push_back(workload->result());
+    }
+    checkInvariants(network);
+    result.events = network.engine().events();
+    result.observed = observe(network, measured);
+    if (ending == sim::Ending::Halted) {
+      result.observed.failure = dropFailure(network);
+    } else if (deadlocked) {
+      result.observed.failure = deadlockFailure(cluster_, watch.cycle());
+    } else if (ending == sim::Ending::Horizon) {
+      result.observed.failure = horizonFailure();
+    } else if (ending == sim::Ending::NothingLeft) {
+      throw std::logic_error("the job stalled with nothing left to happen");
+    } else if (!measured.done()) {
+      return std::nullopt;
+    }
+    ++finished_;
+    return result;
+  }
+
+ private:
+  static constexpr std::uint64_t kEventsAReport = 1 << 20;
+
+  bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+
+  const Cluster& cluster_;
+  const RunOptions& options_;
+  std::size_t total_;
+  Partitions partitions_;
+  std::atomic<std::size_t> finished_ = 0;
+};
+
+}  // namespace
+
+void checkRunnable(const Cluster& cluster) {
+  const Scenario& scenario = cluster.scenario();
+  if (scenario.fabric.type == FabricType::Tcp) {
+    scenario.source.refuse("fabric.type",
+                           "the timing of tcp is not modelled yet; `fabsim schedule` lists its messages");
+  }
+  for (std::size_t i = 0; i < scenario.jobs.size(); ++i) {
+    if (std::holds_alternative<CollectiveJob>(scenario.jobs[i].work) && cluster.communicator(i).ranks < 2) {
+      scenario.source.refuse(scenario.jobs[i].key,
+                             "a collective of one GPU sends nothing; give it more hosts or GPUs");
+    }
+  }
+}
+
+RunResult run(const Cluster& cluster, const RunOptions& options) {
+  checkRunnable(cluster);
+  const auto* collective = std::get_if<CollectiveJob>(&cluster.scenario().jobs.front().work);
+  std::vector<std::optional<SimulationResult>> simulations(collective == nullptr ? 1
+                                                                                 : collective->sizes.size());
+  Runner runner(cluster, options, simulations.size());
+
+  RunResult result;
+  result.threads_used =
+      static_cast<int>(std::min<std::size_t>(options.threads, simulations.size() * runner.partitionCount()));
+  sim::forEachRun(simulations.size(), result.threads_used,
+                  [&](std::size_t i) { simulations[i] = runner.simulate(i); });
+  for (std::optional<SimulationResult>& simulation : simulations) {
+    if (simulation) result.simulations.push_back(std::move(*simulation));
+  }
+  result.interrupted = result.simulations.size() < simulations.size();
+  return result;
+}
+
+Counters RunResult::total() const {
+  Counters total;
+  for (const SimulationResult& simulation : simulations) {
+    const Counters& counters = simulation.observed.counters;
+    total.pause_frames += counters.pause_frames;
+    total.drops += counters.drops;
+    total.packet_hops += counters.packet_hops;
+    total.peak_switch_buffer = std::max(total.peak_switch_buffer, counters.peak_switch_buffer);
+  }
+  return total;
+}
+
+bool RunResult::failed() const {
+  return std::any_of(simulations.begin(), simulations.end(), [](const SimulationResult& simulation) {
+    return simulation.observed.failure.has_value();
+  });
+}
+
+}  // namespace fabsim

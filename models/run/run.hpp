@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include "models/run/cluster.hpp"
+#include "models/run/result.hpp"
+
+namespace fabsim {
+
+struct Progress {
+  std::size_t finished = 0;  // simulations
+  std::size_t total = 0;
+  Time clock;  // of the one that reports
+};
+
+struct RunOptions {
+  int threads = 1;
+  std::optional<int> partitions;  // of each simulation; absent: as many as pay
+  bool every_iteration = false;   // instead of stopping once the period is steady
+  const std::atomic<bool>* interrupt = nullptr;
+  std::function<void(const Progress&)> on_progress;  // called often, from any of the threads
+};
+
+// Throws InputError for a valid scenario that cannot be simulated. `run` starts with it.
+void checkRunnable(const Cluster& cluster);
+
+// Simulates each size of the first job, packet by packet.
+RunResult run(const Cluster& cluster, const RunOptions& options = {});
+
+}  // namespace fabsim

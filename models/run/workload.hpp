@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "models/run/network.hpp"
+#include "models/run/result.hpp"
+
+namespace fabsim {
+
+// A job, set up on a network's hosts. Its methods are for use between the engine's windows.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  // Whether enough has been simulated to give the job's result.
+  virtual bool done() = 0;
+  virtual JobResult result() const = 0;
+
+  // The busiest of the resources that only this job has, over `elapsed`.
+  virtual std::optional<Load> ownLoad(Time /*elapsed*/) const { return std::nullopt; }
+
+  // The last time that its result depends on, which may lie ahead of the engine's clock.
+  virtual Time end() const { return {}; }
+};
+
+std::unique_ptr<Workload> startFlows(Network& network, const FlowsJob& job);
+
+enum class Repetition {
+  UntilSteady,     // extrapolates the rest of the job's iterations
+  EveryIteration,  // the reference for that
+  ForEver,         // background
+};
+
+std::unique_ptr<Workload> startCollective(Network& network, std::size_t job, Bytes size,
+                                          Repetition repetition);
+
+}  // namespace fabsim
