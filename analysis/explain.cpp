@@ -1,0 +1,89 @@
+#include "analysis/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace fabsim {
+namespace {
+
+// Above the first a resource is the limit; below the second none comes near it.
+constexpr double kSaturated = 0.85;
+constexpr double kIdle = 0.4;
+constexpr double kPausedEnoughToMention = 0.01;
+
+std::string describe(const Load& load) {
+  const double gigabytes = toGigabytesPerSecond(load.rate);
+  switch (load.resource) {
+    case Resource::Link: {
+      const std::string shared =
+          load.sending_nics > 1 ? fmt::format(", shared by {} NICs", load.sending_nics) : "";
+      return fmt::format("the link {} ({:g} Gb/s{})", load.name, toGigabitsPerSecond(load.rate), shared);
+    }
+    case Resource::PcieOut:
+      return fmt::format("{} ({:.1f} GB/s, sending)", load.name, gigabytes);
+    case Resource::PcieIn:
+      return fmt::format("{} ({:.1f} GB/s, receiving)", load.name, gigabytes);
+    case Resource::NvLink:
+      return fmt::format("{} ({:.0f} GB/s)", load.name, gigabytes);
+    case Resource::Channel:
+      break;
+  }
+  return fmt::format("the thread block of {} ({:.3g} GB/s)", load.name, gigabytes);
+}
+
+std::string describeCause(const SimulationResult& simulation) {
+  const Load& load = simulation.observed.busiest.front();
+  const double percent = 100 * load.utilisation;
+  const std::string name = describe(load);
+  if (load.utilisation >= kSaturated) return fmt::format("by {}, busy {:.0f}% of the time", name, percent);
+  if (!simulation.jobs.front().point) {
+    return fmt::format("by no one resource throughout: the busiest, {}, worked {:.0f}% of the time", name,
+                       percent);
+  }
+  if (load.utilisation >= kIdle) {
+    return fmt::format("partly by {}, busy {:.0f}% of the time, and partly by steps waiting for one another",
+                       name, percent);
+  }
+  return fmt::format(
+      "by steps waiting for one another, not by bandwidth: the busiest resource, {}, worked {:.0f}% of the "
+      "time",
+      name, percent);
+}
+
+}  // namespace
+
+std::string describeSize(Bytes size) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB"};
+  std::int64_t count = size.count();
+  std::size_t unit = 0;
+  for (; count != 0 && count % 1024 == 0 && unit + 1 < kUnits.size(); ++unit) count /= 1024;
+  return fmt::format("{} {}", count, kUnits[unit]);
+}
+
+std::string explainLimit(const SimulationResult& simulation) {
+  const Observations& observed = simulation.observed;
+  if (observed.busiest.empty()) return "There was nothing to send.";
+  const std::optional<Point>& point = simulation.jobs.front().point;
+  const std::string subject = point ? describeSize(point->size) + " was" : "The flows were";
+  const std::string pauses = observed.paused_share < kPausedEnoughToMention
+                                 ? ""
+                                 : fmt::format("; PFC paused {} longest, {:.0f}% of the time",
+                                               observed.most_paused_link, 100 * observed.paused_share);
+  return fmt::format("{} limited {}{}.", subject, describeCause(simulation), pauses);
+}
+
+const SimulationResult* largestFinished(const RunResult& result) {
+  const auto size_of = [](const SimulationResult& simulation) {
+    const std::optional<Point>& point = simulation.jobs.front().point;
+    return point ? point->size : Bytes();
+  };
+  const SimulationResult* largest = nullptr;
+  for (const SimulationResult& simulation : result.simulations) {
+    if (simulation.observed.failure) continue;
+    if (largest == nullptr || size_of(simulation) > size_of(*largest)) largest = &simulation;
+  }
+  return largest;
+}
+
+}  // namespace fabsim

@@ -1,0 +1,78 @@
+#include "analysis/findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/explain.hpp"
+
+namespace fabsim {
+namespace {
+
+void addOnce(std::vector<Finding>& findings, const Finding& finding) {
+  const auto same = [&](const Finding& other) { return other.id == finding.id && other.key == finding.key; };
+  if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
+}
+
+// The first place on the way that has no PFC for the traffic's priority.
+std::optional<std::string> lossyHop(const Cluster& cluster, const Cluster::Traffic& traffic) {
+  const Scenario& scenario = cluster.scenario();
+  const Topology& topology = cluster.topology();
+  const int priority = priorityOf(traffic.traffic_class);
+  for (const NicRef nic : {traffic.from, traffic.to}) {
+    const PortRef port{nic.host, nic.nic};
+    if (!scenario.hosts[nic.host].nics[nic.nic].pfc[priority]) return describeEnd(scenario, topology, port);
+    if (!topology.isHost(topology[port].peer.device) && !scenario.fabric.switches.pfc.priorities[priority]) {
+      return "the switches";
+    }
+  }
+  return std::nullopt;
+}
+
+void findLossyTraffic(const Cluster& cluster, std::size_t job, std::vector<Finding>& findings) {
+  const bool collective = std::holds_alternative<CollectiveJob>(cluster.scenario().jobs[job].work);
+  for (const Cluster::Traffic& traffic : cluster.trafficOf(job)) {
+    const std::optional<std::string> hop = lossyHop(cluster, traffic);
+    if (!hop) continue;
+    const int tc = traffic.traffic_class;
+    addOnce(findings,
+            {"lossy-traffic-class", Severity::Error, traffic.key + (collective ? ".env.NCCL_IB_TC" : ".tc"),
+             fmt::format("Traffic class {} is DSCP {} and priority {}, which has no PFC on {}: congestion "
+                         "will drop packets.",
+                         tc, dscpOf(tc), priorityOf(tc), *hop),
+             "Use a traffic class of 32 times a priority that has PFC on the NICs and on the switches."});
+  }
+}
+
+}  // namespace
+
+std::string_view nameOf(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "info";
+}
+
+std::vector<Finding> findingsOf(const Cluster& cluster) {
+  const Scenario& scenario = cluster.scenario();
+  std::vector<Finding> findings = scenario.findings;
+  for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
+    const std::vector<Finding>& of_nccl = cluster.communicator(job).findings;
+    findings.insert(findings.end(), of_nccl.begin(), of_nccl.end());
+    if (scenario.fabric.type == FabricType::Roce) findLossyTraffic(cluster, job, findings);
+  }
+  return findings;
+}
+
+std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
+  std::vector<Finding> findings = findingsOf(cluster);
+  for (const SimulationResult& simulation : result.simulations) {
+    if (!simulation.observed.failure) continue;
+    Finding failure = *simulation.observed.failure;
+    if (const std::optional<Point>& point = simulation.jobs.front().point) {
+      failure.message = fmt::format("Size {}: {}", describeSize(point->size), failure.message);
+    }
+    addOnce(findings, failure);
+  }
+  return findings;
+}
+
+}  // namespace fabsim

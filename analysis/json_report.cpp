@@ -1,0 +1,106 @@
+#include <nlohmann/json.hpp>
+
+#include "analysis/bandwidth.hpp"
+#include "analysis/explain.hpp"
+#include "analysis/findings.hpp"
+#include "analysis/report.hpp"
+
+namespace fabsim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json microsecondsOrNull(std::optional<Time> time) { return time ? Json(toMicroseconds(*time)) : Json(); }
+
+// Counters without a model are null, not zero.
+Json toJson(const Counters& counters) {
+  return {{"pause_frames", counters.pause_frames},
+          {"drops", counters.drops},
+          {"retransmits", nullptr},
+          {"ecn_marks", nullptr},
+          {"peak_switch_buffer_bytes", counters.peak_switch_buffer.count()}};
+}
+
+Json toJson(const Point& point) {
+  const std::optional<Bandwidth> bandwidth = bandwidthOf(point);
+  return {{"bytes", point.size.count()},
+          {"count", point.count},
+          {"time_us", microsecondsOrNull(point.time)},
+          {"algbw_GBps", bandwidth ? Json(bandwidth->algorithm) : Json()},
+          {"busbw_GBps", bandwidth ? Json(bandwidth->bus) : Json()},
+          {"algorithm", nccl::nameOf(point.algorithm)},
+          {"protocol", nccl::nameOf(point.protocol)},
+          {"channels", point.channels},
+          {"iterations", point.iterations},
+          {"slowest_iteration_us", point.time ? Json(toMicroseconds(point.slowest_iteration)) : Json()},
+          {"fidelity", "packet"}};
+}
+
+Json toJson(const FlowResult& flow) {
+  return {{"from", flow.from},
+          {"to", flow.to},
+          {"bytes", flow.size.count()},
+          {"time_us", microsecondsOrNull(flow.time)}};
+}
+
+Json toJson(const Finding& finding) {
+  return {{"id", finding.id},
+          {"severity", nameOf(finding.severity)},
+          {"key", finding.key},
+          {"message", finding.message},
+          {"fix", finding.fix}};
+}
+
+Json measuredPoints(const RunResult& result) {
+  Json points = Json::array();
+  for (const SimulationResult& simulation : result.simulations) {
+    const std::optional<Point>& point = simulation.jobs.front().point;
+    if (!point) continue;
+    points.push_back(toJson(*point));
+    points.back()["counters"] = toJson(simulation.observed.counters);
+    points.back()["limit"] = simulation.observed.failure ? Json() : Json(explainLimit(simulation));
+  }
+  return points;
+}
+
+// Background jobs are reported as they ran beside the last size.
+Json jobOf(const Job& job, std::size_t index, const RunResult& result) {
+  const JobResult last = result.simulations.empty() ? JobResult() : result.simulations.back().jobs[index];
+  Json json{{"name", job.name}};
+  if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
+    json["collective"] = nameOf(collective->collective);
+    json["points"] = index == 0 ? measuredPoints(result) : Json::array();
+    if (index > 0 && last.point) json["points"].push_back(toJson(*last.point));
+  } else {
+    json["flows"] = Json::array();
+    for (const FlowResult& flow : last.flows) json["flows"].push_back(toJson(flow));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string jsonReport(const Cluster& cluster, const RunResult& result) {
+  Json jobs = Json::array();
+  for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(job, jobs.size(), result));
+  Json findings = Json::array();
+  for (const Finding& finding : findingsOf(cluster, result)) findings.push_back(toJson(finding));
+  std::uint64_t events = 0;
+  for (const SimulationResult& simulation : result.simulations) events += simulation.events;
+  const SimulationResult* largest = largestFinished(result);
+
+  const Json report{{"format", 1},
+                    {"jobs", jobs},
+                    {"counters", toJson(result.total())},
+                    {"limit", largest == nullptr ? Json() : Json(explainLimit(*largest))},
+                    {"findings", findings},
+                    {"interrupted", result.interrupted},
+                    {"engine",
+                     {{"version", FABSIM_VERSION},
+                      {"packet_hops", result.total().packet_hops},
+                      {"events", events},
+                      {"threads_used", result.threads_used}}}};
+  return report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace fabsim

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/report.hpp"
+#include "models/nccl/schedule.hpp"
+
+namespace fabsim {
+namespace {
+
+constexpr std::int64_t kMostMessages = 20'000'000;
+
+// Calls `list(job, operation, sends)` for each size of the first job.
+template <class List>
+void forEachOperation(const Scenario& scenario, List list) {
+  const Job& first = scenario.jobs.front();
+  const auto* job = std::get_if<CollectiveJob>(&first.work);
+  if (job == nullptr)
+    scenario.source.refuse(first.key, "`schedule` lists a collective's messages, and this job is flows");
+  const nccl::Communicator communicator = nccl::makeCommunicator(scenario, first);
+  std::int64_t messages = 0;
+  for (const Bytes size : job->sizes) {
+    messages += nccl::networkMessageCount(communicator, nccl::Operation(communicator, size));
+    if (messages <= kMostMessages) continue;
+    scenario.source.refuse(
+        first.key + ".sizes",
+        fmt::format("more than {} messages to list; give fewer or smaller sizes", kMostMessages));
+  }
+  for (const Bytes size : job->sizes) {
+    const nccl::Operation operation(communicator, size);
+    list(*job, operation, nccl::networkSends(communicator, operation));
+  }
+}
+
+}  // namespace
+
+std::string textSchedule(const Scenario& scenario) {
+  std::string text;
+  const auto out = std::back_inserter(text);
+  forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
+                                 const std::vector<nccl::Send>& sends) {
+    fmt::format_to(out, "# {} of {} B: algorithm {}, protocol {}, channels {}\n", nameOf(job.collective),
+                   operation.size().count(), nccl::nameOf(operation.algorithm()),
+                   nccl::nameOf(operation.protocol()), operation.channelsUsed());
+    text += "#  from     to  channel  messages between hosts (bytes x repeats)\n";
+    for (const nccl::Send& send : sends) {
+      fmt::format_to(out, "{:>7} {:>6} {:>8} ", send.from, send.to, send.channel);
+      for (const auto& [size, repeats] : send.messages) fmt::format_to(out, " {}x{}", size.count(), repeats);
+      text += '\n';
+    }
+  });
+  return text;
+}
+
+std::string jsonSchedule(const Scenario& scenario) {
+  using Json = nlohmann::ordered_json;
+  Json operations = Json::array();
+  forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
+                                 const std::vector<nccl::Send>& sends) {
+    Json listed = Json::array();
+    for (const nccl::Send& send : sends) {
+      Json messages = Json::array();
+      for (const auto& [size, repeats] : send.messages) messages.push_back({size.count(), repeats});
+      listed.push_back({{"from", send.from},
+                        {"to", send.to},
+                        {"channel", send.channel},
+                        {"messages", std::move(messages)}});
+    }
+    operations.push_back({{"collective", nameOf(job.collective)},
+                          {"bytes", operation.size().count()},
+                          {"algorithm", nccl::nameOf(operation.algorithm())},
+                          {"protocol", nccl::nameOf(operation.protocol())},
+                          {"channels_used", operation.channelsUsed()},
+                          {"sends", std::move(listed)}});
+  });
+  return Json{{"operations", std::move(operations)}}.dump() + "\n";
+}
+
+}  // namespace fabsim

@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "analysis/bandwidth.hpp"
+#include "analysis/explain.hpp"
+#include "analysis/findings.hpp"
+#include "analysis/report.hpp"
+
+namespace fabsim {
+namespace {
+
+// Every line but a table's rows starts with `#`, as in nccl-tests.
+class TextReport {
+ public:
+  TextReport(const Cluster& cluster, const RunResult& result) : cluster_(cluster), result_(result) {}
+
+  std::string write() {
+    const std::vector<Job>& jobs = cluster_.scenario().jobs;
+    line("# fabsim {}: simulated packet by packet, seed {}", FABSIM_VERSION, cluster_.scenario().seed);
+    if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work)) {
+      sweep(*collective);
+    } else if (!result_.simulations.empty()) {
+      flows(result_.simulations.front().jobs.front().flows);
+    }
+    if (result_.interrupted) line("# Interrupted: only what had finished is shown.");
+    for (std::size_t i = 1; i < jobs.size() && !result_.simulations.empty(); ++i) {
+      background(jobs[i], result_.simulations.back().jobs[i]);
+    }
+    summary();
+    return text_;
+  }
+
+ private:
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    fmt::format_to(std::back_inserter(text_), format, std::forward<Arguments>(arguments)...);
+    text_ += '\n';
+  }
+
+  void sweep(const CollectiveJob& job) {
+    const Host& host = cluster_.scenario().hosts[job.hosts.front()];
+    line("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations", nameOf(job.collective),
+         std::ssize(job.hosts) * job.gpus, job.hosts.size(), job.gpus, host.gpu.model, job.nccl_version,
+         job.iterations);
+    line("# GPU and proxy timings are assumed, not calibrated; in-place repeats out-of-place.\n#");
+    line("#{:45}{:^32}{:^32}", "", "out-of-place", "in-place");
+    const auto placement = [](auto... cells) { return fmt::format("{:>9} {:>7} {:>7} {:>6}", cells...); };
+    const std::string names = placement("time", "algbw", "busbw", "#wrong");
+    const std::string units = placement("(us)", "(GB/s)", "(GB/s)", "");
+    line("#{:>11} {:>12} {:>6} {:>6} {:>5} {} {}  algo   proto channels", "size", "count", "type", "redop",
+         "root", names, names);
+    line("#{:>11} {:>12} {:19} {} {}", "(B)", "(elements)", "", units, units);
+
+    const bool reduces = job.collective != Collective::AllGather && job.collective != Collective::Broadcast;
+    const bool rooted = job.collective == Collective::Broadcast || job.collective == Collective::Reduce;
+    double bus_total = 0;
+    int timed = 0;
+    for (const SimulationResult& simulation : result_.simulations) {
+      const Point point = simulation.jobs.front().point.value_or(Point());
+      std::string cells = placement("N/A", "N/A", "N/A", "N/A");
+      if (const std::optional<Bandwidth> bandwidth = bandwidthOf(point)) {
+        cells = placement(fmt::format("{:.{}f}", bandwidth->time_us, bandwidth->time_us < 100 ? 2 : 1),
+                          fmt::format("{:.2f}", bandwidth->algorithm), fmt::format("{:.2f}", bandwidth->bus),
+                          "N/A");
+        bus_total += bandwidth->bus;
+        ++timed;
+      }
+      line("{:>12} {:>12} {:>6} {:>6} {:>5} {} {} {:>5} {:>7} {:>8}", point.size.count(), point.count,
+           "float", reduces ? "sum" : "none", rooted ? 0 : -1, cells, cells, nccl::nameOf(point.algorithm),
+           nccl::nameOf(point.protocol), point.channels);
+    }
+    if (timed > 0) line("# Avg bus bandwidth    : {:.6g}", bus_total / timed);
+  }
+
+  void flows(const std::vector<FlowResult>& results) {
+    const std::vector<Host>& hosts = cluster_.scenario().hosts;
+    line("#\n#{:>15} {:>16} {:>14} {:>12} {:>15}", "from", "to", "size (B)", "time (us)", "goodput (Gb/s)");
+    for (const FlowResult& flow : results) {
+      line("{:>16} {:>16} {:>14} {:>12} {:>15}", hosts[flow.from].name, hosts[flow.to].name,
+           flow.size.count(), flow.time ? fmt::format("{:.2f}", toMicroseconds(*flow.time)) : "N/A",
+           flow.time ? fmt::format("{:.2f}", 8 * gigabytesPerSecondOf(flow.size, *flow.time)) : "N/A");
+    }
+  }
+
+  void background(const Job& job, const JobResult& result) {
+    const std::string name = job.name.empty() ? job.key : job.name;
+    if (!result.point) {
+      const auto finished = std::count_if(result.flows.begin(), result.flows.end(),
+                                          [](const FlowResult& flow) { return flow.time.has_value(); });
+      line("# Background {}: {} of {} flows finished at least once", name, finished, result.flows.size());
+    } else if (const std::optional<Bandwidth> bandwidth = bandwidthOf(*result.point)) {
+      line("# Background {}: {} iterations of {:.1f} us, busbw {:.2f} GB/s", name, result.point->iterations,
+           bandwidth->time_us, bandwidth->bus);
+    } else {
+      line("# Background {}: no iteration finished", name);
+    }
+  }
+
+  void summary() {
+    const Counters total = result_.total();
+    line("#\n# Fabric: {} packet-hops, {} pause frames, {} drops; a switch held at most {:.1f} KiB",
+         total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
+    if (const SimulationResult* largest = largestFinished(result_)) line("# {}", explainLimit(*largest));
+    for (const Finding& finding : findingsOf(cluster_, result_)) {
+      line("#\n# {} [{}] {}: {}", nameOf(finding.severity), finding.id, finding.key, finding.message);
+      if (!finding.fix.empty()) line("#   {}", finding.fix);
+    }
+  }
+
+  const Cluster& cluster_;
+  const RunResult& result_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string textReport(const Cluster& cluster, const RunResult& result) {
+  return TextReport(cluster, result).write();
+}
+
+}  // namespace fabsim

@@ -1,0 +1,49 @@
+#include "cli/output.hpp"
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <system_error>
+
+#include "scenarios/input_error.hpp"
+
+namespace fabsim::cli {
+namespace {
+
+void checkWritten(std::ostream& stream, const std::string& name) {
+  if (!stream.flush()) throw InputError(name + ": cannot write: " + std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void writeText(const std::string& file, const std::string& text) {
+  if (file == "-") {
+    checkWritten(std::cout << text, "standard output");
+  } else {
+    std::ofstream stream(file);
+    checkWritten(stream << text, file);
+  }
+}
+
+void checkJsonTarget(const ScenarioArguments& arguments) {
+  if (arguments.json.empty() || arguments.json == "-") return;
+  std::error_code absent;
+  if (std::filesystem::equivalent(arguments.json, arguments.file, absent)) {
+    throw InputError(arguments.json + ": --json would overwrite the scenario");
+  }
+  std::ofstream stream(arguments.json, std::ios::app);
+  checkWritten(stream, arguments.json);
+}
+
+void writeAnswer(const ScenarioArguments& arguments, const std::function<std::string()>& text,
+                 const std::function<std::string()>& json) {
+  if (!arguments.json.empty()) {
+    const std::string answer = json();
+    checkJsonTarget(arguments);
+    writeText(arguments.json, answer);
+  }
+  if (arguments.json != "-") writeText("-", text());
+}
+
+}  // namespace fabsim::cli

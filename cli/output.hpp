@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "cli/commands.hpp"
+
+namespace fabsim::cli {
+
+// "-" is standard output. Throws InputError if the text could not be written.
+void writeText(const std::string& file, const std::string& text);
+
+// Finds out before a long run that its JSON could not be saved. It changes nothing in the file.
+void checkJsonTarget(const ScenarioArguments& arguments);
+
+// Text goes to standard output, unless the JSON does.
+void writeAnswer(const ScenarioArguments& arguments, const std::function<std::string()>& text,
+                 const std::function<std::string()>& json);
+
+}  // namespace fabsim::cli
