@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <limits>
-#include <numeric>
 #include <span>
 
 #include "models/nccl/variable_names.hpp"
+#include "scenarios/format/text.hpp"
 
 namespace fabsim::nccl {
 namespace {
@@ -31,49 +30,21 @@ struct Variable {
   [[noreturn]] void refuse(std::string_view cause) const { source.refuse(key, cause); }
 };
 
-// NCCL skips empty pieces too.
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const auto end = std::min(text.find(separator), text.size());
-    if (end > 0) pieces.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+// NCCL skips empty pieces.
+input::Words piecesOf(std::string_view text, char separator) {
+  input::Words pieces = input::split(text, separator);
+  std::erase(pieces, "");
   return pieces;
-}
-
-bool sameIgnoringCase(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
-}
-
-std::string nearestName(std::string_view word, const std::vector<std::string>& names) {
-  const auto distance = [&](const std::string& name) {
-    std::vector<int> row(name.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : word) {
-      int diagonal = row[0]++;
-      for (std::size_t i = 1; i < row.size(); ++i) {
-        const int replaced = diagonal + (std::tolower(letter) == std::tolower(name[i - 1]) ? 0 : 1);
-        diagonal = row[i];
-        row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-      }
-    }
-    return row.back();
-  };
-  return *std::min_element(names.begin(), names.end(),
-                           [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
 }
 
 int indexOf(const Variable& variable, std::string_view word, Names names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (sameIgnoringCase(word, names[i])) return static_cast<int>(i);
+    if (input::equalIgnoringCase(word, names[i])) return static_cast<int>(i);
   }
-  if (word.find(' ') != std::string_view::npos) {
-    variable.refuse(fmt::format("NCCL rejects '{}': it takes the space for part of a name", word));
-  }
-  variable.refuse(fmt::format("NCCL rejects '{}'; did you mean {}? It knows {}", word,
-                              nearestName(word, {names.begin(), names.end()}), fmt::join(names, ", ")));
+  const std::string advice = word.find(' ') == std::string_view::npos
+                                 ? input::suggestion(word, {names.begin(), names.end()})
+                                 : ": it takes the space for part of a name";
+  variable.refuse(fmt::format("NCCL rejects '{}'{}", input::excerpt(word), advice));
 }
 
 template <class Enum>
@@ -88,7 +59,7 @@ template <class Enum>
 std::set<Enum> readList(const Variable& variable, std::string_view list, Names names) {
   const bool inverted = list.starts_with('^');
   std::set<Enum> chosen = inverted ? allOf<Enum>(names) : std::set<Enum>();
-  for (const std::string_view word : split(list.substr(inverted ? 1 : 0), ',')) {
+  for (const std::string_view word : piecesOf(list.substr(inverted ? 1 : 0), ',')) {
     const auto named = static_cast<Enum>(indexOf(variable, word, names));
     if (inverted) {
       chosen.erase(named);
@@ -102,19 +73,20 @@ std::set<Enum> readList(const Variable& variable, std::string_view list, Names n
 // "list;collective:list;...": the last entry that covers `collective`, if any does.
 template <class Enum>
 std::optional<std::set<Enum>> readSelection(const Variable& variable, Collective collective, Names names) {
-  const auto entries = split(variable.value, ';');
+  const auto entries = piecesOf(variable.value, ';');
   if (entries.empty()) variable.refuse("NCCL ignores an empty list; give one or leave the variable out");
   std::optional<std::set<Enum>> selection;
   for (const std::string_view entry : entries) {
-    const auto fields = split(entry, ':');
+    const auto fields = piecesOf(entry, ':');
     if (fields.empty() || fields.size() > 2) {
       variable.refuse(
-          fmt::format("NCCL would misread '{}'; write collective:list and put ';' between entries", entry));
+          fmt::format("NCCL would misread '{}'; write collective:list and put ';' between entries",
+                      input::excerpt(entry)));
     }
     const bool for_all = fields.size() == 1;
     if (for_all && entry.data() != variable.value.data()) {
       variable.refuse(fmt::format("only the first entry may leave out the collective; write {}:{}",
-                                  kCollectiveNames[static_cast<int>(collective)], entry));
+                                  kCollectiveNames[static_cast<int>(collective)], input::excerpt(entry)));
     }
     const bool applies =
         for_all || static_cast<Collective>(indexOf(variable, fields.front(), kCollectiveNames)) == collective;
@@ -126,6 +98,7 @@ std::optional<std::set<Enum>> readSelection(const Variable& variable, Collective
 
 // NCCL reads numbers as C does, and drops whatever follows the digits.
 int readNumber(const Variable& variable) {
+  const std::string shown = input::excerpt(variable.value);
   std::string_view digits = variable.value;
   if (digits.starts_with('+')) digits.remove_prefix(1);
   const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
@@ -133,18 +106,16 @@ int readNumber(const Variable& variable) {
   int number = 0;
   const char* const end = digits.data() + digits.size();
   const auto [stop, error] = std::from_chars(digits.data(), end, number, hexadecimal ? 16 : 10);
-  if (error == std::errc::invalid_argument)
-    variable.refuse(fmt::format("'{}' is not a number", variable.value));
+  if (error == std::errc::invalid_argument) variable.refuse(fmt::format("'{}' is not a number", shown));
   if (error != std::errc() || number < 0) {
-    variable.refuse(
-        fmt::format("{} is not between 0 and {}", variable.value, std::numeric_limits<int>::max()));
+    variable.refuse(fmt::format("{} is not between 0 and {}", shown, std::numeric_limits<int>::max()));
   }
   if (!hexadecimal && number != 0 && digits.starts_with('0')) {
-    variable.refuse(fmt::format("NCCL would read '{}' as octal; drop the leading zero", variable.value));
+    variable.refuse(fmt::format("NCCL would read '{}' as octal; drop the leading zero", shown));
   }
   if (stop != end) {
-    variable.refuse(fmt::format("NCCL would read '{}' as {}; write a whole number without a unit",
-                                variable.value, number));
+    variable.refuse(
+        fmt::format("NCCL would read '{}' as {}; write a whole number without a unit", shown, number));
   }
   return number;
 }
@@ -176,10 +147,9 @@ int readChannelCount(const Variable& variable, int least, std::vector<Finding>& 
 }
 
 void refuseUnlessHarmless(const Variable& variable) {
-  const auto& names = variableNames();
+  const input::Words names = variableNames();
   if (std::find(names.begin(), names.end(), variable.name) == names.end()) {
-    variable.refuse(
-        fmt::format("NCCL 2.28 has no such variable; did you mean {}?", nearestName(variable.name, names)));
+    variable.refuse("NCCL 2.28 has no such variable" + input::suggestion(variable.name, names));
   }
   const bool only_logs = variable.name.starts_with("NCCL_DEBUG");
   const bool read_by_the_loader = variable.name == "NCCL_IB_TC";

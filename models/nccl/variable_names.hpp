@@ -1,11 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "scenarios/format/text.hpp"
 
 namespace fabsim::nccl {
 
 // Every environment variable that NCCL 2.28 reads.
-const std::vector<std::string>& variableNames();
+input::Words variableNames();
 
 }  // namespace fabsim::nccl
