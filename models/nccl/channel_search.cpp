@@ -39,10 +39,11 @@ class Search {
  private:
   bool found() const { return !best_.routes.empty(); }
   bool hopperOrLater() const { return host_.shape().compute_capability >= 90; }
+  const Path& acrossGpus() const { return host_.between(0, host_.gpus() - 1); }
 
   void surveyPaths() {
     if (!goal_.networked) {
-      widest_path_ = host_.between(0, host_.gpus() - 1).bandwidth;
+      widest_path_ = acrossGpus().bandwidth;
       distances_ = {Distance::OneSwitch};
       return;
     }
@@ -69,7 +70,7 @@ class Search {
   }
 
   bool trySpeed(Bandwidth speed) {
-    Rules rules{.pattern = pattern_, .intra = speed, .inter = speed};
+    Rules rules{.pattern = pattern_, .intra = speed, .inter = speed, .between_gpus = acrossGpus().distance};
     if (tryEachReach(rules)) return true;
     rules.cross_nic = true;
     return host_.nics() > 1 && pattern_ != Pattern::PlainTree && tryEachReach(rules);
@@ -89,8 +90,7 @@ class Search {
   // NCCL next allows ever longer paths between GPUs. Behind an NVSwitch there are none, but it spends steps.
   void chargeForLooserGpuPaths(const Rules& rules) {
     if (!goal_.networked) return;
-    const Distance between_gpus = host_.between(0, host_.gpus() - 1).distance;
-    for (int i = static_cast<int>(between_gpus); i < static_cast<int>(rules.reach); ++i)
+    for (int i = static_cast<int>(rules.between_gpus); i < static_cast<int>(rules.reach); ++i)
       tryEachPattern(rules);
   }
 
@@ -124,7 +124,10 @@ class Search {
 
   Layout lastResort() const {
     constexpr Bandwidth kTokenSpeed = 100;
-    return {{pattern_, kTokenSpeed, kTokenSpeed, Distance::Sockets}, {routeInBusOrder()}, 0, true};
+    return {{pattern_, kTokenSpeed, kTokenSpeed, Distance::Sockets, Distance::Sockets},
+            {routeInBusOrder()},
+            0,
+            true};
   }
 
   // One thread block cannot drive a fast route, so two share it.

@@ -48,8 +48,13 @@ std::vector<const HostPlan*> planHosts(const Scenario& scenario, const Job& job,
 }
 
 Rules weakerOf(const Rules& a, const Rules& b) {
-  return {std::max(a.pattern, b.pattern), std::min(a.intra, b.intra),   std::min(a.inter, b.inter),
-          std::max(a.reach, b.reach),     a.same_order && b.same_order, a.cross_nic || b.cross_nic};
+  return {std::max(a.pattern, b.pattern),
+          std::min(a.intra, b.intra),
+          std::min(a.inter, b.inter),
+          std::max(a.reach, b.reach),
+          std::max(a.between_gpus, b.between_gpus),
+          a.same_order && b.same_order,
+          a.cross_nic || b.cross_nic};
 }
 
 Agreement agree(const Plans& plans, int hosts) {

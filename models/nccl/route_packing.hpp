@@ -24,9 +24,10 @@ Route routeInBusOrder();
 // What all the routes of a layout keep to.
 struct Rules {
   Pattern pattern = Pattern::Ring;
-  Bandwidth intra = 0;  // each route's, between GPUs
-  Bandwidth inter = 0;  // each route's, to and from a NIC
-  Distance reach = Distance::OneSwitch;
+  Bandwidth intra = 0;                   // each route's, between GPUs
+  Bandwidth inter = 0;                   // each route's, to and from a NIC
+  Distance reach = Distance::OneSwitch;  // the longest path allowed to a NIC
+  Distance between_gpus = Distance::NvLink;
   bool same_order = true;  // all routes visit the GPUs alike
   bool cross_nic = false;  // a route may leave by another NIC than it entered by; rings do so in pairs
 

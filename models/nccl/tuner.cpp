@@ -79,21 +79,21 @@ double treeBandwidth(const Agreement& job, Protocol protocol) {
   return bus / 2;
 }
 
-double insideHost(const Agreement& job, const Latencies& latencies, Protocol protocol) {
-  return (job.gpus > 1 ? latencies.nvlink : latencies.pcie)[protocol];
+double insideHost(const Rules& rules, const Latencies& latencies, Protocol protocol) {
+  return (rules.between_gpus == Distance::NvLink ? latencies.nvlink : latencies.pcie)[protocol];
 }
 
 double chainLatency(const Agreement& job, Protocol protocol) {
   const bool as_tree = !job.ring.same_order && protocol == Protocol::Simple;
   const Latencies& latencies = as_tree ? kTreeLatencies : kRingLatencies;
-  const double hop = job.hosts > 1 ? latencies.network[protocol] : insideHost(job, latencies, protocol);
+  const double hop = job.hosts > 1 ? latencies.network[protocol] : insideHost(job.ring, latencies, protocol);
   return kRingLatencies.base[protocol] + (job.ring.same_order ? 1 : job.ranks()) * hop;
 }
 
 double ringLatency(const Agreement& job, Collective collective, Protocol protocol) {
   if (isChain(collective)) return chainLatency(job, protocol);
   const double post = (job.cpu == CpuVendor::Amd ? 2 : 1) * (protocol == Protocol::Simple ? 3 : 1);
-  const double inside = std::max(insideHost(job, kRingLatencies, protocol), job.hosts > 1 ? post : 0);
+  const double inside = std::max(insideHost(job.ring, kRingLatencies, protocol), job.hosts > 1 ? post : 0);
   const double between = (job.gpus == 1 ? kTreeLatencies : kRingLatencies).network[protocol];
   const int steps_between = ringSteps(collective, job.hosts);
   const int steps_inside = ringSteps(collective, job.ranks()) - steps_between;
@@ -101,8 +101,9 @@ double ringLatency(const Agreement& job, Collective collective, Protocol protoco
 }
 
 double treeLatency(const Agreement& job, Protocol protocol) {
-  return kTreeLatencies.base[protocol] + 2 * ((job.gpus - 1) * insideHost(job, kTreeLatencies, protocol) +
-                                              floorLog2(job.hosts) * kTreeLatencies.network[protocol]);
+  return kTreeLatencies.base[protocol] +
+         2 * ((job.gpus - 1) * insideHost(job.tree, kTreeLatencies, protocol) +
+              floorLog2(job.hosts) * kTreeLatencies.network[protocol]);
 }
 
 // LL128 relies on 128-byte stores arriving whole.
