@@ -80,15 +80,6 @@ void Operation::planLoops(const Communicator& communicator) {
   }
 }
 
-Algorithm Operation::algorithm() const { return choice_.algorithm; }
-Protocol Operation::protocol() const { return choice_.protocol; }
-int Operation::channelsUsed() const { return static_cast<int>(shares_.size()); }
-Bytes Operation::size() const { return size_; }
-std::int64_t Operation::count() const { return count_; }
-double Operation::busFactor() const { return bus_factor_; }
-int Operation::window() const { return slicing_ ? kSlots / 2 : kSlots; }
-const std::vector<Worker>& Operation::workers() const { return workers_; }
-
 std::int64_t Operation::stepCount(const Worker& worker) const {
   return shares_[worker.channel].loops * turns_ * (slicing_ ? 2 : 1);
 }

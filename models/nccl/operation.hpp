@@ -33,16 +33,16 @@ class Operation {
   // `size` is what nccl-tests is asked for. The communicator must outlive the operation.
   Operation(const Communicator& communicator, Bytes size);
 
-  Algorithm algorithm() const;
-  Protocol protocol() const;
-  int channelsUsed() const;
-  Bytes size() const;          // nccl-tests' `size` column, after its rounding
-  std::int64_t count() const;  // nccl-tests' `count` column
-  double busFactor() const;    // busbw / algbw
-  int window() const;          // messages that fit in a connection's buffer
+  Algorithm algorithm() const { return choice_.algorithm; }
+  Protocol protocol() const { return choice_.protocol; }
+  int channelsUsed() const { return static_cast<int>(shares_.size()); }
+  Bytes size() const { return size_; }              // nccl-tests' `size` column, after its rounding
+  std::int64_t count() const { return count_; }     // nccl-tests' `count` column
+  double busFactor() const { return bus_factor_; }  // busbw / algbw
+  int window() const { return slicing_ ? kSlots / 2 : kSlots; }  // messages that fit in a connection's buffer
 
   // Empty when NCCL has nothing to send: no elements, or one rank.
-  const std::vector<Worker>& workers() const;
+  const std::vector<Worker>& workers() const { return workers_; }
   std::int64_t stepCount(const Worker& worker) const;
   std::int64_t receiveCount(const Worker& worker) const;  // its steps that receive
   std::int64_t sendCount(const Worker& worker) const;     // its steps that send
