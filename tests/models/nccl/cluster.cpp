@@ -68,4 +68,8 @@ std::vector<std::string> findingIds(const Scenario& scenario) {
   return ids;
 }
 
+std::string labelOf(const Choice& choice) {
+  return std::string(nameOf(choice.algorithm)) + "/" + std::string(nameOf(choice.protocol));
+}
+
 }  // namespace fabsim::nccl

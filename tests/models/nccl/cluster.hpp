@@ -26,4 +26,7 @@ std::string refusalOf(const Scenario& scenario);
 
 std::vector<std::string> findingIds(const Scenario& scenario);
 
+// "ring/ll128".
+std::string labelOf(const Choice& choice);
+
 }  // namespace fabsim::nccl

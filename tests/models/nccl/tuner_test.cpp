@@ -8,15 +8,10 @@ namespace {
 
 constexpr Bytes gibibytes(std::int64_t n) { return mebibytes(1024 * n); }
 
-std::string choiceAt(const Communicator& communicator, Bytes size) {
-  const Choice choice = communicator.tuner.choose(size);
-  return std::string(nameOf(choice.algorithm)) + "/" + std::string(nameOf(choice.protocol));
-}
-
 // At each power of two from `first` up to, but not including, `end`.
 void expectChoice(const Communicator& communicator, Bytes first, Bytes end, const std::string& expected) {
   for (Bytes size = first; size < end; size = size * 2) {
-    EXPECT_EQ(choiceAt(communicator, size), expected) << size.count() << " bytes";
+    EXPECT_EQ(labelOf(communicator.tuner.choose(size)), expected) << size.count() << " bytes";
   }
 }
 
