@@ -106,6 +106,7 @@ void setScaled(Node& node, double count, std::span<const Suffix> suffixes) {
 
 void readInteger(Node& node, std::string_view text) {
   text = trimmed(text);
+  if (text.ends_with(".0")) text.remove_suffix(2);  // as scripts write a whole float
   refuseLeadingZero(node, text);
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), node.count);
   if (error == std::errc::result_out_of_range) refuseAs(node, "is out of range");

@@ -29,14 +29,16 @@ class TreeBuilder : public YAML::EventHandler {
     root_.place = placeOf(0);
   }
 
-  Node read(const std::string& text) {
+  Node read(std::string text) {
+    // YAML also ends a line at a lone CR, but yaml-cpp would let a comment run on over the next keys.
+    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
     checkBeforeScanning(text);
     std::istringstream stream(text);
     try {
       YAML::Parser parser(stream);
       while (parser.HandleNextDocument(*this)) continue;
     } catch (const YAML::Exception& error) {
-      refuse(error.mark.line, "not valid YAML: " + excerpt(error.msg) + tabHint(text, error.mark.line));
+      refuse(error.mark.line, "not valid YAML: " + excerpt(error.msg) + spacingHint(text, error.mark.line));
     }
     return std::move(root_);
   }
@@ -97,10 +99,11 @@ class TreeBuilder : public YAML::EventHandler {
   static std::string tooDeep() { return fmt::format("nested more than {} deep", kMaxDepth); }
   static std::string tooMany() { return fmt::format("more than {} values", kMaxValues); }
 
-  static std::string tabHint(const std::string& text, int line) {
+  static std::string spacingHint(const std::string& text, int line) {
     std::istringstream lines(text);
     std::string content;
     for (int i = 0; i <= line; ++i) std::getline(lines, content);
+    if (content.find("\u00a0") != std::string::npos) return "; the line has a non-breaking space";
     const auto first = content.find_first_not_of(' ');
     return first != std::string::npos && content[first] == '\t' ? "; indent with spaces, not tabs" : "";
   }

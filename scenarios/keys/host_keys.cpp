@@ -40,7 +40,8 @@ Key gpuKey() {
           protocolKey("ll128", "Costs of the LL128 protocol."),
           protocolKey("simple", "Costs of the Simple protocol."),
       })
-      .shortFor("model");
+      .shortFor("model")
+      .derived("that of `model`");
 }
 
 Key proxyKey() {
@@ -139,7 +140,9 @@ Keys hostKeys() {
 
 Key hostsKey() {
   const Keys identity{
-      Key("count", "Number of hosts.").integer(1, kMaxHosts).derived("as many as there are names"),
+      Key("count", "Number of hosts.")
+          .integer(1, kMaxHosts)
+          .derived("the number of names; required without them"),
       hostSetKey("names", "Host names, or Slurm host lists.").derived("host0, host1 and so on"),
   };
   const Keys selection{
