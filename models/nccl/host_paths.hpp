@@ -21,7 +21,7 @@ struct NicShape {
   Bandwidth port = 0;
   Bandwidth slot = 0;
 
-  auto operator<=>(const NicShape&) const = default;
+  auto operator<=>(const NicShape&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
 };
 
 // Everything about a host that decides its channels.
@@ -35,7 +35,7 @@ struct HostShape {
   bool gpudirect = true;
   std::vector<NicShape> nics;
 
-  auto operator<=>(const HostShape&) const = default;
+  auto operator<=>(const HostShape&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
 };
 
 HostShape shapeOf(const Host& host, int gpus_used, bool gpudirect);

@@ -31,7 +31,7 @@ struct Rules {
   bool same_order = true;  // all routes visit the GPUs alike
   bool cross_nic = false;  // a route may leave by another NIC than it entered by; rings do so in pairs
 
-  auto operator<=>(const Rules&) const = default;
+  auto operator<=>(const Rules&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
 };
 
 struct Layout {
