@@ -1,6 +1,7 @@
 #include "models/host/kernels.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/host/proxies.hpp"
 
@@ -10,6 +11,13 @@ namespace {
 const ProtocolTiming& timingOf(const Gpu& gpu, nccl::Protocol protocol) {
   if (protocol == nccl::Protocol::Simple) return gpu.simple;
   return protocol == nccl::Protocol::LL ? gpu.ll : gpu.ll128;
+}
+
+// What a thread block reads, and then writes with flags, at once: 512 threads of 8 bytes in LL, 20 warps of
+// 1920 in LL128. Simple has no flags, so its peer waits for the whole slice.
+Bytes passOf(nccl::Protocol protocol, Bytes payload) {
+  if (protocol == nccl::Protocol::Simple) return payload;
+  return std::min(payload, protocol == nccl::Protocol::LL ? Bytes(512 * 8) : Bytes(20 * 1920));
 }
 
 }  // namespace
@@ -103,26 +111,34 @@ void Kernels::freeSlot(std::uint32_t buffer, Time time) {
   startIfReady(buffers_[buffer].writer);
 }
 
-// Takes the step's slots, and returns when it ends: at the pace of the thread block, of its slowest input or
-// of the GPU's NVLinks.
-Time Kernels::execute(Worker& worker) {
-  const Time copy = transferTime(worker.step.payload, timing_.copy);
-  worker.copying += copy;
-  Time finish = std::max(worker.start + timing_.step + copy, host_.now());
-  if (worker.step.receives) {
-    for (const std::uint32_t input : worker.inputs) {
-      finish = std::max(finish, buffers_[input].filled.pop().last + timing_.step);
-    }
-  }
+// Takes the step's slots, and returns when its first and last passes are written: at the pace of the thread
+// block, of the GPU's NVLinks or of its slowest input.
+Kernels::Delivery Kernels::execute(Worker& worker) {
+  const Bytes payload = worker.step.payload;
+  const Time begin = worker.start + timing_.step;
+  Time duration = transferTime(payload, timing_.copy);
+  worker.copying += duration;
   if (worker.step.sends) {
     for (const std::uint32_t output : worker.outputs) buffers_[output].free.pop();
-    const Bytes stored = nccl::wireBytes(protocol_, worker.step.payload) * worker.nvlink_outputs;
-    if (stored > Bytes()) finish = std::max(finish, host_.nvlinks(worker.gpu).carry(worker.start, stored));
+    const Bytes stored = nccl::wireBytes(protocol_, payload) * worker.nvlink_outputs;
+    if (stored > Bytes())
+      duration = std::max(duration, host_.nvlinks(worker.gpu).carry(begin, stored) - begin);
   }
-  return finish;
+  const Bytes pass = passOf(protocol_, payload);
+  const Time pass_time =
+      pass == payload ? duration
+                      : Time(std::llround(static_cast<double>(duration.count()) * ratio(pass, payload)));
+  Time last = std::max(begin + duration, host_.now());
+  if (worker.step.receives) {
+    for (const std::uint32_t input : worker.inputs) {
+      last = std::max(last, buffers_[input].filled.pop().last + timing_.step + pass_time);
+    }
+  }
+  return {pass == payload ? last : begin + pass_time, last};
 }
 
-void Kernels::handOn(const Worker& worker, Time finish) {
+void Kernels::handOn(const Worker& worker, Delivery written) {
+  const auto [first, finish] = written;
   if (worker.step.receives) {
     for (const std::uint32_t input : worker.inputs) {
       if (buffers_[input].writer == kProxy) {
@@ -133,8 +149,6 @@ void Kernels::handOn(const Worker& worker, Time finish) {
     }
   }
   if (!worker.step.sends) return;
-  // Flags let a peer read each line as it is written; Simple's counter moves once the whole slice is.
-  const Time first = protocol_ == nccl::Protocol::Simple ? finish : worker.start + timing_.step;
   for (const std::uint32_t output : worker.outputs) {
     const Buffer& buffer = buffers_[output];
     const Time hop = buffer.crosses_nvlink ? timing_.hop : Time();
@@ -156,12 +170,12 @@ void Kernels::retire(Rank& rank, Time finish) {
 
 void Kernels::onAlarm(const Alarm& alarm) {
   Worker& worker = workers_[alarm.tag];
-  const Time finish = execute(worker);
-  handOn(worker, finish);
+  const Delivery written = execute(worker);
+  handOn(worker, written);
   if (++worker.index < worker.steps) {
-    loadStep(alarm.tag, finish);
+    loadStep(alarm.tag, written.last);
   } else {
-    retire(ranks_[worker.gpu], finish);
+    retire(ranks_[worker.gpu], written.last);
   }
 }
 

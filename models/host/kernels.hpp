@@ -90,8 +90,8 @@ class Kernels final : public Application {
   void launchKernel(Rank& rank, Time after);
   void loadStep(std::uint32_t worker, Time earliest);
   void startIfReady(std::uint32_t worker);
-  Time execute(Worker& worker);
-  void handOn(const Worker& worker, Time finish);
+  Delivery execute(Worker& worker);
+  void handOn(const Worker& worker, Delivery written);
   void retire(Rank& rank, Time finish);
 
   HostDevice& host_;
