@@ -1,0 +1,1 @@
+fabsim_test(analysis_tests SOURCES analysis_test.cpp LIBRARIES fabsim_analysis fabsim_test_support)

@@ -1,0 +1,53 @@
+#include <gmock/gmock.h>
+
+#include "analysis/explain.hpp"
+#include "analysis/findings.hpp"
+#include "tests/support/simulate.hpp"
+
+namespace fabsim::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+TEST(Explain, NamesAnOversubscribedUplinkAndWhoSharesIt) {
+  const Scenario scenario =
+      flowsScenario(6, "{from: 0-2, shift: 3, size: 8MiB}", {"fabric.topology={leaves: 2, spines: 1}"});
+  EXPECT_THAT(
+      explainLimit(simulate(scenario)),
+      AllOf(StartsWith(
+                "The flows were limited by the link leaf0 -> spine0 (100 Gb/s, shared by 3 NICs), busy 100%"),
+            HasSubstr("PFC paused host")));
+}
+
+TEST(Explain, NamesASlowSlot) {
+  const Scenario scenario =
+      collectiveScenario(2, 1, "32M", "", {"hosts.overrides=[{hosts: 1, pcie: gen3x4}]"});
+  EXPECT_THAT(explainLimit(simulate(scenario)),
+              StartsWith("32 MiB was limited by the gen3x4 PCIe slot of host1:mlx5_0"));
+}
+
+TEST(Explain, BlamesNoResourceForASmallMessage) {
+  EXPECT_THAT(explainLimit(simulate(collectiveScenario(4, 2, "1000", ""))),
+              StartsWith("1000 B was limited by steps waiting"));
+}
+
+TEST(Findings, TrafficIsLossyIfOneHopLacksPfc) {
+  const auto findings_with = [](const std::string& env, const std::vector<std::string>& settings) {
+    const Scenario scenario = collectiveScenario(2, 1, "8", env, settings);
+    return findingsOf(Cluster(scenario));
+  };
+  EXPECT_TRUE(
+      findings_with("NCCL_IB_TC: 128", {"hosts.nic.pfc=[4]", "fabric.switch.pfc.priorities=[4]"}).empty());
+
+  const std::vector<Finding> unset = findings_with("", {"hosts.nic.pfc=[4]"});
+  ASSERT_EQ(unset.size(), 1);
+  EXPECT_EQ(unset[0].id, "lossy-traffic-class");
+  EXPECT_EQ(unset[0].key, "jobs.0.env.NCCL_IB_TC");
+  EXPECT_THAT(findings_with("NCCL_IB_TC: 106", {"fabric.switch.pfc.priorities=[4]"}).at(0).message,
+              HasSubstr("DSCP 26 and priority 3, which has no PFC on the switches"));
+}
+
+}  // namespace
+}  // namespace fabsim::testing

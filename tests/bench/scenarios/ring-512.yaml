@@ -1,0 +1,10 @@
+# A ring on 512 rail-wired GPUs with default cables: short links, and every host on eight leaves.
+hosts:
+  count: 64
+  gpu: H100
+  nic: {congestion_control: none}
+fabric: {type: roce, speed: 400G}
+jobs:
+  - collective: all_reduce
+    sizes: [256M]
+    env: {NCCL_ALGO: Ring}

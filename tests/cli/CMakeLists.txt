@@ -1,0 +1,2 @@
+fabsim_test(cli_tests SOURCES cli_test.cpp LIBRARIES fabsim_test_support nlohmann_json::nlohmann_json)
+add_dependencies(cli_tests fabsim)

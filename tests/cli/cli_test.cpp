@@ -1,0 +1,167 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "tests/support/shell.hpp"
+
+namespace fabsim::testing {
+namespace {
+
+using Json = nlohmann::json;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+class Cli : public ::testing::Test {
+ protected:
+  Cli() {
+    shell.write("ring.yaml",
+                "hosts: {count: 4, gpu: A100, gpus: 1, nic: {congestion_control: none}}\n"
+                "fabric: {type: roce, speed: 100G}\n"
+                "jobs:\n"
+                "  - collective: all_reduce\n"
+                "    sizes: [1K, 1M]\n"
+                "    env: {NCCL_ALGO: Ring, NCCL_PROTO: Simple}\n");
+  }
+
+  Json jsonOf(const std::string& command, int exit_code = 0) {
+    const Outcome outcome = shell.run(command + " --json -");
+    EXPECT_EQ(outcome.exit_code, exit_code) << outcome.err;
+    return Json::parse(outcome.out);
+  }
+
+  std::string refusalOf(const std::string& command) {
+    const Outcome outcome = shell.run(command);
+    EXPECT_EQ(outcome.exit_code, 2) << command;
+    EXPECT_EQ(outcome.out, "");
+    return outcome.err;
+  }
+
+  Shell shell;
+};
+
+std::vector<std::vector<std::string>> rowsOf(const std::string& table) {
+  std::vector<std::vector<std::string>> rows;
+  std::istringstream lines(table);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    if (!line.starts_with('#'))
+      rows.emplace_back(std::istream_iterator<std::string>(words), std::istream_iterator<std::string>());
+  }
+  return rows;
+}
+
+TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
+  const Outcome outcome = shell.run("fabsim run ring.yaml --json out.json");
+  ASSERT_EQ(outcome.exit_code, 0);
+  EXPECT_EQ(outcome.err, "");
+  const Json point = Json::parse(shell.read("out.json"))["jobs"][0]["points"][1];
+  const std::vector<std::string> row = rowsOf(outcome.out).at(1);
+  ASSERT_EQ(row.size(), 16);
+  EXPECT_EQ(std::vector(row.begin(), row.begin() + 5),
+            (std::vector<std::string>{"1048576", "262144", "float", "sum", "-1"}));
+  EXPECT_EQ(std::vector(row.begin() + 13, row.end()), (std::vector<std::string>{"ring", "simple", "2"}));
+  const double time = point["time_us"];
+  EXPECT_NEAR(std::stod(row[5]), time, 0.05);
+  EXPECT_NEAR(std::stod(row[6]), 1048576 / time / 1000, 0.005);
+  EXPECT_NEAR(point["busbw_GBps"].get<double>(), 1048576 / time / 1000 * 2 * 3 / 4, 1e-9);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("0 pause frames, 0 drops"), HasSubstr("# 1 MiB was limited")));
+}
+
+TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {
+  Json one = jsonOf("fabsim run ring.yaml --threads 1 --fidelity packet");
+  Json three = jsonOf("fabsim run --set seed=1 ring.yaml --threads 3");
+  EXPECT_EQ(one["engine"]["threads_used"], 1);
+  EXPECT_EQ(three["engine"]["threads_used"], 2);
+  one.erase("engine");
+  three.erase("engine");
+  EXPECT_EQ(one, three);
+  EXPECT_EQ(one["format"], 1);
+  EXPECT_TRUE(one["counters"]["ecn_marks"].is_null());
+  EXPECT_EQ(one["findings"], Json::array());
+}
+
+TEST_F(Cli, ADropIsBadNewsWithItsCauseAndNoTime) {
+  const Json result = jsonOf(
+      R"(fabsim run "$SOURCE/scenarios/examples/incast.yaml" --set "fabric.switch.pfc.headroom=40 cells")",
+      1);
+  EXPECT_GT(result["counters"]["drops"], 0);
+  EXPECT_TRUE(result["jobs"][0]["flows"][0]["time_us"].is_null());
+  EXPECT_EQ(result["findings"][0]["id"], "packet-drop");
+  EXPECT_EQ(result["findings"][0]["key"], "fabric.switch.pfc.headroom");
+}
+
+TEST_F(Cli, BadInputNamesItsPlaceAndLeavesTheOldResult) {
+  shell.write("out.json", "old");
+  shell.write("typo.yaml", shell.read("ring.yaml") + "    nccl_verison: 2.28\n");
+  EXPECT_THAT(refusalOf("fabsim run typo.yaml --json out.json"),
+              AllOf(StartsWith("typo.yaml:7"), HasSubstr("nccl_version")));
+  EXPECT_EQ(shell.read("out.json"), "old");
+  EXPECT_THAT(refusalOf("fabsim run missing.yaml"), HasSubstr("missing.yaml"));
+  EXPECT_THAT(refusalOf("fabsim run ring.yaml --threads 0"), HasSubstr("--threads"));
+  EXPECT_THAT(refusalOf("fabsim run ring.yaml --fidelity fast"), HasSubstr("--fidelity"));
+  EXPECT_THAT(refusalOf("fabsim resolve ring.yaml --set jobs.0.env.NCCL_ALGO=Rnig"), HasSubstr("Ring"));
+  EXPECT_THAT(refusalOf("fabsim"), HasSubstr("schedule"));
+}
+
+TEST_F(Cli, JsonThatCannotBeSavedIsRefused) {
+  EXPECT_THAT(refusalOf("fabsim run ring.yaml --set jobs.0.sizes=[64G] --json nowhere/out.json"),
+              HasSubstr("cannot write"));
+  EXPECT_THAT(refusalOf("fabsim resolve ring.yaml --json ./ring.yaml"),
+              HasSubstr("would overwrite the scenario"));
+  EXPECT_THAT(shell.read("ring.yaml"), StartsWith("hosts"));
+}
+
+TEST_F(Cli, CtrlCPrintsTheSizesThatFinished) {
+  const Outcome outcome = shell.run(
+      "timeout --preserve-status -s INT 3 fabsim run ring.yaml --set jobs.0.sizes=[8,16,64G] --set "
+      "hosts.nic.mtu=400");
+  EXPECT_EQ(outcome.exit_code, 130);
+  EXPECT_EQ(rowsOf(outcome.out).size(), 2);
+  EXPECT_THAT(outcome.out, HasSubstr("Interrupted"));
+}
+
+TEST_F(Cli, InitWritesAScenarioAndOverwritesNothing) {
+  ASSERT_EQ(shell.run("fabsim init").exit_code, 0);
+  EXPECT_EQ(jsonOf("fabsim run scenario.yaml --set jobs.0.sizes=[1K]")["findings"], Json::array());
+  EXPECT_THAT(refusalOf("fabsim init ring.yaml"), HasSubstr("--force"));
+  EXPECT_EQ(shell.run("fabsim init ring.yaml --force").exit_code, 0);
+  EXPECT_EQ(shell.read("ring.yaml"), shell.read("scenario.yaml"));
+}
+
+TEST_F(Cli, AResolvedScenarioGivesTheSameResult) {
+  ASSERT_EQ(shell.run("fabsim resolve ring.yaml >resolved.yaml").exit_code, 0);
+  EXPECT_EQ(jsonOf("fabsim run resolved.yaml"), jsonOf("fabsim run ring.yaml"));
+}
+
+TEST_F(Cli, ScheduleListsMessagesEvenOverTcp) {
+  // Each of two channels has half of 1 MiB, in four chunks of two slices; a rank sends six chunks.
+  const Json operation =
+      jsonOf("fabsim schedule ring.yaml --set fabric.type=tcp --set fabric.speed=10G")["operations"][1];
+  EXPECT_EQ(operation["sends"].size(), 8);
+  EXPECT_EQ(operation["sends"][0],
+            Json::parse(R"({"from": 0, "to": 1, "channel": 0, "messages": [[65536, 12]]})"));
+  EXPECT_THAT(shell.run("fabsim schedule ring.yaml").out, HasSubstr("65536x12"));
+  EXPECT_THAT(refusalOf("fabsim schedule ring.yaml --set hosts.count=4096 --set jobs.0.sizes=[64G]"),
+              HasSubstr("messages to list"));
+}
+
+TEST_F(Cli, EveryExampleIsValid) {
+  const Outcome outcome = shell.run(
+      R"(for file in "$SOURCE"/scenarios/examples/*.yaml; do fabsim resolve "$file" || exit; done)");
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+}
+
+TEST_F(Cli, TheMainExampleIsHealthy) {
+  const Outcome outcome =
+      shell.run(R"(fabsim run "$SOURCE/scenarios/examples/roce-a100.yaml" --set jobs.0.sizes.to=8M)");
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_EQ(rowsOf(outcome.out).size(), 21);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr(" 0 drops"), Not(HasSubstr("# error")), Not(HasSubstr("# warning"))));
+}
+
+}  // namespace
+}  // namespace fabsim::testing

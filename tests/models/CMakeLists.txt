@@ -1,0 +1,6 @@
+add_subdirectory(nccl)
+
+fabsim_test(models_tests
+  SOURCES host/host_test.cpp link/port_test.cpp nic/nic_test.cpp run/properties_test.cpp run/run_test.cpp
+          switch/switch_test.cpp topology/topology_test.cpp
+  LIBRARIES fabsim_test_support rapidcheck)

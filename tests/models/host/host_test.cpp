@@ -1,0 +1,110 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/simulate.hpp"
+
+namespace fabsim::testing {
+namespace {
+
+const std::string kRingSimple = "NCCL_ALGO: Ring, NCCL_PROTO: Simple";
+
+// Round figures in place of the catalogue's, so that expected times can be added up by hand.
+Scenario withRoundTimings(Scenario scenario, double copy_gigabytes = 1000) {
+  for (Host& host : scenario.hosts) {
+    host.gpu.launch = microseconds(10);
+    host.gpu.ll = host.gpu.ll128 =
+        host.gpu.simple = {nanoseconds(100), microseconds(1), gigabytesPerSecond(copy_gigabytes)};
+    host.proxy = {microseconds(2), nanoseconds(10), microseconds(5), gigabytesPerSecond(1000)};
+  }
+  return scenario;
+}
+
+double busGigabytes(const SimulationResult& result) {
+  const Point point = result.jobs.front().point.value();
+  return static_cast<double>(point.size.count()) * point.bus_factor / pointMicroseconds(result) / 1000;
+}
+
+TEST(Kernels, ASmallRingTakesALaunchAndAHopForEachStep) {
+  // 2 (8 - 1) hops, and a step before each and after the last.
+  const Scenario scenario =
+      withRoundTimings(collectiveScenario(1, 8, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL"));
+  EXPECT_NEAR(pointMicroseconds(simulate(scenario)), 10 + 14 * 1.0 + 15 * 0.1, 0.01);
+}
+
+TEST(Kernels, NvLinksBoundALargeRing) {
+  const Scenario scenario = withRoundTimings(collectiveScenario(1, 8, "2G", kRingSimple));
+  EXPECT_NEAR(busGigabytes(simulate(scenario)), 12 * 20, 3);
+}
+
+TEST(Kernels, FlagsTakeTheirShareOfNvLink) {
+  const auto bus = [](const std::string& protocol) {
+    return busGigabytes(simulate(
+        withRoundTimings(collectiveScenario(1, 8, "512M", "NCCL_ALGO: Ring, NCCL_PROTO: " + protocol))));
+  };
+  EXPECT_NEAR(bus("LL"), 240.0 / 2, 2);
+  EXPECT_NEAR(bus("LL128"), 240.0 * 15 / 16, 4);
+}
+
+TEST(Kernels, ThreadBlocksBoundARingWithFewChannels) {
+  // Each rank copies 2n - 1 chunks in a loop, where bus bandwidth counts 2n - 2.
+  const SimulationResult result =
+      simulate(withRoundTimings(collectiveScenario(1, 8, "1G", kRingSimple + ", NCCL_MAX_NCHANNELS: 2"), 10));
+  EXPECT_NEAR(busGigabytes(result), 2 * 10 * 14 / 15.0, 0.1);
+  EXPECT_EQ(result.observed.busiest.front().resource, Resource::Channel);
+}
+
+TEST(Kernels, FlagsLetAMessageCutThroughAChain) {
+  // One chunk along a chain of eight GPUs, which takes 100 us to copy. With flags each hop adds a pass
+  // of 38.4.
+  const auto once = [](const std::string& protocol) {
+    return pointMicroseconds(simulate(
+        withRoundTimings(collectiveScenario(1, 8, "100000", "NCCL_MAX_NCHANNELS: 1, NCCL_PROTO: " + protocol,
+                                            {"jobs.0.collective=broadcast", "jobs.0.iterations=1"}),
+                         1)));
+  };
+  // nccl-tests prints the mean over ranks, and the mean rank is 3.5 hops from the root.
+  EXPECT_NEAR(once("LL128"), 10 + 100.1 + 3.5 * (1.1 + 38.4), 0.1);
+  EXPECT_NEAR(once("Simple"), 10 + 4.5 * 100.1 + 3.5 * 1, 0.1);
+}
+
+TEST(Proxies, SimpleWaitsForTheProxyAndBeforeHopperForAFlush) {
+  // A tree of two hosts crosses the network twice, one crossing after the other.
+  const auto time = [](const std::string& protocol, const std::string& gpu) {
+    return pointMicroseconds(
+        simulate(withRoundTimings(collectiveScenario(2, 1, "8", "NCCL_ALGO: Tree, NCCL_PROTO: " + protocol,
+                                                     {"hosts.gpu=" + gpu, "jobs.0.iterations=1000"}))));
+  };
+  const double crossing = 2 + 0.01 + 0.3 + 0.5 + 0.3 + 2 * 0.035;
+  EXPECT_NEAR(time("LL", "A100"), 10 + 2 * crossing + 3 * 0.1, 0.1);
+  EXPECT_NEAR(time("Simple", "H100") - time("LL", "H100"), 2 * 2, 0.1);
+  EXPECT_NEAR(time("Simple", "A100") - time("Simple", "H100"), 2 * 5, 0.1);
+}
+
+TEST(Proxies, ALargeRingFillsTheLink) {
+  const double goodput = 25.0 * 4096 / 4178;
+  const double bus = busGigabytes(simulate(withRoundTimings(collectiveScenario(4, 1, "128M", kRingSimple))));
+  EXPECT_GT(bus, 0.98 * goodput);
+  EXPECT_LT(bus, goodput);
+}
+
+TEST(Proxies, TheBufferBoundsAConnectionToOneWindowARoundTrip) {
+  // Eight slots of 8 KiB each wait for a clear-to-send, across 2 x 2 x 10 km.
+  const Scenario scenario = withRoundTimings(
+      collectiveScenario(2, 1, "16M", "NCCL_PROTO: Simple, NCCL_MAX_NCHANNELS: 1, NCCL_BUFFSIZE: 65536",
+                         {"jobs.0.collective=broadcast", "jobs.0.iterations=1", "fabric.cable.host=10000m",
+                          "hosts.nic.pfc=[]"}));
+  const double round_trip_us = 4 * 50.5 + 2 * (0.3 + 0.5 + 0.3) + 0.5 + 5 + 2 * 2;
+  EXPECT_NEAR(pointMicroseconds(simulate(scenario)) / (256 * round_trip_us), 1, 0.01);
+}
+
+TEST(Flows, ARepeatingFlowTakesItsShareInTheBackground) {
+  // 1 MiB each 200 us leaves the measured flow the rest of the receiver's link.
+  Scenario scenario =
+      flowsScenario(3, "{from: 1, to: 0, size: 32MiB}", {"fabric.switch.pfc={xoff: 61440, xon: 49152}"});
+  Flow burst{{2, 0}, {0, 0}, mebibytes(1), 0, 1, Time(), std::nullopt, microseconds(200), 0};
+  scenario.jobs.push_back({"bursts", "jobs.1", FlowsJob{{burst}}});
+  const double left = 1 - wireMicroseconds(kMebibyte, 100) / 200;
+  EXPECT_NEAR(flowMicroseconds(simulate(scenario)) * left / wireMicroseconds(32 * kMebibyte, 100), 1, 0.02);
+}
+
+}  // namespace
+}  // namespace fabsim::testing

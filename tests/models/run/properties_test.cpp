@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/gtest.h>
+
+#include <map>
+
+#include "models/nccl/schedule.hpp"
+#include "tests/support/simulate.hpp"
+
+// Each run also checks, from its own counters, that payload is conserved and that no link beat its rate, and
+// throws if not. These tests check the same from outside. RC_PARAMS holds the seed.
+namespace fabsim::testing {
+namespace {
+
+int between(int least, int most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
+
+template <class T>
+T oneOf(std::initializer_list<T> choices) {
+  return choices.begin()[between(0, static_cast<int>(choices.size()) - 1)];
+}
+
+std::string randomTopology() {
+  const char* wiring = oneOf({"rail", "block"});
+  switch (between(0, 2)) {
+    case 0:
+      return "{leaves: 1, spines: 0}";
+    case 1:
+      return fmt::format("{{leaves: {}, spines: {}, uplinks: {}, wiring: {}}}", oneOf({2, 4}), between(1, 3),
+                         between(1, 2), wiring);
+    default:
+      return fmt::format("{{pods: 2, leaves: 2, spines: {}, cores: {}, wiring: {}}}", between(1, 2),
+                         between(1, 4), wiring);
+  }
+}
+
+// Whatever is drawn here, the class is lossless: headroom and NIC buffers are left to their defaults.
+std::vector<std::string> randomCluster(int hosts) {
+  return {
+      fmt::format("seed={}", between(1, 1000)),
+      fmt::format("hosts.nics={}", between(1, 2)),
+      fmt::format("hosts.nic.mtu={}", oneOf({400, 1500, 2200, 4200, 9000})),
+      fmt::format("hosts.overrides=[{{hosts: {}, {}}}]", between(0, hosts - 1),
+                  oneOf({"pcie: gen3x2", "pcie: gen3x8", "speed: 25G"})),
+      fmt::format("fabric.speed={}", oneOf({"25G", "100G", "400G"})),
+      fmt::format("fabric.topology={}", randomTopology()),
+      fmt::format("fabric.cable={{host: {}m, uplink: {}m}}", oneOf({1, 7, 100}), oneOf({3, 50, 300})),
+      fmt::format("fabric.pause_quanta={}", oneOf({512, 65535})),
+      fmt::format("fabric.pause_response={}", oneOf({"auto", "0ns", "1us"})),
+      fmt::format("fabric.switch={{latency: {}ns, cell: {}, pfc: {}}}", oneOf({0, 500}), oneOf({144, 256}),
+                  oneOf({"{alpha: 0.002}", "{alpha: 0.125}", "{xoff: 20000, xon: 9000}"})),
+  };
+}
+
+Scenario randomFlows() {
+  const int hosts = between(4, 10);
+  std::vector<std::string> flows;
+  for (int count = between(1, 12); count > 0; --count) {
+    const int to = between(0, 2);
+    flows.push_back(fmt::format(
+        "{{from: {}, to: {}, size: {}, qps: {}, tc: {}, start: {}us}}", (to + between(1, hosts - 1)) % hosts,
+        to, between(1, oneOf({100, 10'000, 1'000'000})), oneOf({1, 1, 5}), oneOf({0, 128}), between(0, 30)));
+  }
+  const std::string listed = fmt::format("{}", fmt::join(flows, ", "));
+  const std::vector<std::string> settings = randomCluster(hosts);
+  RC_LOG() << fmt::format("{} hosts; {}; {}\n", hosts, listed, fmt::join(settings, "; "));
+  return flowsScenario(hosts, listed, settings);
+}
+
+Scenario randomCollective() {
+  const int hosts = between(4, 7);
+  const int gpus = oneOf({1, 2, 4});
+  const std::string collective =
+      oneOf({"all_reduce", "all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce"});
+  const std::string env =
+      fmt::format("NCCL_ALGO: {}, NCCL_PROTO: {}, NCCL_BUFFSIZE: {}, NCCL_IB_TC: {}",
+                  collective == "all_reduce" ? oneOf({"Ring", "Tree"}) : "Ring",
+                  oneOf({"LL", "LL128", "Simple"}), oneOf({65536, 4194304}), oneOf({0, 106}));
+  const std::string size = std::to_string(between(1024, oneOf({4096, 1'000'000})));
+  std::vector<std::string> settings = randomCluster(hosts);
+  settings.push_back("jobs.0.collective=" + collective);
+  settings.push_back(fmt::format("jobs.0.iterations={}", between(1, 3)));
+  RC_LOG() << fmt::format("{} x {}; {}; {}; {}\n", hosts, gpus, size, env, fmt::join(settings, "; "));
+  return collectiveScenario(hosts, gpus, size, env, settings);
+}
+
+std::int64_t packetsOf(Bytes size, const Scenario& scenario) {
+  return std::max<std::int64_t>(1, divideRoundingUp(size.count(), roceMtu(scenario.hosts[0].nics[0].mtu)));
+}
+
+std::int64_t linksBetween(const Cluster& cluster, NicRef from, NicRef to) {
+  return std::ssize(cluster.routes().path(from, to, 0));
+}
+
+RC_GTEST_PROP(Properties, LosslessFlowsAllArriveAndNoneBeatsItsLink, ()) {
+  const Scenario scenario = randomFlows();
+  const Cluster cluster(scenario);
+  const SimulationResult result = simulate(scenario);
+  RC_ASSERT(failureOf(result).empty());
+
+  std::int64_t hops = 0;
+  std::map<int, std::pair<Bytes, Time>> received;  // bytes, and the last finish
+  const std::vector<Flow>& flows = std::get<FlowsJob>(scenario.jobs[0].work).flows;
+  for (std::size_t i = 0; i < flows.size(); ++i) {
+    const Flow& flow = flows[i];
+    for (int piece = 0; piece < flow.qps; ++piece) {
+      hops += packetsOf((flow.size + Bytes(piece)) / flow.qps, scenario) *
+              linksBetween(cluster, flow.from, flow.to);
+    }
+    const Time time = result.jobs[0].flows[i].time.value();
+    RC_ASSERT(time > transferTime(flow.size, cluster.topology()[{flow.from.host, 0}].speed));
+    auto& [bytes, finish] = received[flow.to.host];
+    bytes += flow.size;
+    finish = std::max(finish, flow.start + time);
+  }
+  RC_ASSERT(result.observed.counters.packet_hops == hops);
+  for (const auto& [host, total] : received) {
+    RC_ASSERT(total.second > transferTime(total.first, cluster.topology()[{host, 0}].speed));
+  }
+}
+
+RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
+  const Scenario scenario = randomCollective();
+  const Cluster cluster(scenario);
+  RunOptions options;
+  options.every_iteration = true;
+  const SimulationResult result = simulate(scenario, options);
+  RC_ASSERT(failureOf(result).empty());
+
+  const auto& job = std::get<CollectiveJob>(scenario.jobs[0].work);
+  const nccl::Communicator& communicator = cluster.communicator(0);
+  const nccl::Operation operation(communicator, job.sizes[0]);
+  std::int64_t hops = 0;
+  for (const nccl::Worker& worker : operation.workers()) {
+    for (const int output : worker.outputs) {
+      const nccl::Connection& connection = communicator.connections[output];
+      if (!connection.network) continue;
+      const auto [from, to] = nicsOf(job, connection, *connection.network);
+      for (std::int64_t i = 0; i < operation.stepCount(worker); ++i) {
+        const nccl::Step step = operation.step(worker, i);
+        if (!step.sends) continue;
+        hops += packetsOf(nccl::wireBytes(operation.protocol(), step.payload), scenario) *
+                linksBetween(cluster, from, to);
+      }
+    }
+  }
+  RC_ASSERT(result.observed.counters.packet_hops == hops * job.iterations);
+}
+
+RC_GTEST_PROP(Properties, ARunThatCanDropStillEnds, ()) {
+  Scenario scenario = randomFlows();
+  scenario.fabric.switches.pfc.priorities = PrioritySet(between(0, 1) << 4);
+  scenario.fabric.switches.pfc.headroom = Bytes(between(0, 20'000));
+  scenario.fabric.switches.buffer = kibibytes(between(16, 500));
+  const SimulationResult result = simulate(scenario);
+  RC_CLASSIFY(result.observed.failure.has_value());
+  RC_ASSERT(result.observed.failure.has_value() == (result.observed.counters.drops > 0));
+  if (!result.observed.failure) RC_ASSERT(slowestFlowMicroseconds(result) > 0);
+}
+
+RC_GTEST_PROP(Properties, ThreadsAndPartitionsChangeNothing, ()) {
+  Scenario scenario = between(0, 1) == 0 ? randomFlows() : randomCollective();
+  Flow noise{{3, 0}, {0, 0}, kibibytes(64), 0, 1, Time(), std::nullopt, microseconds(50), 0};
+  if (between(0, 1) == 0) scenario.jobs.push_back({"noise", "jobs.1", FlowsJob{{noise}}});
+  RunOptions options;
+  options.threads = between(2, 4);
+  options.partitions = between(2, 6);
+  RC_ASSERT(simulate(scenario, options) == simulate(scenario));
+}
+
+}  // namespace
+}  // namespace fabsim::testing
