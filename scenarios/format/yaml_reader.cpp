@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
@@ -102,8 +101,12 @@ class TreeBuilder : public YAML::EventHandler {
   static std::string spacingHint(const std::string& text, int line) {
     std::istringstream lines(text);
     std::string content;
-    for (int i = 0; i <= line; ++i) std::getline(lines, content);
-    if (content.find("\u00a0") != std::string::npos) return "; the line has a non-breaking space";
+    for (int i = 0; i <= line && std::getline(lines, content); ++i) {
+      // The parser may only stumble on the line after it.
+      if (i + 1 >= line && content.find("\u00a0") != std::string::npos) {
+        return fmt::format("; line {} has a non-breaking space", i + 1);
+      }
+    }
     const auto first = content.find_first_not_of(' ');
     return first != std::string::npos && content[first] == '\t' ? "; indent with spaces, not tabs" : "";
   }
@@ -115,13 +118,17 @@ class TreeBuilder : public YAML::EventHandler {
     int line = 0;
     int depth = 0;
     int values = 0;
+    int indicators = 0;
+    int quotes = 0;
     for (const char c : text) {
       if (c == '\n') ++line;
       if (c == '[' || c == '{') ++depth;
       if ((c == ']' || c == '}') && depth > 0) --depth;
       if (depth > 0 && (c == ',' || c == '[' || c == '{')) ++values;
+      if (depth > 0 && std::string_view(":?&*!").find(c) != std::string_view::npos) ++indicators;
+      if (depth > 0 && (c == '"' || c == '\'')) ++quotes;
       if (depth > 16 * kMaxDepth) refuse(line, tooDeep());
-      if (values > kMaxValues) refuse(line, tooMany());
+      if (std::max({values, indicators, quotes / 4}) > kMaxValues) refuse(line, tooMany());
     }
   }
 

@@ -179,6 +179,7 @@ TEST(Limits, AreEnforcedBeforeAnythingGrows) {
   EXPECT_TRUE(contains(refusalOf(repeated("[", 1'000'000)), "nested more than"));
   EXPECT_TRUE(contains(refusalOf(repeated("- ", 100) + "x"), "nested more than"));
   EXPECT_TRUE(contains(refusalOf("[" + repeated("1,", 300'000) + "]"), "more than 250000 values"));
+  EXPECT_TRUE(contains(refusalOf("{" + repeated("a: ", 300'000) + "}"), "more than 250000 values"));
   EXPECT_TRUE(contains(refusalOf(std::string((8 << 20) + 1, ' ')), "larger than 8 MiB"));
   EXPECT_TRUE(refuses({"hosts.count=16385"}, "out of range"));
   EXPECT_TRUE(refuses({"hosts.names=n[0-9223372036854775807]"}, "more than 16384 names"));
