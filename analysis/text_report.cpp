@@ -44,7 +44,9 @@ class TextReport {
     line("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations", nameOf(job.collective),
          std::ssize(job.hosts) * job.gpus, job.hosts.size(), job.gpus, host.gpu.model, job.nccl_version,
          job.iterations);
-    line("# GPU and proxy timings are rough, not calibrated to this cluster. In-place repeats out-of-place.\n#");
+    line(
+        "# GPU and proxy timings are rough, not calibrated to this cluster. In-place repeats "
+        "out-of-place.\n#");
     line("#{:45}{:^32}{:^32}", "", "out-of-place", "in-place");
     const auto placement = [](auto... cells) { return fmt::format("{:>9} {:>7} {:>7} {:>6}", cells...); };
     const std::string names = placement("time", "algbw", "busbw", "#wrong");

@@ -21,7 +21,7 @@ class Engine {
  public:
   explicit Engine(int partitions) : partitions_(partitions) {
     for (std::uint32_t i = 0; i < partitions_.size(); ++i) {
-      partitions_[i].index = i;
+      partitions_[i].index = static_cast<std::uint16_t>(i);
       for (auto& outboxes : partitions_[i].outboxes) outboxes.resize(partitions_.size());
     }
   }
@@ -39,7 +39,7 @@ class Engine {
   Wire<Message> wireTo(Process<Message>& process, std::uint32_t inbox, Time least_delay) {
     if (least_delay <= Time()) throw std::invalid_argument("a wire must take time");
     window_ = std::min(window_, least_delay);
-    return {&process, inbox, process.partition_->index};
+    return {&process, static_cast<std::uint16_t>(inbox), process.partition_->index};
   }
 
   // Runs while `keep_going()`, which is called between windows and may read any process.

@@ -18,15 +18,20 @@ class Fifo {
   const T& front() const { return slots_[index(0)]; }
   const T& operator[](std::uint32_t position) const { return slots_[index(position)]; }
 
-  T& push(const T& item) {
+  // Adds a slot for the caller to fill, which saves building the item elsewhere first.
+  T& append() {
     if (size() == capacity_) [[unlikely]]
       grow();
-    return slots_[tail_++ & (capacity_ - 1)] = item;
+    return slots_[tail_++ & (capacity_ - 1)];
   }
+  T& push(const T& item) { return append() = item; }
 
-  T pop() {
-    const T item = front();
+  // The item stays where it is until the next is added.
+  const T& pop() {
+    const T& item = front();
     ++head_;
+    // A queue that keeps emptying then keeps to one cache line.
+    if (empty()) head_ = tail_ = 0;
     return item;
   }
 

@@ -22,8 +22,8 @@ class Engine;
 template <class Message>
 struct Wire {
   Process<Message>* to = nullptr;
-  std::uint32_t inbox = 0;
-  std::uint32_t partition = 0;
+  std::uint16_t inbox = 0;
+  std::uint16_t partition = 0;
 };
 
 // The processes that one thread runs during a window.
@@ -38,7 +38,7 @@ struct alignas(kCacheLine) Partition {
     std::vector<Letter> letters;
   };
 
-  std::uint32_t index = 0;
+  std::uint16_t index = 0;
   Agenda agenda;  // a slot for each process
   std::vector<Process<Message>*> processes;
   Time window_end;
@@ -74,7 +74,7 @@ class alignas(kCacheLine) Process {
 
   void send(const Wire<Message>& wire, Time arrival, const Message& message) {
     Partition<Message>& home = *partition_;
-    assert(arrival >= home.window_end);
+    assert(arrival >= home.window_end && wire.to != this);
     if (wire.partition == home.index) {
       wire.to->accept(wire.inbox, arrival, message);
     } else {
@@ -104,7 +104,7 @@ class alignas(kCacheLine) Process {
       const std::uint32_t slot = agenda_.nextSlot();
       if (slot < first_timer_) {
         Fifo<Arrival>& inbox = inboxes_[slot];
-        const Message message = inbox.pop().message;
+        const Message& message = inbox.pop().message;
         agenda_.set(slot, inbox.empty() ? kNever : inbox.front().time);
         self.onMessage(slot, message);
       } else {
@@ -133,7 +133,9 @@ class alignas(kCacheLine) Process {
     Fifo<Arrival>& inbox = inboxes_[slot];
     assert(inbox.empty() || inbox[inbox.size() - 1].time <= time);
     const bool was_empty = inbox.empty();
-    inbox.push({time, message});
+    Arrival& arrival = inbox.append();
+    arrival.time = time;
+    arrival.message = message;
     if (was_empty && agenda_.bringForward(slot, time)) partition_->agenda.bringForward(place_, time);
   }
 

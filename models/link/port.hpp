@@ -68,16 +68,16 @@ class alignas(sim::kCacheLine) Port {
   void sendPauseFrame(NetworkProcess& owner, PauseFrame frame);
   Time durationOf(std::uint16_t quanta) const;
 
-  // What a data packet touches comes first.
+  // What a data packet touches fills the first cache line.
   Time free_at_;
   Time next_expiry_ = sim::kNever;
   Pace pace_;
   Time data_delay_;
-  sim::Wire<Packet> data_wire_;
-  PortCounters counters_;
+  [[no_unique_address]] sim::Wire<Packet> data_wire_;
   PriorityMask paused_ = 0;
-
   PriorityMask pausing_ = 0;
+  PortCounters counters_;
+
   PriorityMask pfc_ = 0;
   std::uint16_t quanta_ = 0;
   Time next_refresh_ = sim::kNever;

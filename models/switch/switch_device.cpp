@@ -64,8 +64,12 @@ inline void SwitchDevice::serve(std::uint32_t out) {
   if (ready != 0 && port.freeAt() <= now()) {
     const std::uint32_t priority = egress.rotation.next(ready);
     sim::Fifo<Packet>& queue = classAt(out, priority).queue;
-    const Packet packet = queue.pop();
-    if (queue.empty()) egress.waiting = without(egress.waiting, maskOf(priority));
+    const Packet& packet = queue.pop();
+    if (queue.empty()) {
+      egress.waiting = without(egress.waiting, maskOf(priority));
+    } else {
+      __builtin_prefetch(&queue.front());
+    }
     port.transmit(*this, packet);
     release(out, packet);
   }
