@@ -12,14 +12,16 @@ namespace {
 
 std::vector<std::unique_ptr<Workload>> startJobs(Network& network, std::size_t size_index,
                                                  const RunOptions& options) {
+  const std::vector<Job>& jobs = network.cluster().scenario().jobs;
+  // Background traffic comes and goes on its own clock, so beside it no iteration stands for the others.
+  const bool extrapolate = jobs.size() == 1 && !options.every_iteration;
   std::vector<std::unique_ptr<Workload>> workloads;
-  for (const Job& job : network.cluster().scenario().jobs) {
+  for (const Job& job : jobs) {
     const auto* collective = std::get_if<CollectiveJob>(&job.work);
     if (collective == nullptr) {
       workloads.push_back(startFlows(network, std::get<FlowsJob>(job.work)));
     } else if (workloads.empty()) {
-      const Repetition repetition =
-          options.every_iteration ? Repetition::EveryIteration : Repetition::UntilSteady;
+      const Repetition repetition = extrapolate ? Repetition::UntilSteady : Repetition::EveryIteration;
       workloads.push_back(startCollective(network, 0, collective->sizes[size_index], repetition));
     } else {
       workloads.push_back(

@@ -77,6 +77,19 @@ TEST(Run, ABackgroundCollectiveRepeatsUntilTheFirstJobEnds) {
   EXPECT_NEAR(background.iterations * period / toMicroseconds(both.observed.elapsed), 1, 0.05);
 }
 
+TEST(Run, BackgroundThatStartsLateIsFelt) {
+  // The job is steady long before 2 ms. While the burst lasts, the job has half of host 0's link.
+  const auto total_us = [](const std::vector<std::string>& settings) {
+    return 20 * pointMicroseconds(simulate(
+                    collectiveScenario(3, 1, "16M", "NCCL_ALGO: Ring, NCCL_PROTO: Simple", settings)));
+  };
+  const double delay =
+      total_us({"jobs.0.hosts=0-1", "jobs.1={flows: [{from: 2, to: 0, size: 64MiB, start: 2ms}]}"}) -
+      total_us({"jobs.0.hosts=0-1"});
+  EXPECT_GT(delay, 0.5 * wireMicroseconds(64 * kMebibyte, 200));
+  EXPECT_LT(delay, 1.05 * wireMicroseconds(64 * kMebibyte, 200));
+}
+
 TEST(Run, ASizeThatRoundsToNothingTakesNoTime) {
   EXPECT_EQ(pointMicroseconds(simulate(collectiveScenario(2, 4, "8", "", {"jobs.0.collective=all_gather"}))),
             0);
