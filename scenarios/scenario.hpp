@@ -72,6 +72,35 @@ struct NicBuffers {
   bool operator==(const NicBuffers&) const = default;
 };
 
+// How a port shares its link among priorities, or virtual lanes.
+struct Scheduling {
+  PrioritySet strict;                      // served first, the highest first
+  std::array<int, kPriorities> weights{};  // the others' shares, in bytes
+
+  bool operator==(const Scheduling&) const = default;
+};
+
+// With mlx5's names and, where they have no type here, its units.
+struct Dcqcn {
+  Time min_time_between_cnps;
+  int cnp_dscp = 0;
+  Time rate_reduce_monitor_period;
+  Time dce_tcp_rtt;
+  int dce_tcp_g = 0;            // of alpha, so many 1024ths remain each period
+  int initial_alpha_value = 0;  // in 1024ths
+  Time rpg_time_reset;
+  int rpg_byte_reset = 0;  // in units of 64 bytes
+  int rpg_threshold = 0;
+  Rate rpg_ai_rate, rpg_hai_rate, rpg_min_rate;
+  int rpg_gd = 0;
+  int rpg_min_dec_fac = 0;  // percent
+  bool clamp_tgt_rate = false;
+
+  bool operator==(const Dcqcn&) const = default;
+};
+
+enum class Recovery { GoBackN, SelectiveRepeat };
+
 struct Nic {
   std::string name;
   std::string key;  // the map that last set its buffers, for errors: "hosts.nic", "hosts.overrides.1.nic"
@@ -84,6 +113,12 @@ struct Nic {
   Bytes port_buffer;
   Bytes cell;
   Time latency;  // each way between wire and memory
+  Scheduling scheduling;
+  std::optional<Dcqcn> dcqcn;
+  Recovery recovery = Recovery::GoBackN;
+  bool accepts_reordering = false;
+  Time min_timeout;                      // firmware's floor under a queue pair's timeout
+  std::optional<Time> adaptive_timeout;  // a shorter first timeout, doubled until it reaches the queue pair's
 
   bool operator==(const Nic&) const = default;
 };
@@ -173,17 +208,41 @@ struct SwitchPfc {
   bool operator==(const SwitchPfc&) const = default;
 };
 
+struct Ecn {
+  Bytes kmin, kmax;
+  double pmax = 0;
+
+  bool operator==(const Ecn&) const = default;
+};
+
+inline constexpr int kServiceLevels = 16;
+
+// InfiniBand's flow control, alike in switches and NICs.
+struct Credits {
+  Bytes vl_buffer;
+  Bytes update;  // freed space is advertised once there is this much; zero: packet by packet
+  Time delay;    // for a port to act on an update
+  std::array<int, kServiceLevels> sl2vl{};
+
+  bool operator==(const Credits&) const = default;
+};
+
 struct Switch {
   Bytes buffer;
   Bytes cell;
   Time latency;
   double lossy_alpha = 0;  // a lossy egress queue may hold this multiple of the free shared buffer
   SwitchPfc pfc;
+  std::optional<Ecn> ecn;
+  Scheduling scheduling;
+  Credits credits;
 
   bool operator==(const Switch&) const = default;
 };
 
-enum class FabricType { Roce, Tcp };
+enum class FabricType { Roce, InfiniBand, Tcp };
+enum class Fec { Auto, None, Firecode, ReedSolomon, LowLatencyReedSolomon };
+enum class Routing { Ecmp, Static, Adaptive, Spray };
 
 struct Fabric {
   FabricType type = FabricType::Roce;
@@ -192,6 +251,9 @@ struct Fabric {
   Length host_cable, uplink_cable;
   std::optional<Time> pause_response;  // absent: half of allowedPauseResponse() at each link's speed
   int pause_quanta = 0;
+  Fec fec = Fec::Auto;
+  double bit_error_rate = 0;  // before FEC
+  Routing routing = Routing::Ecmp;
   Switch switches;
 
   bool operator==(const Fabric&) const = default;
@@ -222,6 +284,15 @@ struct CollectiveJob {
   bool operator==(const CollectiveJob&) const = default;
 };
 
+// What software asks of a reliable connection, beside its traffic class.
+struct Transport {
+  int service_level = 0;
+  int timeout = 0;  // 4.096 us times 2 to this power; zero waits for ever
+  int retry_count = 0;
+
+  bool operator==(const Transport&) const = default;
+};
+
 struct Flow {
   NicRef from, to;
   Bytes size;
@@ -231,6 +302,7 @@ struct Flow {
   std::optional<Rate> rate;   // payload, shared evenly by the queue pairs
   std::optional<Time> every;  // background only
   int entry = 0;              // its index in the job's `flows` list
+  Transport transport;
 
   bool operator==(const Flow&) const = default;
 };
