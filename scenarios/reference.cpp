@@ -11,8 +11,8 @@
 namespace fabsim {
 namespace {
 
+using input::CatalogueEntry;
 using input::Figure;
-using input::GpuEntry;
 using input::Key;
 
 std::string valuesOf(const Key& key) {
@@ -75,21 +75,30 @@ class KeyTables {
   std::map<std::string, std::string> tables_;  // by row
 };
 
-std::string catalogueTable() {
-  const std::vector<GpuEntry>& entries = input::gpuEntries();
-  std::string heading = "| Key under `hosts` |";
+std::vector<std::string> keysOf(const std::vector<CatalogueEntry>& entries) {
+  std::vector<std::string> keys;
+  for (const CatalogueEntry& entry : entries) {
+    for (const Figure& figure : entry.figures) {
+      if (std::find(keys.begin(), keys.end(), figure.key) == keys.end()) keys.push_back(figure.key);
+    }
+  }
+  return keys;
+}
+
+std::string catalogueTable(const std::vector<CatalogueEntry>& entries, std::string_view parent) {
+  std::string heading = fmt::format("| Key under `{}` |", parent);
   std::string rule = "|---|";
-  for (const GpuEntry& entry : entries) {
+  for (const CatalogueEntry& entry : entries) {
     heading += fmt::format(" {} |", entry.model);
     rule += "---|";
   }
   std::string table = fmt::format("{}\n{}\n", heading, rule);
   std::vector<std::string> sources;
-  for (const Figure& row : entries.front().figures) {
-    table += fmt::format("| `{}` |", row.key);
-    for (const GpuEntry& entry : entries) {
+  for (const std::string& key : keysOf(entries)) {
+    table += fmt::format("| `{}` |", key);
+    for (const CatalogueEntry& entry : entries) {
       for (const Figure& figure : entry.figures) {
-        if (figure.key != row.key) continue;
+        if (figure.key != key) continue;
         const auto index = std::find(sources.begin(), sources.end(), figure.source) - sources.begin();
         if (index == std::ssize(sources)) sources.push_back(figure.source);
         table += fmt::format(" {} [{}]", figure.value, index + 1);
@@ -112,7 +121,10 @@ std::string referencePage() {
          "list.\n" +
          KeyTables().write(input::scenarioKey()) +
          "\n## GPU catalogue\n\nThe last column is what the suffix changes, as in `A100-PCIe`.\n\n" +
-         catalogueTable();
+         catalogueTable(input::gpuEntries(), "hosts") +
+         "\n## Switch catalogue\n\n`type` is the `fabric.type` that a model needs. An empty cell keeps the "
+         "default.\n\n" +
+         catalogueTable(input::switchEntries(), "fabric.switch");
 }
 
 }  // namespace fabsim

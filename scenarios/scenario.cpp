@@ -10,6 +10,10 @@ int roceMtu(int interface_mtu) {
   return payload;
 }
 
+int packetPayload(FabricType type, int interface_mtu) {
+  return type == FabricType::InfiniBand ? interface_mtu : roceMtu(interface_mtu);
+}
+
 Time allowedPauseResponse(Rate speed) {
   struct Allowance {
     int gigabits;

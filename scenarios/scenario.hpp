@@ -241,6 +241,10 @@ struct Switch {
 };
 
 enum class FabricType { Roce, InfiniBand, Tcp };
+
+// The payload of a full packet. InfiniBand's MTU is that payload itself.
+int packetPayload(FabricType type, int interface_mtu);
+
 enum class Fec { Auto, None, Firecode, ReedSolomon, LowLatencyReedSolomon };
 enum class Routing { Ecmp, Static, Adaptive, Spray };
 

@@ -18,12 +18,12 @@ hosts:
   nic:
     mtu: 4200                   # of the interface; RoCE packets then carry 4096 bytes
     pfc: [4]                    # lossless priorities, which must include the job's
-    congestion_control: none    # PFC alone; DCQCN is not modelled yet
+    congestion_control: dcqcn   # or none, for PFC alone; or a map of mlx5's parameters
   # overrides:                  # hosts that differ
   #   - {hosts: 3, pcie: gen3x8}
 
 fabric:
-  type: roce
+  type: roce                    # or infiniband, without the PFC and DCQCN keys
   speed: 200G                   # bits a second
   # topology: {leaves: 2, spines: 4, wiring: block}    # default: non-blocking
   # cable: {host: 7m, uplink: 50m}

@@ -137,7 +137,7 @@ void warnOfPathsThroughCpus(const Scenario& scenario, const Job& job, Communicat
 
 Communicator makeCommunicator(const Scenario& scenario, const Job& job) {
   const auto& work = std::get<CollectiveJob>(job.work);
-  const Environment environment = readEnvironment(scenario.source, job);
+  const Environment environment = readEnvironment(scenario.source, job, scenario.fabric.type);
   Plans plans;
   const std::vector<const HostPlan*> hosts = planHosts(scenario, job, plans);
   const Agreement agreement = agree(plans, static_cast<int>(hosts.size()));
@@ -148,6 +148,9 @@ Communicator makeCommunicator(const Scenario& scenario, const Job& job) {
   Communicator communicator;
   communicator.ranks = agreement.ranks();
   communicator.channels = static_cast<int>(originals.size());
+  communicator.transport = environment.transport;
+  communicator.queue_pairs = environment.queue_pairs;
+  communicator.splits_data = environment.splits_data;
   communicator.collective = work.collective;
   communicator.simple_buffer = environment.simple_buffer;
   communicator.agreement = agreement;

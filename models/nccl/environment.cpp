@@ -146,6 +146,25 @@ int readChannelCount(const Variable& variable, int least, std::vector<Finding>& 
   return taken;
 }
 
+int readBetween(const Variable& variable, int least, int most) {
+  const int number = readNumber(variable);
+  if (number < least || number > most)
+    variable.refuse(fmt::format("{} is not between {} and {}", number, least, most));
+  return number;
+}
+
+int readRetryCount(const Variable& variable, std::vector<Finding>& findings) {
+  const int asked = readNumber(variable);
+  const int taken = asked % 8;
+  if (taken != asked) {
+    findings.push_back({"retry-count-wraps", Severity::Warning, variable.key,
+                        fmt::format("The retry count has three bits, so {}={} means {} retries.",
+                                    variable.name, asked, taken),
+                        "Set it to 7 for the most retries, and raise NCCL_IB_TIMEOUT to wait longer."});
+  }
+  return taken;
+}
+
 void refuseUnlessHarmless(const Variable& variable) {
   const input::Words names = variableNames();
   if (std::find(names.begin(), names.end(), variable.name) == names.end()) {
@@ -156,7 +175,8 @@ void refuseUnlessHarmless(const Variable& variable) {
   if (!only_logs && !read_by_the_loader) {
     variable.refuse(
         "this variable is not modelled yet; those that are: NCCL_ALGO, NCCL_PROTO, NCCL_BUFFSIZE, "
-        "NCCL_MIN_NCHANNELS, NCCL_MAX_NCHANNELS, NCCL_IB_TC");
+        "NCCL_MIN_NCHANNELS, NCCL_MAX_NCHANNELS, NCCL_IB_TC, NCCL_IB_SL, NCCL_IB_TIMEOUT, "
+        "NCCL_IB_RETRY_CNT, NCCL_IB_QPS_PER_CONNECTION, NCCL_IB_SPLIT_DATA_ON_QPS");
   }
 }
 
@@ -175,8 +195,36 @@ void apply(const Variable& variable, Collective collective, Environment& environ
     environment.min_channels = readChannelCount(variable, 0, environment.findings);
   } else if (variable.name == "NCCL_MAX_NCHANNELS") {
     environment.max_channels = readChannelCount(variable, 1, environment.findings);
+  } else if (variable.name == "NCCL_IB_SL") {
+    environment.transport.service_level = readBetween(variable, 0, kServiceLevels - 1);
+  } else if (variable.name == "NCCL_IB_TIMEOUT") {
+    environment.transport.timeout = readBetween(variable, 0, 31);
+  } else if (variable.name == "NCCL_IB_RETRY_CNT") {
+    environment.transport.retry_count = readRetryCount(variable, environment.findings);
+  } else if (variable.name == "NCCL_IB_QPS_PER_CONNECTION") {
+    environment.queue_pairs = readBetween(variable, 1, 128);
+  } else if (variable.name == "NCCL_IB_SPLIT_DATA_ON_QPS") {
+    environment.splits_data = readBetween(variable, 0, 1) == 1;
   } else {
     refuseUnlessHarmless(variable);
+  }
+}
+
+void noteInertVariables(const Job& job, FabricType fabric, Environment& environment) {
+  const auto inert = [&](std::string_view name, std::string_view because, const char* fix) {
+    const std::string key = fmt::format("{}.env.{}", job.key, name);
+    environment.findings.push_back(
+        {"inert", Severity::Warning, key, fmt::format("{} has no effect, because {}.", key, because), fix});
+  };
+  if (fabric == FabricType::Roce && environment.transport.service_level != 0) {
+    inert("NCCL_IB_SL", "RoCE chooses a priority by traffic class", "Set NCCL_IB_TC instead.");
+  }
+  if (fabric == FabricType::InfiniBand && std::get<CollectiveJob>(job.work).traffic_class != 0) {
+    inert("NCCL_IB_TC", "InfiniBand chooses a lane by service level", "Set NCCL_IB_SL instead.");
+  }
+  if (environment.splits_data && environment.queue_pairs == 1) {
+    inert("NCCL_IB_SPLIT_DATA_ON_QPS", "each connection has one queue pair",
+          "Raise NCCL_IB_QPS_PER_CONNECTION, or remove it.");
   }
 }
 
@@ -184,13 +232,14 @@ void apply(const Variable& variable, Collective collective, Environment& environ
 
 std::string_view nameOf(NamedAlgorithm algorithm) { return kAlgorithmNames[static_cast<int>(algorithm)]; }
 
-Environment readEnvironment(const SourceMap& source, const Job& job) {
+Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric) {
   const auto& work = std::get<CollectiveJob>(job.work);
   Environment environment;
   environment.algorithms = allOf<NamedAlgorithm>(kAlgorithmNames);
   for (const auto& [name, value] : work.env) {
     apply({source, fmt::format("{}.env.{}", job.key, name), name, value}, work.collective, environment);
   }
+  noteInertVariables(job, fabric, environment);
   return environment;
 }
 

@@ -25,10 +25,13 @@ struct Environment {
   Bytes simple_buffer = mebibytes(4);
   int min_channels = 0;
   int max_channels = kMaxChannels;
+  Transport transport{.service_level = 0, .timeout = 20, .retry_count = 7};
+  int queue_pairs = 1;
+  bool splits_data = false;
   std::vector<Finding> findings;
 };
 
 // `job` holds a CollectiveJob. Refuses what NCCL would reject, ignore or misread, and what is not modelled.
-Environment readEnvironment(const SourceMap& source, const Job& job);
+Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric);
 
 }  // namespace fabsim::nccl

@@ -8,14 +8,14 @@
 namespace fabsim::input {
 namespace {
 
-const GpuEntry& entryOf(const std::vector<GpuEntry>& entries, std::string_view model) {
-  for (const GpuEntry& entry : entries) {
+const CatalogueEntry& entryOf(const std::vector<CatalogueEntry>& entries, std::string_view model) {
+  for (const CatalogueEntry& entry : entries) {
     if (entry.model == model) return entry;
   }
   throw std::logic_error("the catalogue has no " + std::string(model));
 }
 
-void setFigure(GpuEntry& entry, const Figure& figure) {
+void setFigure(CatalogueEntry& entry, const Figure& figure) {
   const auto present = std::find_if(entry.figures.begin(), entry.figures.end(),
                                     [&](const Figure& other) { return other.key == figure.key; });
   if (present == entry.figures.end()) {
@@ -25,11 +25,11 @@ void setFigure(GpuEntry& entry, const Figure& figure) {
   }
 }
 
-std::vector<GpuEntry> readEntries() {
-  std::vector<GpuEntry> entries;
-  const Node root = readYaml(std::string(gpuCatalogueText()), "gpus.yaml");
+std::vector<CatalogueEntry> readEntries(std::string_view text, const std::string& file) {
+  std::vector<CatalogueEntry> entries;
+  const Node root = readYaml(std::string(text), file);
   for (const Node& model : root.children) {
-    GpuEntry entry{model.name, {}};
+    CatalogueEntry entry{model.name, {}};
     for (const Node& line : model.children) {
       if (line.name == "like") {
         entry.figures = entryOf(entries, line.text).figures;
@@ -43,10 +43,10 @@ std::vector<GpuEntry> readEntries() {
   return entries;
 }
 
-std::vector<GpuEntry> withCards(std::vector<GpuEntry> entries) {
-  const GpuEntry suffix = entries.back();
+std::vector<CatalogueEntry> withCards(std::vector<CatalogueEntry> entries) {
+  const CatalogueEntry suffix = entries.back();
   entries.pop_back();
-  for (GpuEntry card : std::vector(entries)) {
+  for (CatalogueEntry card : std::vector(entries)) {
     card.model += suffix.model;
     for (const Figure& figure : suffix.figures) setFigure(card, figure);
     entries.push_back(std::move(card));
@@ -54,24 +54,37 @@ std::vector<GpuEntry> withCards(std::vector<GpuEntry> entries) {
   return entries;
 }
 
-const std::vector<GpuEntry>& allModels() {
-  static const std::vector<GpuEntry> models = withCards(gpuEntries());
+const std::vector<CatalogueEntry>& allModels() {
+  static const std::vector<CatalogueEntry> models = withCards(gpuEntries());
+  return models;
+}
+
+Words namesOf(const std::vector<CatalogueEntry>& entries) {
+  Words models;
+  for (const CatalogueEntry& entry : entries) models.emplace_back(entry.model);
   return models;
 }
 
 }  // namespace
 
-const std::vector<GpuEntry>& gpuEntries() {
-  static const std::vector<GpuEntry> entries = readEntries();
+const std::vector<CatalogueEntry>& gpuEntries() {
+  static const std::vector<CatalogueEntry> entries = readEntries(gpuCatalogueText(), "gpus.yaml");
   return entries;
 }
 
-Words gpuModels() {
-  Words models;
-  for (const GpuEntry& entry : allModels()) models.emplace_back(entry.model);
-  return models;
-}
+Words gpuModels() { return namesOf(allModels()); }
 
 const std::vector<Figure>& gpuFigures(std::string_view model) { return entryOf(allModels(), model).figures; }
+
+const std::vector<CatalogueEntry>& switchEntries() {
+  static const std::vector<CatalogueEntry> entries = readEntries(switchCatalogueText(), "switches.yaml");
+  return entries;
+}
+
+Words switchModels() { return namesOf(switchEntries()); }
+
+const std::vector<Figure>& switchFigures(std::string_view model) {
+  return entryOf(switchEntries(), model).figures;
+}
 
 }  // namespace fabsim::input

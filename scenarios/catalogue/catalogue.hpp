@@ -9,26 +9,33 @@
 namespace fabsim::input {
 
 struct Figure {
-  std::string key;  // under `hosts`: "gpu.ll.step"
+  std::string key;  // under `hosts` or `fabric.switch`: "gpu.ll.step"
   std::string value;
   std::string source;
 };
 
-struct GpuEntry {
+struct CatalogueEntry {
   std::string model;
   std::vector<Figure> figures;
 };
 
-// The text of gpus.yaml, embedded by the build.
+// The texts of gpus.yaml and switches.yaml, embedded by the build.
 std::string_view gpuCatalogueText();
+std::string_view switchCatalogueText();
 
 // The entries as written, with `like` expanded; the last is what the suffix -PCIe changes.
-const std::vector<GpuEntry>& gpuEntries();
+const std::vector<CatalogueEntry>& gpuEntries();
 
 // Every model, with and without the suffix.
 Words gpuModels();
 
 // `model` is one of gpuModels().
 const std::vector<Figure>& gpuFigures(std::string_view model);
+
+const std::vector<CatalogueEntry>& switchEntries();
+Words switchModels();
+
+// `model` is one of switchModels(). The figure `type` is a value of fabric.type.
+const std::vector<Figure>& switchFigures(std::string_view model);
 
 }  // namespace fabsim::input

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
@@ -37,6 +38,8 @@ constexpr auto kSizes = std::to_array<Suffix>({{"TiB", 0x1p40, true},
                                                {"", 1}});
 constexpr auto kSpeeds =
     std::to_array<Suffix>({{"T", 1e12}, {"G", 1e9, true}, {"M", 1e6, true}, {"K", 1e3, true}});
+constexpr auto kNamedSpeeds = std::to_array<Suffix>(
+    {{"EDR", 100e9}, {"HDR100", 100e9}, {"HDR", 200e9}, {"NDR200", 200e9}, {"NDR", 400e9}, {"XDR", 800e9}});
 constexpr auto kDurations = std::to_array<Suffix>({{"s", 1e12, true},
                                                    {"ms", 1e9, true},
                                                    {"us", 1e6, true},
@@ -128,6 +131,14 @@ void readNumber(Node& node) {
   node.kind = Node::Kind::Literal;
 }
 
+void readFraction(Node& node) {
+  const auto [number, suffix] = splitNumber(node, node.text, Unit::Fraction);
+  if (!suffix.empty() && suffix != "%") refuseAs(node, "is not a fraction such as 0.2 or 20%");
+  node.real = suffix.empty() ? number : number / 100;
+  node.text = fmt::format("{}", node.real);
+  node.kind = Node::Kind::Literal;
+}
+
 void readSize(Node& node) {
   const Written written = splitNumber(node, node.text, Unit::Size);
   if (written.suffix == "Kb" || written.suffix == "Mb" || written.suffix == "Gb") {
@@ -157,6 +168,13 @@ void readSizeOrCells(Node& node) {
 }
 
 void readSpeed(Node& node) {
+  for (const Suffix& named : kNamedSpeeds) {
+    if (!equalIgnoringCase(named.spelling, trimmed(node.text))) continue;
+    node.count = std::llround(named.factor);
+    node.text = named.spelling;
+    node.kind = Node::Kind::Word;
+    return;
+  }
   Written written = splitNumber(node, node.text, Unit::Speed);
   if (written.suffix.find('B') != std::string_view::npos) {
     refuseAs(node, "reads as bytes, but speeds are bits a second; write 200G or 200Gbps");
@@ -187,6 +205,8 @@ std::string_view describe(Unit unit) {
       return "whole metres";
     case Unit::Number:
       return "a number";
+    case Unit::Fraction:
+      return "a fraction (0.2 or 20%)";
     case Unit::Size:
       return "a size";
     case Unit::SizeOrCells:
@@ -212,6 +232,8 @@ void readQuantity(Node& node, Unit unit) {
       return readInteger(node, node.text.substr(0, node.text.size() - (node.text.ends_with('m') ? 1 : 0)));
     case Unit::Number:
       return readNumber(node);
+    case Unit::Fraction:
+      return readFraction(node);
     case Unit::Size:
       return readSize(node);
     case Unit::SizeOrCells:
@@ -226,5 +248,11 @@ void readQuantity(Node& node, Unit unit) {
 }
 
 bool isInCells(const Node& size) { return size.text.ends_with(" cells"); }
+
+bool isNamedSpeed(const Node& node) {
+  return node.kind == Node::Kind::Word &&
+         std::any_of(kNamedSpeeds.begin(), kNamedSpeeds.end(),
+                     [&](const Suffix& named) { return named.spelling == node.text; });
+}
 
 }  // namespace fabsim::input

@@ -6,7 +6,19 @@
 
 namespace fabsim::input {
 
-enum class Unit { None, Text, Integer, WholeMetres, Number, Size, SizeOrCells, Speed, Duration, Distance };
+enum class Unit {
+  None,
+  Text,
+  Integer,
+  WholeMetres,
+  Number,
+  Fraction,
+  Size,
+  SizeOrCells,
+  Speed,
+  Duration,
+  Distance
+};
 
 // For messages and the reference: "a size".
 std::string_view describe(Unit unit);
@@ -16,5 +28,8 @@ std::string_view describe(Unit unit);
 void readQuantity(Node& node, Unit unit);
 
 bool isInCells(const Node& size);
+
+// Whether the node is a speed given by its InfiniBand name, such as HDR.
+bool isNamedSpeed(const Node& node);
 
 }  // namespace fabsim::input

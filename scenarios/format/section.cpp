@@ -31,9 +31,13 @@ const Node* Section::given(std::string_view name) const {
 }
 
 const Node* Section::changed(std::string_view name) const {
+  return changedFrom(name, declared(name).fallback);
+}
+
+const Node* Section::changedFrom(std::string_view name, std::string_view usual) const {
   const Node* member = given(name);
-  if (member == nullptr || declared(name).fallback.empty()) return member;
-  Node fallback = Node::scalar(std::string(declared(name).fallback));
+  if (member == nullptr || usual.empty()) return member;
+  Node fallback = Node::scalar(std::string(usual));
   check(fallback, declared(name));
   return member->text == fallback.text ? nullptr : member;
 }
@@ -85,6 +89,14 @@ Section Section::section(std::string_view name) const {
   return {member, declared(name), factory_};
 }
 
+Section Section::parameters(std::string_view name) const {
+  if (Node* member = node_->find(name); member != nullptr && member->isScalar()) {
+    member->kind = Node::Kind::Map;
+    member->text.clear();
+  }
+  return section(name);
+}
+
 std::vector<Section> Section::items(std::string_view name) const {
   get(name);
   std::vector<Section> sections;
@@ -100,6 +112,13 @@ void Section::refuseBeside(std::string_view name, const Words& others) const {
     if (const Node* second = given(other)) {
       second->refuse(fmt::format("conflicts with {} at {}; give only one of them", name, first->place));
     }
+  }
+}
+
+void Section::exclude(const Words& names, std::string_view cause) const {
+  for (const std::string_view name : names) {
+    if (const Node* member = given(name)) member->refuse(cause);
+    node_->erase(name);
   }
 }
 

@@ -25,6 +25,9 @@ class Section {
   // Null unless the user gave it, with a value other than the declared default.
   const Node* changed(std::string_view name) const;
 
+  // The same where the default is `usual`, as other keys have made it.
+  const Node* changedFrom(std::string_view name, std::string_view usual) const;
+
   // The value, or else the declared default. Refuses a missing key that has none.
   const Node& get(std::string_view name) const;
 
@@ -39,11 +42,17 @@ class Section {
   // The map of that name, made if missing.
   Section section(std::string_view name) const;
 
+  // The same for a key that may also be a word: a word that the user gave stands for the empty map.
+  Section parameters(std::string_view name) const;
+
   // The items of a list of maps, which must be present.
   std::vector<Section> items(std::string_view name) const;
 
   // Refuses any of `others` that is given beside `name`.
   void refuseBeside(std::string_view name, const Words& others) const;
+
+  // For keys that this equipment lacks: refuses any that is given, and takes their defaults out again.
+  void exclude(const Words& names, std::string_view cause) const;
 
  private:
   const Key& declared(std::string_view name) const;

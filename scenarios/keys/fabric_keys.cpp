@@ -1,5 +1,7 @@
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/scenario.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -94,26 +96,53 @@ Key switchPfcKey() {
       });
 }
 
+Key ecnKey() {
+  constexpr std::string_view kCumulus = "Cumulus Linux's RoCE profile";
+  return Key("ecn", "Marking of packets by the length of their egress queue.")
+      .oneOf({"true", "false"})
+      .derived("true on RoCE")
+      .fromFactory("false")
+      .map({
+          bufferKey("kmin", "Below this no packet is marked.").byDefault("150KB", kCumulus),
+          bufferKey("kmax", "Above this every packet is marked.").byDefault("1500KB", kCumulus),
+          Key("pmax", "The probability at kmax, which rises linearly from kmin.")
+              .quantity(Unit::Fraction, "0", "1")
+              .byDefault("100%", kCumulus),
+      });
+}
+
 Key switchKey() {
   return Key("switch", "Settings of every switch.")
       .map({
-          Key("model", "A switch of the catalogue.").notModelled(),
+          Key("model", "A switch of the catalogue, whose figures replace the defaults.")
+              .oneOf(switchModels())
+              .derived("none"),
           Key("buffer", "Packet memory that all ports share.")
               .quantity(Unit::Size, "64KiB", "16GiB")
               .byDefault("32MiB", "Trident 3"),
           Key("cell", "Unit in which the buffer is allocated.")
               .quantity(Unit::Size, "16", "1024")
               .byDefault("256", "Trident 3"),
-          delayKey("latency", "Forwarding delay of a data packet.").byDefault("500ns", kAssumed),
+          delayKey("latency", "Forwarding delay of a data packet.")
+              .byDefault("500ns")
+              .derived("on InfiniBand 130ns, as Quantum", kAssumed),
           alphaKey("lossy_alpha", "A lossy egress queue may hold this multiple of the free shared buffer.")
               .byDefault("1", kAssumed),
           switchPfcKey(),
-          Key("ecn", "Congestion marking.")
-              .oneOf({"false"})
-              .notModelled({"true"})
-              .mapNotModelled()
-              .byDefault("false", "marking is not modelled yet"),
-          Key("vl_buffer", "InfiniBand credits of a virtual lane.").notModelled(),
+          ecnKey(),
+          schedulingKey(),
+          Key("vl_buffer", "InfiniBand: the receive buffer of a virtual lane, in switches and NICs.")
+              .quantity(Unit::Size, "8KiB", "16MiB")
+              .byDefault("64KiB", kAssumed),
+          Key("credit_update",
+              "InfiniBand: freed space is advertised once there is this much; 0 is packet by packet.")
+              .quantity(Unit::Size, "0", "128KiB")
+              .byDefault("0", kAssumed),
+          delayKey("credit_delay", "InfiniBand: a port's time to act on new credits.")
+              .byDefault("100ns", kAssumed),
+          Key("sl2vl", "InfiniBand: the virtual lane of each service level.")
+              .list(each().integer(0, kPriorities - 1), kServiceLevels, kServiceLevels)
+              .derived("the level modulo 8", kAssumed),
       });
 }
 
@@ -123,10 +152,11 @@ Key fabricKey() {
   return Key("fabric", "The network.")
       .map({
           Key("type", "The transport. Only `fabsim schedule` takes tcp.")
-              .oneOf({"roce", "tcp"})
-              .notModelled({"infiniband"})
+              .oneOf({"roce", "infiniband", "tcp"})
               .byDefault("roce"),
-          speedKey("speed", "Speed of every link."),
+          speedKey(
+              "speed",
+              "Speed of every link. On InfiniBand any speed may be EDR, HDR100, HDR, NDR200, NDR or XDR."),
           topologyKey(),
           Key("cable", "True cable lengths; fibre takes 5.05 ns a metre.")
               .map({
@@ -134,16 +164,12 @@ Key fabricKey() {
                   lengthKey("uplink", "Between switches.").byDefault("50m", kAssumed),
               }),
           Key("fec", "Forward error correction.")
-              .oneOf({"auto"})
-              .notModelled({"none", "firecode", "rs", "ll-rs"})
+              .oneOf({"auto", "none", "firecode", "rs", "ll-rs"})
               .byDefault("auto"),
-          Key("ber", "Bit error rate before FEC. Above 0 it is not modelled yet.")
-              .quantity(Unit::Number, "0", "1")
-              .byDefault("0"),
+          Key("ber", "Bit error rate before FEC.").quantity(Unit::Number, "0", "0.01").byDefault("0"),
           Key("routing", "How a switch chooses among equal paths.")
-              .oneOf({"ecmp"})
-              .notModelled({"static", "adaptive", "spray"})
-              .byDefault("ecmp"),
+              .oneOf({"ecmp", "static", "adaptive", "spray"})
+              .derived("static on InfiniBand, otherwise ecmp"),
           Key("reroute_delay", "From a fault until routes change.").notModelled(),
           delayKey("pause_response", "A port's time to obey a pause; auto is half of what IEEE 802.3 allows.")
               .oneOf({"auto"})

@@ -64,9 +64,11 @@ Key pcieKey(std::string_view help) {
 Keys nicKeys() {
   return {
       Key("mtu",
-          "The interface's MTU. A packet carries the largest of 256 to 4096 bytes that leaves 96 spare.")
-          .integer(352, 9978)
-          .byDefault("4200", "NVIDIA's advice for 4096-byte packets")
+          "On Ethernet the interface's MTU, at least 352: a packet carries the largest of 256 to 4096 bytes "
+          "that leaves 96 spare. On InfiniBand that payload itself.")
+          .integer(256, 9978)
+          .byDefault("4200")
+          .derived("on InfiniBand always 4096", "NVIDIA's advice for 4096-byte packets")
           .fromFactory("1500"),
       pfcPrioritiesKey("pfc"),
       Key("prio2buffer", "The receive buffer of each priority.")
@@ -89,11 +91,22 @@ Keys nicKeys() {
           .quantity(Unit::Size, "16", "1024")
           .byDefault("144", kConnectX6),
       delayKey("latency", "Between wire and memory, each way.").byDefault("300ns", kAssumed),
-      Key("congestion_control", "How senders react to congestion. Left out, it gets a finding.")
-          .oneOf({"none"})
-          .notModelled({"dcqcn"})
-          .mapNotModelled()
-          .byDefault("none", "real NICs run DCQCN, which is not modelled yet"),
+      schedulingKey(),
+      congestionControlKey(),
+      Key("recovery", "What a sender repeats after a loss.")
+          .oneOf({"go-back-n", "selective-repeat"})
+          .byDefault("go-back-n", "mlx5"),
+      Key("reordering", "Whether it accepts packets out of order.")
+          .oneOf({"true", "false"})
+          .derived("true if routing is adaptive or spray", kAssumed)
+          .fromFactory("false"),
+      Key("min_timeout", "Firmware's floor under a queue pair's timeout.")
+          .quantity(Unit::Duration, "0", "60s")
+          .byDefault("268ms", "second-hand reports of mlx5 firmware"),
+      Key("adaptive_timeout", "A shorter first timeout, doubled until it reaches the queue pair's.")
+          .quantity(Unit::Duration, "10us", "60s")
+          .oneOf({"off"})
+          .byDefault("off", kAssumed),
       Key("ports", "Ports of each NIC. More than one is not modelled yet.").integer(1, 4).byDefault("1"),
       Key("bond", "Bonding of a NIC's ports.").notModelled(),
   };

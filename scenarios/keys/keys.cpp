@@ -44,4 +44,16 @@ Key pfcPrioritiesKey(std::string_view name) {
       .fromFactory("[]");
 }
 
+Key schedulingKey() {
+  return Key("scheduling", "How a port shares its link among priorities, or InfiniBand's virtual lanes.")
+      .map({
+          Key("strict", "Priorities that are served first, the highest first.")
+              .list(each().integer(0, kPriorities - 1), 0, kPriorities)
+              .derived("[6] on RoCE, for CNPs; otherwise none", kAssumed),
+          Key("weights", "The share in bytes of each priority that is not strict.")
+              .list(each().integer(1, 255), kPriorities, kPriorities)
+              .derived("equal", kAssumed),
+      });
+}
+
 }  // namespace fabsim::input

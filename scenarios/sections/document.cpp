@@ -16,6 +16,12 @@ void recordPlaces(const Node& node, SourceMap& source) {
   for (const Node& child : node.children) recordPlaces(child, source);
 }
 
+void refuseNamedSpeeds(const Node& node) {
+  if (isNamedSpeed(node))
+    node.refuse(node.text + " is an InfiniBand speed; set fabric.type, or write a speed such as 200G");
+  for (const Node& child : node.children) refuseNamedSpeeds(child);
+}
+
 void readSections(const Section& root, Scenario& scenario) {
   root.fillDefaults();
   scenario.seed = root.get("seed").as<std::uint64_t>();
@@ -25,11 +31,12 @@ void readSections(const Section& root, Scenario& scenario) {
 
   Findings findings;
   scenario.fabric = readLinkSettings(fabric);
+  if (scenario.fabric.type != FabricType::InfiniBand) refuseNamedSpeeds(root.node());
   Cluster cluster =
       readCluster(root.section("hosts"), fabric.get("speed"),
                   {scenario.fabric, longestHostCable(fabric, scenario.fabric), measured, findings});
   readTopologyAndSwitches(fabric, cluster, measured, scenario.fabric, findings);
-  scenario.jobs = readJobs(jobs, cluster, findings);
+  scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, findings);
   scenario.hosts = std::move(cluster.hosts);
 
   scenario.findings = findings.all();

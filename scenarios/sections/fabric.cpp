@@ -14,6 +14,16 @@
 namespace fabsim::input {
 namespace {
 
+// `words` are in the order of the enumeration, and check() has made sure that one matches.
+template <class Enum>
+Enum choiceOf(const Node& word, const Words& words) {
+  return static_cast<Enum>(std::find(words.begin(), words.end(), word.text) - words.begin());
+}
+
+std::string_view defaultRouting(FabricType type) {
+  return type == FabricType::InfiniBand ? "static" : "ecmp";
+}
+
 bool isCabled(const Section& fabric) {
   const Node* topology = fabric.given("topology");
   return topology != nullptr && (topology->find("links") != nullptr || topology->find("switches") != nullptr);
@@ -63,9 +73,12 @@ void inlineTopologyFile(Node& root, const std::filesystem::path& folder) {
 
 Fabric readLinkSettings(const Section& section) {
   section.fillDefaults();
-  if (section.get("ber").real > 0) refuseAsNotModelled(section.get("ber"), "a bit error rate above 0");
   Fabric fabric;
-  fabric.type = section.get("type").text == "tcp" ? FabricType::Tcp : FabricType::Roce;
+  fabric.type = choiceOf<FabricType>(section.get("type"), {"roce", "infiniband", "tcp"});
+  fabric.fec = choiceOf<Fec>(section.get("fec"), {"auto", "none", "firecode", "rs", "ll-rs"});
+  fabric.bit_error_rate = section.get("ber").real;
+  const Node& routing = section.getOr("routing", std::string(defaultRouting(fabric.type)));
+  fabric.routing = choiceOf<Routing>(routing, {"ecmp", "static", "adaptive", "spray"});
   fabric.speed = section.get("speed").as<Rate>();
   fabric.host_cable = section.section("cable").get("host").as<Length>();
   fabric.uplink_cable = section.section("cable").get("uplink").as<Length>();
@@ -73,6 +86,12 @@ Fabric readLinkSettings(const Section& section) {
     fabric.pause_response = response.as<Time>();
   }
   fabric.pause_quanta = section.get("pause_quanta").as<int>();
+  if (fabric.type == FabricType::InfiniBand) {
+    section.exclude({"pause_response", "pause_quanta"}, "InfiniBand has credits, not pauses");
+    if (fabric.routing == Routing::Ecmp) {
+      routing.refuse("InfiniBand forwards by destination, not by a hash; use static, adaptive or spray");
+    }
+  }
   return fabric;
 }
 
@@ -86,6 +105,8 @@ void readTopologyAndSwitches(const Section& section, const Cluster& cluster, Pri
   bool has_uplinks = false;
   if (topology.node().isScalar()) {
     fabric.topology = readDirect(topology.node(), cluster.hosts);
+    findings.inert(section.changedFrom("routing", defaultRouting(fabric.type)),
+                   "a direct topology has no switch");
   } else if (isCabled(section)) {
     fabric.topology = readCabling(topology, fabric, cluster, findings);
     has_uplinks = usesUplinkLength(topology);

@@ -13,6 +13,9 @@ Flow readSettings(const Section& entry, bool measured) {
   Flow flow;
   flow.size = entry.get("size").as<Bytes>();
   flow.traffic_class = entry.get("tc").as<int>();
+  flow.transport = {.service_level = entry.get("sl").as<int>(),
+                    .timeout = entry.get("timeout").as<int>(),
+                    .retry_count = entry.get("retry_cnt").as<int>()};
   flow.qps = entry.get("qps").as<int>();
   flow.start = entry.get("start").as<Time>();
   if (const Node* rate = entry.given("rate")) flow.rate = rate->as<Rate>();

@@ -80,21 +80,6 @@ Node overrideOfDefaults(const HostKind& kind, const Node& resolved, Node common,
   return extra;
 }
 
-void noteMissingDcqcn(const Node& host, Findings& findings) {
-  const auto left_out = [](const Node& nic) {
-    const Node* choice = nic.find("congestion_control");
-    return choice == nullptr || !choice->origin.empty();
-  };
-  const Node& nics = *host.find("nics");
-  bool any = !nics.isList();
-  for (const Node& nic : nics.children) any = any || left_out(nic);
-  if (!any || !left_out(*host.find("nic"))) return;
-  findings.add({"dcqcn-not-modelled", Severity::Warning, "hosts.nic.congestion_control",
-                "RoCE NICs run DCQCN by default, which is not modelled yet. This is a fabric with PFC alone; "
-                "where links are congested, one with DCQCN behaves differently.",
-                "Set hosts.nic.congestion_control to none if that is the fabric you mean."});
-}
-
 }  // namespace
 
 Cluster readCluster(const Section& section, const Node& speed, const NicContext& context) {
@@ -119,7 +104,6 @@ Cluster readCluster(const Section& section, const Node& speed, const NicContext&
       context.findings.maskedSettings(before, own, *change);
     }
     const Host host = readOneHost(Section(own, key, section.factory()), context);
-    noteMissingDcqcn(own, context.findings);
     for (const int index : kind.hosts) {
       cluster.hosts[index] = host;
       cluster.hosts[index].name = cluster.names.all()[index];

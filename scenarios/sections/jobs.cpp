@@ -115,6 +115,14 @@ CollectiveJob readCollective(const Section& section, const Cluster& cluster, boo
   return job;
 }
 
+void noteUnusedClass(const Section& flow, FabricType type, Findings& findings) {
+  if (type == FabricType::InfiniBand) {
+    findings.inert(flow.changed("tc"), "InfiniBand chooses a lane by service level", "Set sl instead.");
+  } else {
+    findings.inert(flow.changed("sl"), "RoCE chooses a priority by traffic class", "Set tc instead.");
+  }
+}
+
 // Every collective uses the first GPU of its hosts, so those that share a host share a GPU.
 void noteSharedGpus(const std::vector<Job>& jobs, const std::vector<Host>& hosts, Findings& findings) {
   std::vector<const Job*> owners(hosts.size());
@@ -143,7 +151,8 @@ PrioritySet prioritiesOf(const Section& job) {
   return priorities;
 }
 
-std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, Findings& findings) {
+std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
+                          Findings& findings) {
   std::vector<Job> jobs;
   FlowReader flows(cluster);
   for (const Section& section : sections) {
@@ -151,6 +160,7 @@ std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& c
     Job job{section.getOr("name", fmt::format("job{}", jobs.size())).text, section.node().path, {}};
     if (isFlowsJob(section)) {
       job.work = flows.read(section.items("flows"), measured);
+      for (const Section& flow : section.items("flows")) noteUnusedClass(flow, type, findings);
     } else {
       job.work = readCollective(section, cluster, measured);
       if (!measured)

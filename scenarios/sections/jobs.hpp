@@ -12,6 +12,7 @@ namespace fabsim::input {
 // The priorities that a job's traffic takes. Needs no hosts, as their defaults depend on it.
 PrioritySet prioritiesOf(const Section& job);
 
-std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, Findings& findings);
+std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
+                          Findings& findings);
 
 }  // namespace fabsim::input

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "scenarios/format/check.hpp"
+#include "scenarios/sections/congestion.hpp"
 #include "scenarios/sections/priorities.hpp"
 
 namespace fabsim::input {
@@ -107,19 +109,37 @@ std::string keyOfBuffers(const Section& section) {
   return "hosts.nic";
 }
 
-}  // namespace
+int readMtu(const Section& section, FabricType type) {
+  if (type == FabricType::InfiniBand) {
+    const Node& mtu = section.getOr("mtu", 4096, "default: InfiniBand's largest");
+    if (mtu.count > 4096 || !std::has_single_bit(mtu.as<unsigned>())) {
+      mtu.refuse(
+          fmt::format("{} is not an InfiniBand MTU; expected 256, 512, 1024, 2048 or 4096", mtu.count));
+    }
+    return mtu.as<int>();
+  }
+  constexpr int kSmallest = 352;
+  const Node& mtu = section.get("mtu");
+  if (mtu.count < kSmallest) {
+    mtu.refuse(
+        fmt::format("{} is out of range; RoCE needs {} for its smallest packets", mtu.count, kSmallest));
+  }
+  return mtu.as<int>();
+}
 
-Nic readNic(const Section& section, const NicContext& context) {
-  if (section.get("ports").count > 1) refuseAsNotModelled(section.get("ports"), "more than one port");
-  Nic nic;
-  nic.key = keyOfBuffers(section);
-  nic.speed = section.get("speed").as<Rate>();
-  nic.pcie = readPcie(section.get("pcie"));
-  nic.mtu = section.get("mtu").as<int>();
+void readRecovery(const Section& section, Routing routing, Nic& nic) {
+  nic.recovery = section.get("recovery").text == "go-back-n" ? Recovery::GoBackN : Recovery::SelectiveRepeat;
+  const bool reorders = routing == Routing::Adaptive || routing == Routing::Spray;
+  const Node& reordering = section.factory() ? section.get("reordering")
+                                             : section.getOr("reordering", reorders ? "true" : "false");
+  nic.accepts_reordering = reordering.text == "true";
+  nic.min_timeout = section.get("min_timeout").as<Time>();
+  if (const Node& first = section.get("adaptive_timeout"); first.text != "off")
+    nic.adaptive_timeout = first.as<Time>();
+}
+
+void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& nic) {
   nic.pfc = readPfcPriorities(section, "pfc", context.measured);
-  nic.port_buffer = section.get("port_buffer").as<Bytes>();
-  nic.cell = section.get("cell").as<Bytes>();
-  nic.latency = section.get("latency").as<Time>();
   if (buffersAreWritten(section, nic, context)) {
     nic.buffers = readBuffers(section, nic);
     tellTrueLength(section, context);
@@ -130,8 +150,32 @@ Nic readNic(const Section& section, const NicContext& context) {
     context.findings.inert(section.changed("cable_len"), "firmware owns the buffers",
                            "Give buffer_size as well, so that the driver computes the thresholds.");
   }
+}
+
+}  // namespace
+
+Nic readNic(const Section& section, const NicContext& context) {
+  if (section.get("ports").count > 1) refuseAsNotModelled(section.get("ports"), "more than one port");
+  const FabricType type = context.fabric.type;
+  Nic nic;
+  nic.key = keyOfBuffers(section);
+  nic.speed = section.get("speed").as<Rate>();
+  nic.pcie = readPcie(section.get("pcie"));
+  nic.mtu = readMtu(section, type);
+  nic.port_buffer = section.get("port_buffer").as<Bytes>();
+  nic.cell = section.get("cell").as<Bytes>();
+  nic.latency = section.get("latency").as<Time>();
+  nic.scheduling = readScheduling(section, type);
+  nic.dcqcn = readDcqcn(section, type);
+  readRecovery(section, context.fabric.routing, nic);
+  if (type != FabricType::InfiniBand) readPfcAndBuffers(section, context, nic);
   nic.cable_len = section.get("cable_len").as<int>();
   section.fillDefaults();
+  if (type == FabricType::InfiniBand) {
+    section.exclude({"pfc"}, "InfiniBand has credits, not PFC; see fabric.switch.vl_buffer");
+    section.exclude({"prio2buffer", "buffer_size", "cable_len", "port_buffer", "cell"},
+                    "this sets an Ethernet port's buffers; on InfiniBand see fabric.switch.vl_buffer");
+  }
   return nic;
 }
 

@@ -1,13 +1,17 @@
 #include "scenarios/sections/priorities.hpp"
 
-namespace fabsim::input {
+#include <algorithm>
 
-PrioritySet readPfcPriorities(const Section& section, std::string_view name, PrioritySet measured) {
-  std::vector<int> fallback;
+namespace fabsim::input {
+namespace {
+
+PrioritySet readPriorities(const Section& section, std::string_view name, PrioritySet fallback,
+                           std::string_view origin) {
+  std::vector<int> listed;
   for (int priority = 0; priority < kPriorities; ++priority) {
-    if (measured[priority] && !section.factory()) fallback.push_back(priority);
+    if (fallback[priority]) listed.push_back(priority);
   }
-  const Node& list = section.getOr(name, listOf(fallback), section.factory() ? "factory default" : "");
+  const Node& list = section.getOr(name, listOf(listed), origin);
   PrioritySet priorities;
   for (const Node& item : list.children) {
     if (priorities[item.count]) {
@@ -16,6 +20,31 @@ PrioritySet readPfcPriorities(const Section& section, std::string_view name, Pri
     priorities.set(item.count);
   }
   return priorities;
+}
+
+}  // namespace
+
+PrioritySet readPfcPriorities(const Section& section, std::string_view name, PrioritySet measured) {
+  return section.factory() ? readPriorities(section, name, {}, "factory default")
+                           : readPriorities(section, name, measured, "");
+}
+
+Scheduling defaultScheduling(FabricType type) {
+  constexpr int kCnpPriority = 6;
+  Scheduling scheduling;
+  scheduling.strict.set(kCnpPriority, type == FabricType::Roce);
+  scheduling.weights.fill(1);
+  return scheduling;
+}
+
+Scheduling readScheduling(const Section& port, FabricType type) {
+  const Section section = port.section("scheduling");
+  Scheduling scheduling = defaultScheduling(type);
+  scheduling.strict = readPriorities(section, "strict", scheduling.strict, "");
+  const Node& weights = section.getOr("weights", listOf(scheduling.weights));
+  std::transform(weights.children.begin(), weights.children.end(), scheduling.weights.begin(),
+                 [](const Node& weight) { return weight.as<int>(); });
+  return scheduling;
 }
 
 }  // namespace fabsim::input

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "scenarios/sections/cabling.hpp"
+#include "scenarios/sections/congestion.hpp"
+#include "scenarios/sections/credits.hpp"
 #include "scenarios/sections/priorities.hpp"
+#include "scenarios/sections/switch_model.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -69,17 +72,12 @@ std::variant<DynamicThreshold, FixedThreshold> readThreshold(const Section& pfc,
   return DynamicThreshold{alpha, pfc.get("xon_offset").as<Bytes>()};
 }
 
-}  // namespace
+constexpr std::string_view kNoSwitch = "a direct topology has no switch";
 
-Switch readSwitch(const Section& section, const Fabric& fabric, const std::vector<Host>& hosts,
-                  PrioritySet measured, Findings& findings) {
-  section.fillDefaults();
-  Switch switches;
-  switches.buffer = section.get("buffer").as<Bytes>();
-  switches.cell = section.get("cell").as<Bytes>();
-  switches.latency = section.get("latency").as<Time>();
-  switches.lossy_alpha = section.get("lossy_alpha").real;
+bool isDirect(const Fabric& fabric) { return std::holds_alternative<DirectTopology>(fabric.topology); }
 
+void readPfc(const Section& section, const Fabric& fabric, const std::vector<Host>& hosts,
+             PrioritySet measured, Switch& switches, Findings& findings) {
   const Section pfc = section.section("pfc");
   switches.pfc.priorities = readPfcPriorities(pfc, "priorities", measured);
   switches.pfc.threshold = readThreshold(pfc, switches);
@@ -91,21 +89,75 @@ Switch readSwitch(const Section& section, const Fabric& fabric, const std::vecto
     checkWithinBuffer(pool, pool.as<Bytes>(), switches);
   }
 
-  const bool direct = std::holds_alternative<DirectTopology>(fabric.topology);
-  const std::string_view because =
-      direct ? "a direct topology has no switch" : "the switches have no PFC priority";
-  if (direct) {
-    for (const std::string_view name : {"buffer", "cell", "latency", "lossy_alpha"}) {
-      findings.inert(section.changed(name), because);
-    }
-  }
-  if (direct || switches.pfc.priorities.none()) {
+  const std::string_view because = isDirect(fabric) ? kNoSwitch : "the switches have no PFC priority";
+  if (isDirect(fabric) || switches.pfc.priorities.none()) {
     for (const std::string_view name :
          {"alpha", "alpha_index", "xon_offset", "xoff", "xon", "headroom_pool"}) {
       findings.inert(pfc.changed(name), because);
     }
     if (switches.pfc.headroom != careful) findings.inert(&headroom, because);
   }
+}
+
+void noteUnusedMarks(const Section& ecn, const Fabric& fabric, const std::vector<Host>& hosts,
+                     Findings& findings) {
+  const auto reacts = [](const Host& host) {
+    return std::any_of(host.nics.begin(), host.nics.end(),
+                       [](const Nic& nic) { return nic.dcqcn.has_value(); });
+  };
+  if (!isDirect(fabric) && std::any_of(hosts.begin(), hosts.end(), reacts)) return;
+  for (const std::string_view name : {"kmin", "kmax", "pmax"}) {
+    findings.inert(ecn.changed(name),
+                   isDirect(fabric) ? kNoSwitch : "no NIC runs DCQCN to react to the marks");
+  }
+}
+
+void dropEthernetKeys(const Section& section, Findings& findings) {
+  section.exclude({"pfc"}, "InfiniBand has credits, not PFC; see vl_buffer");
+  section.exclude({"ecn"},
+                  "ECN marking is for Ethernet; InfiniBand's own congestion control is not modelled yet");
+  for (const std::string_view name : {"buffer", "cell", "lossy_alpha"}) {
+    findings.inert(section.given(name), "an InfiniBand port has a buffer for each virtual lane",
+                   "Set vl_buffer instead.");
+    if (section.given(name) == nullptr) section.node().erase(name);
+  }
+}
+
+void noteMissingSwitch(const Section& section, FabricType type, const Switch& switches, Findings& findings) {
+  for (const std::string_view name : {"model", "latency"}) {
+    findings.inert(changedFromSwitchModel(section, type, name), kNoSwitch);
+  }
+  if (switches.scheduling != defaultScheduling(type)) findings.inert(section.given("scheduling"), kNoSwitch);
+  if (type == FabricType::InfiniBand) return;
+  for (const std::string_view name : {"buffer", "cell", "lossy_alpha"}) {
+    findings.inert(changedFromSwitchModel(section, type, name), kNoSwitch);
+  }
+}
+
+}  // namespace
+
+Switch readSwitch(const Section& section, const Fabric& fabric, const std::vector<Host>& hosts,
+                  PrioritySet measured, Findings& findings) {
+  fillFromSwitchModel(section, fabric.type);
+  section.fillDefaults();
+  Switch switches;
+  switches.buffer = section.get("buffer").as<Bytes>();
+  switches.cell = section.get("cell").as<Bytes>();
+  switches.latency = section.get("latency").as<Time>();
+  switches.lossy_alpha = section.get("lossy_alpha").real;
+  switches.scheduling = readScheduling(section, fabric.type);
+  if (isDirect(fabric)) noteMissingSwitch(section, fabric.type, switches, findings);
+
+  if (fabric.type == FabricType::InfiniBand) {
+    dropEthernetKeys(section, findings);
+    switches.credits = readCredits(section, findings);
+    return switches;
+  }
+  section.exclude({"vl_buffer", "credit_update", "credit_delay", "sl2vl"},
+                  "only InfiniBand has virtual lanes and credits; see fabric.type");
+  readPfc(section, fabric, hosts, measured, switches, findings);
+  switches.ecn = readEcn(section, fabric.type);
+  if (switches.ecn) noteUnusedMarks(section.section("ecn"), fabric, hosts, findings);
   return switches;
 }
 
