@@ -17,8 +17,7 @@ using input::Key;
 
 std::string valuesOf(const Key& key) {
   if (!key.modelled) return "not modelled yet";
-  input::Words later = key.words_not_modelled;
-  if (!key.map_modelled) later.emplace_back("a map");
+  const input::Words& later = key.words_not_modelled;
   if (later.empty()) return key.forms();
   return fmt::format("{} (not modelled yet: {})", key.forms(), input::joined(later, ", "));
 }

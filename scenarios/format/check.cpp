@@ -106,7 +106,6 @@ void wrapInList(Node& node) {
 void check(Node& node, const Key& key) {
   refuseEmpty(node);
   if (!key.modelled) refuseAsNotModelled(node, "this");
-  if (node.isMap() && !key.map_modelled) refuseAsNotModelled(node, "a map of parameters");
   if (node.isScalar()) {
     if (checkWord(node, key)) return;
     if (key.takesScalar() && (key.unit != Unit::None || !key.takesList())) return checkScalar(node, key);

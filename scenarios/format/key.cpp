@@ -51,6 +51,11 @@ Key& Key::shortFor(std::string_view member_name) {
   return oneOf(member(member_name)->words);
 }
 
+Key& Key::emptyMapAs(std::string_view word) {
+  empty_map_word = word;
+  return *this;
+}
+
 Key& Key::byDefault(std::string_view value, std::string_view from) {
   fallback = value;
   source = from;
@@ -77,11 +82,6 @@ Key& Key::notModelled() {
 
 Key& Key::notModelled(Words choices) {
   words_not_modelled = std::move(choices);
-  return *this;
-}
-
-Key& Key::mapNotModelled() {
-  map_modelled = false;
   return *this;
 }
 
@@ -113,11 +113,13 @@ std::string Key::forms() const {
 }
 
 void expandShorthand(Node& node, const Key* key) {
-  if (key == nullptr || key->shorthand.empty() || !node.isScalar()) return;
+  if (key == nullptr || !node.isScalar()) return;
+  const bool empty = !key->empty_map_word.empty() && equalIgnoringCase(node.text, key->empty_map_word);
+  if (!empty && key->shorthand.empty()) return;
   Node member = node;
   node.kind = Node::Kind::Map;
   node.text.clear();
-  node.put(key->shorthand, std::move(member));
+  if (!empty) node.put(key->shorthand, std::move(member));
 }
 
 void merge(Node& base, const Node& over, const Key* key) {

@@ -24,6 +24,7 @@ struct Key {
   Key& map(std::vector<Key> of);
   Key& anyNames(const Key& of);                 // a map whose names the user chooses
   Key& shortFor(std::string_view member_name);  // a scalar stands for the map with only this member
+  Key& emptyMapAs(std::string_view word);       // this word stands for the map with all its defaults
 
   Key& byDefault(std::string_view value, std::string_view from = "");
   Key& fromFactory(std::string_view value);  // the default under `defaults: factory`
@@ -32,7 +33,6 @@ struct Key {
 
   Key& notModelled();
   Key& notModelled(Words choices);
-  Key& mapNotModelled();
 
   // In any letter case; null if there is none.
   const Key* member(std::string_view member_name) const;
@@ -55,14 +55,13 @@ struct Key {
 
   std::vector<Key> members;
   bool any_names = false;
-  std::string_view shorthand;
+  std::string_view shorthand, empty_map_word;
 
   std::string_view fallback, factory_fallback;
   std::string_view rule;    // in words, for a default that depends on other keys
   std::string_view source;  // of the default; empty where it is a mere convention
 
   bool modelled = true;
-  bool map_modelled = true;
   Words words_not_modelled;
 };
 

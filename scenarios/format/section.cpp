@@ -89,14 +89,6 @@ Section Section::section(std::string_view name) const {
   return {member, declared(name), factory_};
 }
 
-Section Section::parameters(std::string_view name) const {
-  if (Node* member = node_->find(name); member != nullptr && member->isScalar()) {
-    member->kind = Node::Kind::Map;
-    member->text.clear();
-  }
-  return section(name);
-}
-
 std::vector<Section> Section::items(std::string_view name) const {
   get(name);
   std::vector<Section> sections;

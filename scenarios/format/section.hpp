@@ -42,9 +42,6 @@ class Section {
   // The map of that name, made if missing.
   Section section(std::string_view name) const;
 
-  // The same for a key that may also be a word: a word that the user gave stands for the empty map.
-  Section parameters(std::string_view name) const;
-
   // The items of a list of maps, which must be present.
   std::vector<Section> items(std::string_view name) const;
 

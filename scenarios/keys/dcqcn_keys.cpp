@@ -16,6 +16,7 @@ Key parameter(std::string_view name, int least, int most, std::string_view value
 Key congestionControlKey() {
   return Key("congestion_control", "How senders react to congestion. A map is DCQCN with these parameters.")
       .oneOf({"none", "dcqcn"})
+      .emptyMapAs("dcqcn")
       .derived("dcqcn on RoCE, otherwise none", "mlx5")
       .map({
           parameter("min_time_between_cnps", 0, 4095, "4", "Microseconds between a receiver's CNPs."),

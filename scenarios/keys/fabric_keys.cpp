@@ -100,6 +100,7 @@ Key ecnKey() {
   constexpr std::string_view kCumulus = "Cumulus Linux's RoCE profile";
   return Key("ecn", "Marking of packets by the length of their egress queue.")
       .oneOf({"true", "false"})
+      .emptyMapAs("true")
       .derived("true on RoCE")
       .fromFactory("false")
       .map({

@@ -10,7 +10,7 @@ std::optional<Dcqcn> readDcqcn(const Section& nic, FabricType type) {
   if (type == FabricType::InfiniBand)
     choice.refuse("DCQCN runs on RoCE only; on InfiniBand give none or leave it out");
 
-  const Section section = nic.parameters("congestion_control");
+  const Section section = nic.section("congestion_control");
   const auto number = [&](std::string_view name) { return section.get(name).as<int>(); };
   const auto period = [&](std::string_view name) { return microseconds(number(name)); };
   const auto rate = [&](std::string_view name) { return Rate(section.get(name).count * 1'000'000); };
@@ -37,7 +37,7 @@ std::optional<Ecn> readEcn(const Section& switches, FabricType type) {
                            : switches.getOr("ecn", type == FabricType::Roce ? "true" : "false");
   if (choice.text == "false") return std::nullopt;
 
-  const Section section = switches.parameters("ecn");
+  const Section section = switches.section("ecn");
   const Ecn ecn{section.get("kmin").as<Bytes>(), section.get("kmax").as<Bytes>(), section.get("pmax").real};
   if (ecn.kmin > ecn.kmax) {
     section.get(section.given("kmin") != nullptr ? "kmin" : "kmax")

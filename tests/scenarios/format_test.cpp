@@ -113,39 +113,20 @@ TEST(Errors, AModelCanRefuseAKeyAtItsLine) {
 }
 
 TEST(Errors, WhatIsNotModelledIsRefusedAsSuch) {
-  for (const std::string setting : {"fabric.type=infiniband",
-                                    "fabric.routing=spray",
-                                    "fabric.fec=rs",
-                                    "fabric.ber=1e-9",
-                                    "fabric.switch.ecn=true",
-                                    "fabric.switch.ecn={kmin: 150KB}",
-                                    "fabric.switch.vl_buffer=64KiB",
-                                    "fabric.switch.model=tomahawk4",
-                                    "fabric.reroute_delay=1ms",
-                                    "hosts.nic.congestion_control=dcqcn",
-                                    "hosts.nic.congestion_control={g: 1}",
-                                    "hosts.nic.ports=2",
-                                    "hosts.nic.bond={policy: layer2}",
-                                    "hosts.gpudirect=false",
-                                    "hosts.interconnect=nvlink",
-                                    "hosts.gpu=A100-PCIe",
-                                    "hosts.nics=[{numa: 0}]",
-                                    "hosts.nics=[{path: SYS}]",
-                                    "hosts.nics=[{network: storage}]",
-                                    "hosts.overrides=[{hosts: 1, nic: {ports: 2}}]",
-                                    "faults=[{at: 5ms}]",
-                                    "profile=mine.yaml",
-                                    "jobs.0.collective=alltoall",
-                                    "jobs.0.nccl_version=2.30",
-                                    "jobs.1.flows=[{from: 0, to: 1, size: 1, sl: 1}]"}) {
+  for (const std::string setting :
+       {"fabric.reroute_delay=1ms", "hosts.nic.ports=2", "hosts.nic.bond={policy: layer2}",
+        "hosts.gpudirect=false", "hosts.interconnect=nvlink", "hosts.gpu=A100-PCIe", "hosts.nics=[{numa: 0}]",
+        "hosts.nics=[{path: SYS}]", "hosts.nics=[{network: storage}]",
+        "hosts.overrides=[{hosts: 1, nic: {ports: 2}}]", "faults=[{at: 5ms}]", "profile=mine.yaml",
+        "jobs.0.collective=alltoall", "jobs.0.nccl_version=2.30"}) {
     EXPECT_TRUE(refuses({setting}, "is not modelled yet")) << setting;
   }
-  EXPECT_TRUE(sameCluster(smallWith({}), smallWith({"faults=[]", "fabric.ber=0", "fabric.switch.ecn=off",
+  EXPECT_TRUE(sameCluster(smallWith({}), smallWith({"faults=[]", "fabric.ber=0", "fabric.switch.ecn=on",
                                                     "hosts.gpudirect=yes"})));
 }
 
 TEST(Spelling, OtherFormsGiveTheCleanResult) {
-  const Scenario clean = smallWith({"hosts.gpu=A100", "jobs.0.env.NCCL_IB_TC=128"});
+  const Scenario clean = smallWith({"hosts.nic=null", "hosts.gpu=A100", "jobs.0.env.NCCL_IB_TC=128"});
   const std::string typed =
       "\xEF\xBB\xBF---\r\nHosts: {COUNT: '4', gpu: a100, pcie: Gen4 x16}\r\nfabric:\r\n  type: RoCE\r\n  "
       "speed: 200Gbps\r\n"

@@ -167,12 +167,5 @@ TEST(Findings, CableLenIsInertWhileFirmwareOwnsTheBuffers) {
             Strings{});
 }
 
-TEST(Findings, RoceWithoutAChoiceOfCongestionControlIsFlagged) {
-  EXPECT_EQ(findingsOf(smallWith({"hosts.nic=null"})),
-            Strings{"dcqcn-not-modelled hosts.nic.congestion_control"});
-  EXPECT_EQ(findingsOf(smallWith({"hosts.nic=null", "hosts.nics=[{congestion_control: none}]"})), Strings{});
-  EXPECT_EQ(findingsOf(smallWith({"hosts.nic=null", "fabric.type=tcp"})), Strings{});
-}
-
 }  // namespace
 }  // namespace fabsim

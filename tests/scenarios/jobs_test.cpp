@@ -109,9 +109,9 @@ TEST(Flows, CarryTheirSettings) {
   const Scenario scenario =
       smallWith({"jobs.1.flows=[{from: 0, to: 1, size: 0}, {from: 2, to: 3, size: 4K, tc: 106, qps: 4, "
                  "start: 5us, nic: mlx5_6, rate: 2.5G, every: 1ms}]"});
-  const Flow plain{{0, 0}, {1, 0}, Bytes(0), 0, 1, Time(0), std::nullopt, std::nullopt, 0};
+  const Flow plain{{0, 0}, {1, 0}, Bytes(0), 0, 1, Time(0), std::nullopt, std::nullopt, 0, {0, 14, 7}};
   const Flow paced{{2, 6},          {3, 6}, kibibytes(4), 106, 4, microseconds(5), Rate(2'500'000'000),
-                   milliseconds(1), 1};
+                   milliseconds(1), 1,      {0, 14, 7}};
   EXPECT_EQ(scenario.jobs[1], (Job{"job1", "jobs.1", FlowsJob{{plain, paced}}}));
 }
 

@@ -1,5 +1,6 @@
 #include "scenarios/resolve.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "scenarios/reference.hpp"
@@ -15,6 +16,11 @@ Scenario withoutNicKeys(Scenario scenario) {
     for (Nic& nic : host.nics) nic.key.clear();
   }
   return scenario;
+}
+
+std::ptrdiff_t inertKeys(const Scenario& scenario) {
+  return std::count_if(scenario.findings.begin(), scenario.findings.end(),
+                       [](const Finding& finding) { return finding.id == "inert"; });
 }
 
 std::string lineWith(const std::string& text, const std::string& part) {
@@ -34,6 +40,18 @@ std::string readDocument(const std::string& name) {
 TEST(Resolve, LoadsToTheSameScenario) {
   const std::vector<Strings> cases{
       {},
+      {"hosts.nic=null", "fabric={ber: 1e-7, fec: ll-rs, routing: spray}", "fabric.switch.ecn.pmax=7%"},
+      {"hosts.nic.congestion_control={rpg_ai_rate: 10}",
+       "hosts.nics=[{congestion_control: dcqcn}, {congestion_control: none}, {adaptive_timeout: 1ms}]",
+       "hosts.overrides=[{hosts: 0, nic: {congestion_control: dcqcn}}, {hosts: 1, nic: {scheduling: {strict: "
+       "[]}}}]"},
+      {"hosts.overrides=[{hosts: 0, nic: {congestion_control: {rpg_gd: 10}}}]"},
+      {"fabric.type=infiniband", "fabric.speed=hdr",
+       "hosts.overrides=[{hosts: 0, speed: EDR, nic: {mtu: 256}}]"},
+      {"fabric.type=infiniband", "defaults=factory", "hosts.nics=[{}, {mtu: 2048}]",
+       "fabric.switch.buffer=1M"},
+      {"fabric.type=infiniband", "hosts.count=2", "fabric.topology=direct"},
+      {"fabric.switch={model: CE8855, pfc: {xoff: 60K, xon: 48K}}"},
       {"defaults=factory", "seed=9223372036854775807"},
       {"hosts.count=300", "fabric.speed=800G", "fabric.cable={host: 33.3m, uplink: 2km}"},
       {"hosts.count=2", "fabric.topology=direct", "hosts.gpu=A100-PCIe", "hosts.gpus=1"},
@@ -60,6 +78,7 @@ TEST(Resolve, LoadsToTheSameScenario) {
     const Scenario expected = withoutNicKeys(loadScenario(file, settings));
     for (const std::string& text : {resolveToYaml(file, settings), resolveToJson(file, settings)}) {
       EXPECT_TRUE(sameCluster(withoutNicKeys(parseScenario(text)), expected)) << text;
+      EXPECT_EQ(inertKeys(parseScenario(text)), inertKeys(expected)) << text;
       const auto again = folder.write("resolved.yaml", text);
       EXPECT_EQ(resolveToJson(again), resolveToJson(file, settings));
     }

@@ -15,7 +15,7 @@ using testing::Optional;
 
 Environment read(const Env& env, Collective collective = Collective::AllReduce) {
   const Scenario scenario = cluster(2, a100(8, 8, 200), env, collective);
-  return readEnvironment(scenario.source, scenario.jobs.front());
+  return readEnvironment(scenario.source, scenario.jobs.front(), scenario.fabric.type);
 }
 
 TEST(Environment, ListsIgnoreCase) {
@@ -72,7 +72,7 @@ TEST(Environment, BadValuesAreRefusedAtTheirKey) {
       {"NCCL_MIN_NCHANNELS", "010", "octal"},
       {"NCCL_MIN_NCHANNELS", "-1", "between 0 and"},
       {"NCCL_MAX_NCHANNELS", "many", "not a number"},
-      {"NCCL_IB_QPS_PER_CONNECTION", "4", "not modelled yet"},
+      {"NCCL_CROSS_NIC", "1", "not modelled yet"},
       {"NCCL_BUFSIZE", "1048576", "did you mean NCCL_BUFFSIZE?"},
       {"NCCL_DEBUG_SUBSYSTEM", "NET", "did you mean NCCL_DEBUG_SUBSYS?"},
   };
@@ -80,6 +80,52 @@ TEST(Environment, BadValuesAreRefusedAtTheirKey) {
     EXPECT_THAT(refusalOf(cluster(2, a100(1, 1, 200), {{name, value}})),
                 AllOf(HasSubstr("jobs.0.env." + name + ": "), HasSubstr(cause)));
   }
+}
+
+TEST(Environment, TheTransportVariablesReachTheCommunicator) {
+  const Communicator usual = communicatorOf(cluster(2, a100(8, 8, 200)));
+  EXPECT_EQ(usual.transport, (Transport{0, 20, 7}));
+  EXPECT_EQ(usual.queue_pairs, 1);
+  EXPECT_FALSE(usual.splits_data);
+
+  Scenario scenario = cluster(2, a100(8, 8, 200),
+                              {{"NCCL_IB_SL", "15"},
+                               {"NCCL_IB_TIMEOUT", "0"},
+                               {"NCCL_IB_RETRY_CNT", "3"},
+                               {"NCCL_IB_QPS_PER_CONNECTION", "128"},
+                               {"NCCL_IB_SPLIT_DATA_ON_QPS", "1"}});
+  scenario.fabric.type = FabricType::InfiniBand;
+  const Communicator tuned = communicatorOf(scenario);
+  EXPECT_EQ(tuned.transport, (Transport{15, 0, 3}));
+  EXPECT_EQ(tuned.queue_pairs, 128);
+  EXPECT_TRUE(tuned.splits_data);
+  EXPECT_THAT(tuned.findings, IsEmpty());
+}
+
+TEST(Environment, TransportVariablesOutOfRangeAreRefused) {
+  for (const auto& [name, value] : Env{{"NCCL_IB_SL", "16"},
+                                       {"NCCL_IB_TIMEOUT", "32"},
+                                       {"NCCL_IB_QPS_PER_CONNECTION", "0"},
+                                       {"NCCL_IB_SPLIT_DATA_ON_QPS", "2"}}) {
+    EXPECT_THAT(refusalOf(cluster(2, a100(8, 8, 200), {{name, value}})), HasSubstr("is not between"));
+  }
+}
+
+TEST(Environment, TheRetryCountKeepsThreeBits) {
+  const Environment environment = read({{"NCCL_IB_RETRY_CNT", "13"}});
+  EXPECT_EQ(environment.transport.retry_count, 5);
+  EXPECT_EQ(environment.findings.at(0).id, "retry-count-wraps");
+}
+
+TEST(Environment, VariablesWithoutEffectAreReported) {
+  const Host host = a100(8, 8, 200);
+  EXPECT_THAT(findingIds(cluster(2, host, {{"NCCL_IB_SL", "1"}})), ElementsAre("inert"));
+  EXPECT_THAT(findingIds(cluster(2, host, {{"NCCL_IB_SPLIT_DATA_ON_QPS", "1"}})), ElementsAre("inert"));
+  Scenario scenario = cluster(2, host, {{"NCCL_IB_TC", "128"}});
+  jobOf(scenario).traffic_class = 128;
+  EXPECT_THAT(findingIds(scenario), IsEmpty());
+  scenario.fabric.type = FabricType::InfiniBand;
+  EXPECT_THAT(findingIds(scenario), ElementsAre("inert"));
 }
 
 TEST(Candidates, ACollectiveWithoutAnAlgorithmIsRefused) {
