@@ -10,7 +10,7 @@ namespace {
 // Above the first a resource is the limit; below the second none comes near it.
 constexpr double kSaturated = 0.85;
 constexpr double kIdle = 0.4;
-constexpr double kPausedEnoughToMention = 0.01;
+constexpr double kBlockedEnoughToMention = 0.01;
 
 std::string describe(const Load& load) {
   const double gigabytes = toGigabytesPerSecond(load.rate);
@@ -37,18 +37,21 @@ std::string describeCause(const SimulationResult& simulation) {
   const double percent = 100 * load.utilisation;
   const std::string name = describe(load);
   if (load.utilisation >= kSaturated) return fmt::format("by {}, busy {:.0f}% of the time", name, percent);
+  const Counters& counters = simulation.observed.counters;
+  const std::string busiest =
+      fmt::format("the busiest resource, {}, worked {:.0f}% of the time", name, percent);
+  if (counters.timeouts > 0)
+    return fmt::format("by waiting out {} retransmission timeouts: {}", counters.timeouts, busiest);
+  if (counters.cnps > 0)
+    return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", counters.cnps, busiest);
   if (!simulation.jobs.front().point) {
-    return fmt::format("by no one resource throughout: the busiest, {}, worked {:.0f}% of the time", name,
-                       percent);
+    return "by no one resource throughout: " + busiest;
   }
   if (load.utilisation >= kIdle) {
     return fmt::format("partly by {}, busy {:.0f}% of the time, and partly by steps waiting for one another",
                        name, percent);
   }
-  return fmt::format(
-      "by steps waiting for one another, not by bandwidth: the busiest resource, {}, worked {:.0f}% of the "
-      "time",
-      name, percent);
+  return "by steps waiting for one another, not by bandwidth: " + busiest;
 }
 
 }  // namespace
@@ -61,16 +64,20 @@ std::string describeSize(Bytes size) {
   return fmt::format("{} {}", count, kUnits[unit]);
 }
 
-std::string explainLimit(const SimulationResult& simulation) {
+std::string explainLimit(FabricType type, const SimulationResult& simulation) {
   const Observations& observed = simulation.observed;
   if (observed.busiest.empty()) return "There was nothing to send.";
   const std::optional<Point>& point = simulation.jobs.front().point;
   const std::string subject = point ? describeSize(point->size) + " was" : "The flows were";
-  const std::string pauses = observed.paused_share < kPausedEnoughToMention
-                                 ? ""
-                                 : fmt::format("; PFC paused {} longest, {:.0f}% of the time",
-                                               observed.most_paused_link, 100 * observed.paused_share);
-  return fmt::format("{} limited {}{}.", subject, describeCause(simulation), pauses);
+  std::string besides;
+  if (observed.blocked_share >= kBlockedEnoughToMention) {
+    besides = fmt::format("; {} {} longest, {:.0f}% of the time",
+                          type == FabricType::InfiniBand ? "a lack of credits blocked" : "PFC paused",
+                          observed.most_blocked_link, 100 * observed.blocked_share);
+  }
+  if (observed.counters.retransmits > 0)
+    besides += fmt::format("; {} packets were sent again", observed.counters.retransmits);
+  return fmt::format("{} limited {}{}.", subject, describeCause(simulation), besides);
 }
 
 const SimulationResult* largestFinished(const RunResult& result) {

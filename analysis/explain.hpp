@@ -10,7 +10,7 @@ namespace fabsim {
 std::string describeSize(Bytes size);
 
 // A sentence on what limited a finished simulation, from how busy its resources were.
-std::string explainLimit(const SimulationResult& simulation);
+std::string explainLimit(FabricType type, const SimulationResult& simulation);
 
 // The finished simulation of the largest size, if there is one.
 const SimulationResult* largestFinished(const RunResult& result);

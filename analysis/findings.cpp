@@ -65,12 +65,13 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
   std::vector<Finding> findings = findingsOf(cluster);
   for (const SimulationResult& simulation : result.simulations) {
-    if (!simulation.observed.failure) continue;
-    Finding failure = *simulation.observed.failure;
-    if (const std::optional<Point>& point = simulation.jobs.front().point) {
-      failure.message = fmt::format("Size {}: {}", describeSize(point->size), failure.message);
+    for (std::optional<Finding> finding : {simulation.observed.failure, simulation.observed.first_drop}) {
+      if (!finding) continue;
+      if (const std::optional<Point>& point = simulation.jobs.front().point) {
+        finding->message = fmt::format("Size {}: {}", describeSize(point->size), finding->message);
+      }
+      addOnce(findings, *finding);
     }
-    addOnce(findings, failure);
   }
   return findings;
 }

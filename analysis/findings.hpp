@@ -13,7 +13,7 @@ std::string_view nameOf(Severity severity);
 // What is known without simulating.
 std::vector<Finding> findingsOf(const Cluster& cluster);
 
-// Those, then each kind of failure as the first size met it.
+// Those, then each kind of failure and drop as the first size met it.
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result);
 
 }  // namespace fabsim

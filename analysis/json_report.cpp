@@ -12,12 +12,14 @@ using Json = nlohmann::ordered_json;
 
 Json microsecondsOrNull(std::optional<Time> time) { return time ? Json(toMicroseconds(*time)) : Json(); }
 
-// Counters without a model are null, not zero.
 Json toJson(const Counters& counters) {
   return {{"pause_frames", counters.pause_frames},
           {"drops", counters.drops},
-          {"retransmits", nullptr},
-          {"ecn_marks", nullptr},
+          {"corrupted_frames", counters.corrupted_frames},
+          {"retransmits", counters.retransmits},
+          {"timeouts", counters.timeouts},
+          {"ecn_marks", counters.ecn_marks},
+          {"cnps", counters.cnps},
           {"peak_switch_buffer_bytes", counters.peak_switch_buffer.count()}};
 }
 
@@ -51,25 +53,25 @@ Json toJson(const Finding& finding) {
           {"fix", finding.fix}};
 }
 
-Json measuredPoints(const RunResult& result) {
+Json measuredPoints(FabricType type, const RunResult& result) {
   Json points = Json::array();
   for (const SimulationResult& simulation : result.simulations) {
     const std::optional<Point>& point = simulation.jobs.front().point;
     if (!point) continue;
     points.push_back(toJson(*point));
     points.back()["counters"] = toJson(simulation.observed.counters);
-    points.back()["limit"] = simulation.observed.failure ? Json() : Json(explainLimit(simulation));
+    points.back()["limit"] = simulation.observed.failure ? Json() : Json(explainLimit(type, simulation));
   }
   return points;
 }
 
 // Background jobs are reported as they ran beside the last size.
-Json jobOf(const Job& job, std::size_t index, const RunResult& result) {
+Json jobOf(FabricType type, const Job& job, std::size_t index, const RunResult& result) {
   const JobResult last = result.simulations.empty() ? JobResult() : result.simulations.back().jobs[index];
   Json json{{"name", job.name}};
   if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
     json["collective"] = nameOf(collective->collective);
-    json["points"] = index == 0 ? measuredPoints(result) : Json::array();
+    json["points"] = index == 0 ? measuredPoints(type, result) : Json::array();
     if (index > 0 && last.point) json["points"].push_back(toJson(*last.point));
   } else {
     json["flows"] = Json::array();
@@ -81,8 +83,9 @@ Json jobOf(const Job& job, std::size_t index, const RunResult& result) {
 }  // namespace
 
 std::string jsonReport(const Cluster& cluster, const RunResult& result) {
+  const FabricType type = cluster.scenario().fabric.type;
   Json jobs = Json::array();
-  for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(job, jobs.size(), result));
+  for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(type, job, jobs.size(), result));
   Json findings = Json::array();
   for (const Finding& finding : findingsOf(cluster, result)) findings.push_back(toJson(finding));
   std::uint64_t events = 0;
@@ -92,7 +95,7 @@ std::string jsonReport(const Cluster& cluster, const RunResult& result) {
   const Json report{{"format", 1},
                     {"jobs", jobs},
                     {"counters", toJson(result.total())},
-                    {"limit", largest == nullptr ? Json() : Json(explainLimit(*largest))},
+                    {"limit", largest == nullptr ? Json() : Json(explainLimit(type, *largest))},
                     {"findings", findings},
                     {"interrupted", result.interrupted},
                     {"engine",

@@ -104,7 +104,12 @@ class TextReport {
     const Counters total = result_.total();
     line("#\n# Fabric: {} packet-hops, {} pause frames, {} drops; a switch held at most {:.1f} KiB",
          total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
-    if (const SimulationResult* largest = largestFinished(result_)) line("# {}", explainLimit(*largest));
+    if (total.ecn_marks + total.corrupted_frames + total.retransmits + total.timeouts > 0) {
+      line("#         {} ECN marks, {} CNPs, {} frames with bit errors, {} packets sent again, {} timeouts",
+           total.ecn_marks, total.cnps, total.corrupted_frames, total.retransmits, total.timeouts);
+    }
+    if (const SimulationResult* largest = largestFinished(result_))
+      line("# {}", explainLimit(cluster_.scenario().fabric.type, *largest));
     for (const Finding& finding : findingsOf(cluster_, result_)) {
       line("#\n# {} [{}] {}: {}", nameOf(finding.severity), finding.id, finding.key, finding.message);
       if (!finding.fix.empty()) line("#   {}", finding.fix);

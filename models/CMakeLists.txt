@@ -5,9 +5,15 @@ add_library(fabsim_models
   host/host_device.cpp
   host/kernels.cpp
   host/proxies.cpp
+  link/fec.cpp
   link/port.cpp
+  nic/dcqcn.cpp
   nic/mlx5_buffers.cpp
   nic/nic_device.cpp
+  nic/nic_receiving.cpp
+  nic/nic_sending.cpp
+  nic/requester.cpp
+  nic/responder.cpp
   nic/roce.cpp
   run/cluster.cpp
   run/collective_workload.cpp

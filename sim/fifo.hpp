@@ -16,6 +16,7 @@ class Fifo {
 
   T& front() { return slots_[index(0)]; }
   const T& front() const { return slots_[index(0)]; }
+  T& operator[](std::uint32_t position) { return slots_[index(position)]; }
   const T& operator[](std::uint32_t position) const { return slots_[index(position)]; }
 
   // Adds a slot for the caller to fill, which saves building the item elsewhere first.
@@ -34,6 +35,8 @@ class Fifo {
     if (empty()) head_ = tail_ = 0;
     return item;
   }
+
+  void clear() { head_ = tail_ = 0; }
 
  private:
   std::uint32_t index(std::uint32_t position) const {

@@ -26,6 +26,9 @@ class RandomStream {
     return static_cast<std::uint32_t>((next() >> 32) * bound >> 32);
   }
 
+  // In [0, 1).
+  double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+
  private:
   std::uint64_t state_;
 };

@@ -12,7 +12,7 @@ class FlowSender final : public Application {
  public:
   FlowSender(HostDevice& host, const Flow& flow);
 
-  Owner owner() const { return {id_, 0}; }
+  Owner owner() const { return {id_, 0, 0}; }
   void addQueuePair(QueuePairRef queue_pair) { queue_pairs_.push_back(queue_pair); }
 
   // From start to last acknowledgement; the mean, for a flow that repeats.

@@ -2,14 +2,14 @@
 
 namespace fabsim {
 
-HostDevice::HostDevice(const Host& settings, const std::vector<BufferLayout>& layouts)
+HostDevice::HostDevice(const Host& settings, const std::vector<NicLink>& links)
     : NetworkDevice(static_cast<std::uint32_t>(settings.nics.size()),
                     static_cast<std::uint32_t>(settings.nics.size()) * NicDevice::TimerCount + 1),
       nvlinks_(settings.gpus, NvLinks{settings.gpu.nvlink_rate * settings.gpu.nvlinks, {}, {}}),
       settings_(settings) {
   nics_.reserve(portCount());
   for (std::uint32_t i = 0; i < portCount(); ++i)
-    nics_.emplace_back(*this, i, settings.nics[i], layouts[i], completions_);
+    nics_.emplace_back(*this, i, settings.nics[i], links[i], completions_);
 }
 
 std::uint32_t HostDevice::addApplication(Application& application) {
@@ -57,7 +57,7 @@ inline void HostDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
     nics_[inbox].onPacket(packet);
     if (!completions_.empty()) deliverCompletions();
   } else {
-    nics_[inbox - portCount()].onPause(PauseFrame::decode(packet));
+    nics_[inbox - portCount()].onControl(ControlFrame::decode(packet));
   }
 }
 

@@ -51,7 +51,7 @@ class HostDevice final : public NetworkDevice {
   // For the passive end of plain writes, which sees no completions.
   static constexpr std::uint32_t kNoApplication = std::numeric_limits<std::uint32_t>::max();
 
-  HostDevice(const Host& settings, const std::vector<BufferLayout>& layouts);
+  HostDevice(const Host& settings, const std::vector<NicLink>& links);
 
   const Host& settings() const { return settings_; }
   Port& port(std::uint32_t index) override { return nics_[index].port(); }

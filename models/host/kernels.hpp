@@ -18,6 +18,7 @@ struct KernelPlan {
   int gpus_per_host = 0;
   Time start;
   std::optional<int> iterations;  // absent: for ever
+  bool splits_data = false;       // over all of a connection's queue pairs
 };
 
 // One job's NCCL kernels on one host, launched back to back. They meet each other and the proxies in

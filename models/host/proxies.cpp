@@ -1,6 +1,7 @@
 #include "models/host/proxies.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace fabsim {
 namespace {
@@ -18,15 +19,23 @@ Proxies::Proxies(HostDevice& host, const KernelPlan& plan, Kernels& kernels)
       id_(host.addApplication(*this)),
       thread_free_at_(host.settings().gpus) {}
 
-std::uint32_t Proxies::addSender(QueuePairRef queue_pair, int gpu, std::uint32_t buffer) {
-  connections_.push_back({queue_pair, gpu, buffer, true, {}, 0, 0, 0});
+Proxies::Connection& Proxies::add(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer) {
+  Connection& connection = connections_.emplace_back();
+  for (const QueuePairRef queue_pair : queue_pairs) connection.lanes.push_back({queue_pair, {}});
+  connection.gpu = gpu;
+  connection.buffer = buffer;
+  return connection;
+}
+
+std::uint32_t Proxies::addSender(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer) {
+  add(queue_pairs, gpu, buffer).sends = true;
   return static_cast<std::uint32_t>(connections_.size()) - 1;
 }
 
-std::uint32_t Proxies::addReceiver(QueuePairRef queue_pair, int gpu, std::uint32_t buffer,
+std::uint32_t Proxies::addReceiver(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer,
                                    std::int64_t messages) {
   const auto index = static_cast<std::uint32_t>(connections_.size());
-  connections_.push_back({queue_pair, gpu, buffer, false, {}, 0, 0, messages});
+  add(queue_pairs, gpu, buffer).messages = messages;
   host_.setAlarm(plan_.start, id_, {Started, index, {}});
   return index;
 }
@@ -45,13 +54,38 @@ Time Proxies::work(const Connection& connection, Time duration) {
   return free_at = std::max(free_at, host_.now()) + duration;
 }
 
+// A message takes the next queue pair, or all of them in pieces of whole 128 bytes, the last ones perhaps
+// empty.
+void Proxies::post(Connection& connection, Time delay, Bytes size) {
+  constexpr Bytes kAlignment{128};
+  const std::int64_t pieces = plan_.splits_data ? std::ssize(connection.lanes) : 1;
+  const Bytes piece = kAlignment * divideRoundingUp(size, kAlignment * pieces);
+  for (std::int64_t i = 0; i < pieces; ++i) {
+    const Lane& lane = connection.lanes[plan_.splits_data ? i : connection.posted % connection.lanes.size()];
+    host_.postWrite(work(connection, timing_.post + (i == 0 ? delay : Time())), lane.queue_pair,
+                    {std::clamp(size - piece * i, Bytes(), piece), Write::Kind::WithImmediate});
+  }
+  ++connection.posted;
+}
+
+// Messages complete in order, each on its slowest piece.
+std::optional<Completion> Proxies::takeCompleted(Connection& connection) const {
+  const std::span<Lane> all(connection.lanes);
+  const std::span<Lane> lanes = plan_.splits_data ? all : all.subspan(connection.completed % all.size(), 1);
+  const auto waits = [](const Lane& lane) { return lane.completions.empty(); };
+  if (std::any_of(lanes.begin(), lanes.end(), waits)) return std::nullopt;
+  const Completion first = lanes.front().completions.front();
+  for (Lane& lane : lanes) lane.completions.pop();
+  ++connection.completed;
+  return first;
+}
+
 void Proxies::sendCleared(Connection& connection) {
   const bool scans_flags = plan_.operation.protocol() == nccl::Protocol::LL;
   for (; connection.cleared > 0 && !connection.produced.empty(); --connection.cleared) {
     const Bytes size = connection.produced.pop();
     const Time scan = scans_flags ? transferTime(size, timing_.flag_scan) : Time();
-    host_.postWrite(work(connection, timing_.post + scan), connection.queue_pair,
-                    {size, Write::Kind::WithImmediate});
+    post(connection, scan, size);
   }
 }
 
@@ -62,7 +96,7 @@ void Proxies::clearFreeSlots(Connection& connection) {
   const std::int64_t limit =
       std::min(connection.consumed + plan_.operation.window(), (operation + 1) * connection.messages);
   for (; connection.cleared < limit; ++connection.cleared) {
-    host_.postWrite(work(connection, timing_.post), connection.queue_pair,
+    host_.postWrite(work(connection, timing_.post), connection.lanes.front().queue_pair,
                     {kClearToSendSize, Write::Kind::Control});
   }
 }
@@ -93,13 +127,20 @@ void Proxies::onAlarm(const Alarm& alarm) {
 void Proxies::onCompletion(const Completion& completion) {
   Connection& connection = connections_[completion.owner.tag];
   const bool received = completion.kind == Completion::Kind::Received;
-  if (!connection.sends) {
-    if (received) deliver(connection, completion);
-  } else if (received) {
+  // Clear-to-sends go against the connection's direction.
+  if (received == connection.sends) {
+    if (!received) return;
     ++connection.cleared;
     sendCleared(connection);
-  } else {
-    kernels_.freeSlot(connection.buffer, work(connection, timing_.post) + timing_.handoff);
+    return;
+  }
+  connection.lanes[completion.owner.lane].completions.push(completion);
+  while (const std::optional<Completion> message = takeCompleted(connection)) {
+    if (received) {
+      deliver(connection, *message);
+    } else {
+      kernels_.freeSlot(connection.buffer, work(connection, timing_.post) + timing_.handoff);
+    }
   }
 }
 

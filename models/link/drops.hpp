@@ -16,17 +16,17 @@ struct Drop {
   DropCause cause = DropCause::LossyQueue;
 };
 
-// The packets that one device had no room for. Nothing recovers them, so the first ends the run.
+// The packets that one device had no room for.
 struct DropLog {
   std::int64_t packets = 0;
   std::int64_t payload_bytes = 0;
   std::optional<Drop> first;
 
-  void record(NetworkProcess& device, std::uint32_t ingress_port, const Packet& packet, DropCause cause) {
+  void record(const NetworkProcess& device, std::uint32_t ingress_port, const Packet& packet,
+              DropCause cause) {
     ++packets;
     payload_bytes += packet.payload_bytes;
     if (!first) first = Drop{device.now(), static_cast<int>(ingress_port), packet.priority, cause};
-    device.halt();
   }
 };
 

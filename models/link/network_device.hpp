@@ -7,7 +7,8 @@
 
 namespace fabsim {
 
-// A host or a switch, as cabling and accounting see it. Each port has an inbox for data and one for pauses.
+// A host or a switch, as cabling and accounting see it. Each port has an inbox for data and one for flow
+// control.
 class NetworkDevice : public NetworkProcess {
  public:
   NetworkDevice(std::uint32_t ports, std::uint32_t timers)
@@ -15,7 +16,7 @@ class NetworkDevice : public NetworkProcess {
 
   std::uint32_t portCount() const { return port_count_; }
   static std::uint32_t dataInbox(std::uint32_t port) { return port; }
-  std::uint32_t pauseInbox(std::uint32_t port) const { return port_count_ + port; }
+  std::uint32_t controlInbox(std::uint32_t port) const { return port_count_ + port; }
 
   virtual Port& port(std::uint32_t index) = 0;
 

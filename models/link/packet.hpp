@@ -7,18 +7,17 @@
 
 namespace fabsim {
 
-// What Ethernet adds to every frame on the wire: preamble 8, gap 12.
-inline constexpr std::uint32_t kPreambleAndGap = 20;
-inline constexpr std::uint32_t kSmallestFrame = 64;
-
 // A frame without its payload.
 struct Packet {
   enum Flag : std::uint8_t {
     First = 1,  // of a message
     Last = 2,
     WantsAck = 4,
-    Ack = 8,
+    Ack = 8,    // of everything before `sequence`
     Data = 16,  // neither an acknowledgement nor a transport's own message
+    Nak = 32,   // with Ack: go back to `sequence`; alone: send that one again
+    Cnp = 64,
+    Marked = 128,  // by ECN
   };
 
   std::uint32_t queue_pair = 0;  // its index in the receiving NIC
@@ -34,20 +33,18 @@ struct Packet {
   bool is(Flag flag) const { return (flags & flag) != 0; }
 };
 
-// Pause frames have wires of their own, and carry their two fields in a packet's.
-struct PauseFrame {
+// Pauses and credit updates have wires of their own, and carry their two fields in a packet's.
+struct ControlFrame {
   std::uint8_t priorities = 0;
-  std::uint16_t quanta = 0;  // zero resumes
+  std::uint32_t amount = 0;  // quanta, of which zero resumes; or blocks
 
   Packet encode() const {
     Packet packet;
     packet.priority = priorities;
-    packet.sequence = quanta;
+    packet.sequence = amount;
     return packet;
   }
-  static PauseFrame decode(const Packet& packet) {
-    return {packet.priority, static_cast<std::uint16_t>(packet.sequence)};
-  }
+  static ControlFrame decode(const Packet& packet) { return {packet.priority, packet.sequence}; }
 };
 
 using NetworkProcess = sim::Process<Packet>;

@@ -7,49 +7,101 @@ namespace {
 
 constexpr std::int64_t kQuantumBytes = 64;  // 512 bit times
 
+constexpr Bytes kCreditBlock{64};
+constexpr std::int64_t kMostCredits = 2048;  // half the range of the 12-bit counters
+constexpr std::int32_t kBlocksOfLargestPacket = 65;
+
+std::int32_t blocksOf(const Packet& packet) {
+  return static_cast<std::int32_t>(divideRoundingUp(Bytes(packet.frame_bytes), kCreditBlock));
+}
+
 }  // namespace
 
 void Port::configure(const PortSettings& settings) {
   pace_ = Pace(settings.speed);
   data_delay_ = settings.data_delay;
   data_wire_ = settings.data_wire;
-  pause_wire_ = settings.pause_wire;
-  pause_delay_ = settings.pause_delay;
+  control_wire_ = settings.control_wire;
+  control_delay_ = settings.control_delay;
+  gap_ = settings.framing.gap;
+  control_wire_bytes_ = settings.framing.control_frame + settings.framing.gap;
+  coding_ = settings.coding;
+  noise_ = settings.noise;
+  uses_credits_ = settings.credits != nullptr;
+  plain_ = !uses_credits_ && !coding_.losesFrames();
+  if (uses_credits_) {
+    credits_.fill(
+        static_cast<std::int32_t>(std::min(settings.credits->vl_buffer / kCreditBlock, kMostCredits)));
+    update_blocks_ = static_cast<std::int32_t>(settings.credits->update / kCreditBlock);
+  }
   pfc_ = maskOf(settings.pfc);
   quanta_ = static_cast<std::uint16_t>(settings.pause_quanta);
 }
 
-Time Port::durationOf(std::uint16_t quanta) const { return pace_.of(quanta) * kQuantumBytes; }
+Time Port::durationOf(std::uint32_t quanta) const { return pace_.of(quanta) * kQuantumBytes; }
 
-void Port::obey(Time now, PauseFrame frame) {
-  if (paused(now) == 0) paused_since_ = now;
+// A frame that is lost costs no credits: the next flow control packet would have put the counts right.
+bool Port::spendAndSurvive(Time now, const Packet& packet) {
+  if (coding_.losesFrames() && noise_.fraction() < coding_.frameLoss(packet.frame_bytes)) {
+    ++counters_.corrupted_frames;
+    counters_.corrupted_payload += packet.payload_bytes;
+    return false;
+  }
+  if (uses_credits_) addCredits(now, packet.priority, -blocksOf(packet));
+  return true;
+}
+
+// A lane waits until it has credits for a packet of any size.
+void Port::addCredits(Time now, std::uint32_t lane, std::int32_t blocks) {
+  const bool was_blocked = blocked_ != 0;
+  credits_[lane] += blocks;
+  blocked_ =
+      credits_[lane] < kBlocksOfLargestPacket ? blocked_ | maskOf(lane) : without(blocked_, maskOf(lane));
+  if (!was_blocked) blocked_since_ = now;
+  if (was_blocked && blocked_ == 0) blocked_time_ += now - blocked_since_;
+}
+
+void Port::returnCredits(NetworkProcess& owner, const Packet& packet, Time time) {
+  std::int32_t& blocks = unadvertised_[packet.priority];
+  blocks += blocksOf(packet);
+  if (blocks < update_blocks_) return;
+  sendControlFrame(owner, {maskOf(packet.priority), static_cast<std::uint32_t>(blocks)}, time);
+  blocks = 0;
+}
+
+void Port::obey(Time now, ControlFrame frame) {
+  if (uses_credits_) {
+    addCredits(now, highestOf(frame.priorities), static_cast<std::int32_t>(frame.amount));
+    return;
+  }
+  if (blocked(now) == 0) blocked_since_ = now;
   const PriorityMask obeyed = frame.priorities & pfc_;
   for (PriorityMask rest = obeyed; rest != 0; rest &= rest - 1) {
-    paused_until_[std::countr_zero(rest)] = now + durationOf(frame.quanta);
+    paused_until_[std::countr_zero(rest)] = now + durationOf(frame.amount);
   }
-  paused_ |= obeyed;
+  blocked_ |= obeyed;
   expirePauses(now);
 }
 
 void Port::expirePauses(Time now) {
-  if (paused_ == 0) return;
+  if (blocked_ == 0) return;
   Time last_expiry;
   next_expiry_ = sim::kNever;
-  for (PriorityMask rest = paused_; rest != 0; rest &= rest - 1) {
+  for (PriorityMask rest = blocked_; rest != 0; rest &= rest - 1) {
     const int priority = std::countr_zero(rest);
     const Time until = paused_until_[priority];
     last_expiry = std::max(last_expiry, until);
     if (until <= now) {
-      paused_ = without(paused_, maskOf(priority));
+      blocked_ = without(blocked_, maskOf(priority));
     } else {
       next_expiry_ = std::min(next_expiry_, until);
     }
   }
-  if (paused_ == 0) paused_time_ += last_expiry - paused_since_;
+  if (blocked_ == 0) blocked_time_ += last_expiry - blocked_since_;
 }
 
-Time Port::pausedTime(Time now) {
-  return paused(now) == 0 ? paused_time_ : paused_time_ + (now - paused_since_);
+Time Port::blockedTime(Time now) {
+  return blocked(now) == 0 ? blocked_time_ : blocked_time_ + (now - blocked_since_);
 }
 
 void Port::pausePeer(NetworkProcess& owner, PriorityMask priorities) {
@@ -59,22 +111,22 @@ void Port::pausePeer(NetworkProcess& owner, PriorityMask priorities) {
 
 void Port::resumePeer(NetworkProcess& owner, PriorityMask priorities) {
   pausing_ = without(pausing_, priorities);
-  sendPauseFrame(owner, {priorities, 0});
+  sendControlFrame(owner, {priorities, 0}, owner.now());
   if (pausing_ == 0) next_refresh_ = sim::kNever;
 }
 
 void Port::refreshPauses(NetworkProcess& owner) {
-  sendPauseFrame(owner, {pausing_, quanta_});
+  sendControlFrame(owner, {pausing_, quanta_}, owner.now());
   next_refresh_ = free_at_ + durationOf(quanta_) / 2;
 }
 
 // It goes ahead of every queue, but after the frame that has already started.
-void Port::sendPauseFrame(NetworkProcess& owner, PauseFrame frame) {
-  constexpr std::uint32_t kWireBytes = kSmallestFrame + kPreambleAndGap;
-  free_at_ = std::max(free_at_, owner.now()) + pace_.of(kWireBytes);
-  counters_.wire_bytes += kWireBytes;
-  ++counters_.pause_frames;
-  owner.send(pause_wire_, free_at_ + pause_delay_, frame.encode());
+void Port::sendControlFrame(NetworkProcess& owner, ControlFrame frame, Time earliest) {
+  const Time duration = pace_.of(control_wire_bytes_);
+  free_at_ = std::max(free_at_, owner.now()) + duration;
+  counters_.wire_bytes += control_wire_bytes_;
+  counters_.pause_frames += uses_credits_ ? 0 : 1;
+  owner.send(control_wire_, std::max(free_at_, earliest + duration) + control_delay_, frame.encode());
 }
 
 }  // namespace fabsim

@@ -3,28 +3,37 @@
 #include <array>
 #include <cstdint>
 
+#include "models/link/fec.hpp"
+#include "models/link/framing.hpp"
 #include "models/link/packet.hpp"
 #include "models/link/priority_mask.hpp"
+#include "sim/random.hpp"
 
 namespace fabsim {
 
 struct PortSettings {
   Rate speed;
-  sim::Wire<Packet> data_wire, pause_wire;
-  Time data_delay;   // the cable, then the peer's receive pipeline
-  Time pause_delay;  // the cable, then the peer's response
+  sim::Wire<Packet> data_wire, control_wire;
+  Time data_delay;     // the link, then the peer's receive pipeline
+  Time control_delay;  // the link, then the peer's response
   PrioritySet pfc;
   int pause_quanta = 0;
+  Framing framing = kRoceFraming;
+  const Credits* credits = nullptr;  // InfiniBand only
+  LinkCoding coding = {};
+  sim::RandomStream noise{0, "", 0};
 };
 
 struct PortCounters {
   std::int64_t wire_bytes = 0;
   std::int64_t data_packets = 0;
   std::int64_t pause_frames = 0;  // sent, refreshes and resumes included
+  std::int64_t corrupted_frames = 0;
+  std::int64_t corrupted_payload = 0;
 };
 
-// The sending half of a link, in a NIC or a switch: it serialises frames, obeys the peer's pauses and sends
-// its own.
+// The sending half of a link, in a NIC or a switch. It serialises frames, obeys the peer's flow control and
+// sends its own: PFC's pauses on Ethernet, credits on InfiniBand, where a priority is a virtual lane.
 class alignas(sim::kCacheLine) Port {
  public:
   void configure(const PortSettings& settings);
@@ -32,24 +41,25 @@ class alignas(sim::kCacheLine) Port {
   // When the last frame's last bit has left.
   Time freeAt() const { return free_at_; }
 
-  // The port must be free.
+  // The port must be free, and the priority not blocked.
   void transmit(NetworkProcess& owner, const Packet& packet) {
     assert(free_at_ <= owner.now());
-    const std::uint32_t wire_bytes = packet.frame_bytes + kPreambleAndGap;
+    const std::uint32_t wire_bytes = packet.frame_bytes + gap_;
     free_at_ = owner.now() + pace_.of(wire_bytes);
     counters_.wire_bytes += wire_bytes;
     counters_.data_packets += packet.is(Packet::Data) ? 1 : 0;
-    owner.send(data_wire_, free_at_ + data_delay_, packet);
+    if (plain_ || spendAndSurvive(owner.now(), packet))
+      owner.send(data_wire_, free_at_ + data_delay_, packet);
   }
 
-  // The priorities that may not start a frame.
-  PriorityMask paused(Time now) {
+  // The priorities that may not start a frame: paused, or out of credits.
+  PriorityMask blocked(Time now) {
     if (next_expiry_ <= now) [[unlikely]]
       expirePauses(now);
-    return paused_;
+    return blocked_;
   }
   Time nextExpiry() const { return next_expiry_; }
-  void obey(Time now, PauseFrame frame);
+  void obey(Time now, ControlFrame frame);
 
   // The owner calls `refreshPauses` at `nextRefresh()`, which these three change.
   void pausePeer(NetworkProcess& owner, PriorityMask priorities);
@@ -58,15 +68,20 @@ class alignas(sim::kCacheLine) Port {
   Time nextRefresh() const { return next_refresh_; }
   PriorityMask pausing() const { return pausing_; }
 
+  // A packet that came in by this port leaves its buffer at `time`. Times must not decrease.
+  void returnCredits(NetworkProcess& owner, const Packet& packet, Time time);
+
   const PortCounters& counters() const { return counters_; }
 
-  // How long any priority has been paused, up to `now`.
-  Time pausedTime(Time now);
+  // How long any priority has been blocked, up to `now`.
+  Time blockedTime(Time now);
 
  private:
+  bool spendAndSurvive(Time now, const Packet& packet);
+  void addCredits(Time now, std::uint32_t lane, std::int32_t blocks);
   void expirePauses(Time now);
-  void sendPauseFrame(NetworkProcess& owner, PauseFrame frame);
-  Time durationOf(std::uint16_t quanta) const;
+  void sendControlFrame(NetworkProcess& owner, ControlFrame frame, Time earliest);
+  Time durationOf(std::uint32_t quanta) const;
 
   // What a data packet touches fills the first cache line.
   Time free_at_;
@@ -74,17 +89,25 @@ class alignas(sim::kCacheLine) Port {
   Pace pace_;
   Time data_delay_;
   [[no_unique_address]] sim::Wire<Packet> data_wire_;
-  PriorityMask paused_ = 0;
+  PriorityMask blocked_ = 0;
   PriorityMask pausing_ = 0;
+  std::uint8_t gap_ = 0;
+  bool plain_ = true;  // neither credits nor bit errors
   PortCounters counters_;
 
   PriorityMask pfc_ = 0;
+  bool uses_credits_ = false;
   std::uint16_t quanta_ = 0;
+  std::uint16_t control_wire_bytes_ = 0;
+  std::int32_t update_blocks_ = 0;
   Time next_refresh_ = sim::kNever;
-  sim::Wire<Packet> pause_wire_;
-  Time pause_delay_;
-  Time paused_since_, paused_time_;
+  sim::Wire<Packet> control_wire_;
+  Time control_delay_;
+  Time blocked_since_, blocked_time_;
+  std::array<std::int32_t, kPriorities> credits_{}, unadvertised_{};
   std::array<Time, kPriorities> paused_until_{};
+  LinkCoding coding_;
+  sim::RandomStream noise_{0, "", 0};
 };
 
 }  // namespace fabsim

@@ -16,17 +16,6 @@ constexpr PriorityMask without(PriorityMask mask, PriorityMask others) {
   return static_cast<PriorityMask>(mask & ~others);
 }
 
-// Gives the priorities that have something to send a packet each in turn.
-class PriorityRotation {
- public:
-  std::uint32_t next(PriorityMask ready) {
-    const int first = last_ + 1;
-    last_ = static_cast<std::uint8_t>((first + std::countr_zero(std::rotr(ready, first))) % kPriorities);
-    return last_;
-  }
-
- private:
-  std::uint8_t last_ = 0;
-};
+constexpr std::uint32_t highestOf(PriorityMask mask) { return kPriorities - 1 - std::countl_zero(mask); }
 
 }  // namespace fabsim

@@ -45,11 +45,15 @@ class ReceiveBuffer {
     const auto cells = static_cast<std::int32_t>((packet.frame_bytes + cell_bytes_ - 1) / cell_bytes_);
     if (buffer.used + cells > buffer.size) return std::nullopt;
     buffer.used += cells;
+    residents_.push({store(packet, now), cells, index});
+    return free_at_;
+  }
+
+  // The same for a packet whose credits have reserved its room.
+  Time store(const Packet& packet, Time now) {
     const Time transfer = pace_.of(pcieBytes(packet.payload_bytes));
     busy_ += transfer;
-    free_at_ = std::max(free_at_, now) + transfer;
-    residents_.push({free_at_, cells, index});
-    return free_at_;
+    return free_at_ = std::max(free_at_, now) + transfer;
   }
 
   // The priorities to pause on account of the buffer that holds this one.

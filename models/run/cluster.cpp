@@ -25,14 +25,21 @@ Topology checkedTopology(const Scenario& scenario) {
 }  // namespace
 
 Cluster::Cluster(const Scenario& scenario)
-    : scenario_(scenario), topology_(checkedTopology(scenario)), routes_(topology_, scenario.seed) {
+    : scenario_(scenario),
+      topology_(checkedTopology(scenario)),
+      routes_(topology_, scenario.fabric.routing, scenario.seed) {
   for (int host = 0; host < topology_.hosts; ++host) {
-    std::vector<BufferLayout>& layouts = layouts_.emplace_back();
+    std::vector<NicLink>& links = nic_links_.emplace_back();
     for (const Nic& nic : scenario.hosts[host].nics) {
-      const Socket& socket = topology_[{host, static_cast<int>(layouts.size())}];
-      layouts.push_back(mlx5BufferLayout(nic, socket.cabled() ? socket.speed : nic.speed, scenario.source));
+      const Socket& socket = topology_[{host, static_cast<int>(links.size())}];
+      const Rate speed = socket.cabled() ? socket.speed : nic.speed;
+      links.push_back({scenario.fabric.type, speed, mlx5BufferLayout(nic, speed, scenario.source)});
     }
   }
+  topology_.forEachCabledPort([&](PortRef port) {
+    const Rate speed = topology_[port].speed;
+    codings_.try_emplace(speed, scenario, speed);
+  });
   for (const Job& job : scenario.jobs) {
     const bool collective = std::holds_alternative<CollectiveJob>(job.work);
     communicators_.push_back(collective ? nccl::makeCommunicator(scenario, job) : nccl::Communicator{});

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <vector>
 
 #include "models/nccl/communicator.hpp"
-#include "models/nic/mlx5_buffers.hpp"
+#include "models/nic/nic_device.hpp"
 #include "models/topology/routes.hpp"
 
 namespace fabsim {
@@ -21,7 +21,8 @@ class Cluster {
   const Scenario& scenario() const { return scenario_; }
   const Topology& topology() const { return topology_; }
   const Routes& routes() const { return routes_; }
-  const std::vector<BufferLayout>& bufferLayouts(int host) const { return layouts_[host]; }
+  const std::vector<NicLink>& nicLinks(int host) const { return nic_links_[host]; }
+  const LinkCoding& codingAt(Rate speed) const { return codings_.at(speed); }
 
   // Of a collective job.
   const nccl::Communicator& communicator(std::size_t job) const { return communicators_[job]; }
@@ -40,7 +41,8 @@ class Cluster {
   const Scenario& scenario_;
   Topology topology_;
   Routes routes_;
-  std::vector<std::vector<BufferLayout>> layouts_;
+  std::vector<std::vector<NicLink>> nic_links_;
+  std::map<Rate, LinkCoding> codings_;
   std::vector<nccl::Communicator> communicators_;
 };
 

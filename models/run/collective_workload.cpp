@@ -21,15 +21,17 @@ struct HostSoftware {
 class CollectiveWorkload final : public Workload {
  public:
   CollectiveWorkload(Network& network, std::size_t job, Bytes size, Repetition repetition)
-      : job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
+      : network_(network),
+        job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
         communicator_(network.cluster().communicator(job)),
         operation_(communicator_, size),
         repetition_(repetition),
         plan_{operation_, job_.gpus, job_.start,
-              repetition == Repetition::ForEver ? std::nullopt : std::optional(job_.iterations)},
+              repetition == Repetition::ForEver ? std::nullopt : std::optional(job_.iterations),
+              communicator_.splits_data},
         estimator_(communicator_.ranks, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
     for (const int host : job_.hosts) hosts_.emplace_back(network.host(host), plan_);
-    addWorkers(connect(network));
+    addWorkers(connect());
     for (HostSoftware& host : hosts_) host.kernels.launch();
   }
 
@@ -38,6 +40,8 @@ class CollectiveWorkload final : public Workload {
     while (!enough() && collectIteration()) {
       estimator_.add(finishes_);
       finishes_.clear();
+      if (repetition_ == Repetition::UntilSteady && estimator_.steady() && hasMemory())
+        repetition_ = Repetition::EveryIteration;
     }
     return enough();
   }
@@ -81,7 +85,7 @@ class CollectiveWorkload final : public Workload {
 
   HostSoftware& hostOf(int rank) { return hosts_[rank / job_.gpus]; }
 
-  std::vector<Ends> connect(Network& network) {
+  std::vector<Ends> connect() {
     std::vector<std::int64_t> messages(communicator_.connections.size());
     for (const nccl::Worker& worker : operation_.workers()) {
       for (const int input : worker.inputs) messages[input] = operation_.receiveCount(worker);
@@ -90,7 +94,7 @@ class CollectiveWorkload final : public Workload {
     for (std::size_t i = 0; i < ends.size(); ++i) {
       const nccl::Connection& connection = communicator_.connections[i];
       if (connection.network) {
-        ends[i] = connectHosts(network, connection, *connection.network, messages[i]);
+        ends[i] = connectHosts(connection, *connection.network, messages[i]);
       } else if (messages[i] > 0) {
         ends[i].sender = ends[i].receiver = hostOf(connection.from).kernels.addBuffer();
       }
@@ -99,21 +103,27 @@ class CollectiveWorkload final : public Workload {
   }
 
   // Idle connections get their queue pairs too, so that every size has the same numbers and routes.
-  Ends connectHosts(Network& network, const nccl::Connection& connection, const nccl::NetworkPath& path,
+  Ends connectHosts(const nccl::Connection& connection, const nccl::NetworkPath& path,
                     std::int64_t messages) {
     HostSoftware& from = hostOf(connection.from);
     HostSoftware& to = hostOf(connection.to);
     const auto [from_nic, to_nic] = nicsOf(job_, connection, path);
-    const Network::Connection pairs = network.connect({from_nic, from.proxies.nextOwner()},
-                                                      {to_nic, to.proxies.nextOwner()}, job_.traffic_class);
+    Proxies::QueuePairs senders, receivers;
+    for (int lane = 0; lane < communicator_.queue_pairs; ++lane) {
+      const Network::Connection pair =
+          network_.connect({from_nic, from.proxies.nextOwner(lane)}, {to_nic, to.proxies.nextOwner(lane)},
+                           job_.traffic_class, communicator_.transport);
+      senders.push_back(pair.sender);
+      receivers.push_back(pair.receiver);
+    }
     if (messages == 0) return {};
     const Ends ends{from.kernels.addBuffer(), to.kernels.addBuffer()};
     const bool relayed = path.proxy_gpu != connection.from % job_.gpus;
-    from.kernels.attachToProxy(ends.sender, from.proxies.addSender(pairs.sender, path.proxy_gpu, ends.sender),
+    from.kernels.attachToProxy(ends.sender, from.proxies.addSender(senders, path.proxy_gpu, ends.sender),
                                relayed);
     const int receiving_gpu = connection.to % job_.gpus;
     to.kernels.attachToProxy(
-        ends.receiver, to.proxies.addReceiver(pairs.receiver, receiving_gpu, ends.receiver, messages), false);
+        ends.receiver, to.proxies.addReceiver(receivers, receiving_gpu, ends.receiver, messages), false);
     return ends;
   }
 
@@ -124,6 +134,13 @@ class CollectiveWorkload final : public Workload {
       for (const int output : worker.outputs) outputs.push_back(ends[output].sender);
       hostOf(worker.rank).kernels.addWorker(worker, inputs, outputs);
     }
+  }
+
+  // After a rate cut or a loss, or with bit errors, one iteration says little about the next.
+  bool hasMemory() {
+    const Counters counters = network_.counters();
+    return counters.cnps + counters.drops + counters.retransmits > 0 ||
+           network_.cluster().scenario().fabric.bit_error_rate > 0;
   }
 
   bool enough() const {
@@ -142,6 +159,7 @@ class CollectiveWorkload final : public Workload {
     return true;
   }
 
+  Network& network_;
   const CollectiveJob& job_;
   const nccl::Communicator& communicator_;
   nccl::Operation operation_;

@@ -1,13 +1,15 @@
 #include "models/run/deadlock.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace fabsim {
 
-// Each lane that a switch has paused, with the lanes that its packets in that switch are queued for.
-DeadlockWatch::Waits DeadlockWatch::pausedLanes() const {
+// Each lane that a switch has blocked, with the lanes that its packets in that switch are queued for.
+DeadlockWatch::Waits DeadlockWatch::blockedLanes() const {
   const Topology& topology = network_.cluster().topology();
   const Time now = network_.engine().now();
+  const bool uses_credits = network_.cluster().scenario().fabric.type == FabricType::InfiniBand;
   Waits waits;
   for (int device = topology.hosts; device < network_.deviceCount(); ++device) {
     SwitchDevice& holder = network_.switchAt(device);
@@ -18,8 +20,8 @@ DeadlockWatch::Waits DeadlockWatch::pausedLanes() const {
           const int in = queue[i].ingress_port;
           const PortRef sender = topology[{device, in}].peer;
           if (topology.isHost(sender.device)) continue;
-          if ((holder.port(in).pausing() & network_.port(sender).paused(now) & maskOf(priority)) == 0)
-            continue;
+          const PriorityMask withheld = uses_credits ? maskOf(priority) : holder.port(in).pausing();
+          if ((withheld & network_.port(sender).blocked(now) & maskOf(priority)) == 0) continue;
           waits[{sender.device, sender.port, priority}].insert({device, out, priority});
         }
       }
@@ -28,13 +30,10 @@ DeadlockWatch::Waits DeadlockWatch::pausedLanes() const {
   return waits;
 }
 
-bool DeadlockWatch::deadlocked() {
-  if (network_.engine().now() < next_look_) return false;
-  next_look_ = network_.engine().now() + milliseconds(1);
-
+bool DeadlockWatch::anyStuck() {
   // A lane is resumed only when one of its packets leaves, so it is stuck if all of them wait for stuck
   // lanes.
-  Waits stuck = pausedLanes();
+  Waits stuck = blockedLanes();
   const auto can_move = [&](const Waits::value_type& lane) {
     return std::any_of(lane.second.begin(), lane.second.end(),
                        [&](const Lane& next) { return !stuck.contains(next); });
@@ -42,10 +41,21 @@ bool DeadlockWatch::deadlocked() {
   while (std::erase_if(stuck, can_move) > 0) {
   }
 
-  // A resume may still be on its way, so the same lanes must be stuck twice.
-  const bool unchanged = !stuck.empty() && stuck == stuck_;
   stuck_ = std::move(stuck);
-  return unchanged;
+  return !stuck_.empty();
+}
+
+bool DeadlockWatch::deadlocked() {
+  if (network_.engine().now() < next_look_) return false;
+  next_look_ = network_.engine().now() + milliseconds(1);
+  // A resume or a credit may still be on its way, so the same lanes must be stuck twice with nothing sent
+  // between.
+  const Waits before = std::exchange(stuck_, {});
+  const std::int64_t sent_before = std::exchange(sent_, 0);
+  if (!anyStuck()) return false;
+  for (const auto& [lane, next] : stuck_)
+    sent_ += network_.port({lane.device, lane.port}).counters().data_packets;
+  return stuck_ == before && sent_ == sent_before;
 }
 
 std::vector<PortRef> DeadlockWatch::cycle() const {

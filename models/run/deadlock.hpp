@@ -9,14 +9,17 @@
 
 namespace fabsim {
 
-// Finds PFC deadlock, which only irregular cabling allows, and which pause refreshes would keep alive for
-// ever.
+// Finds deadlock of pauses or credits, which only irregular cabling allows, and which pause refreshes would
+// keep alive for ever.
 class DeadlockWatch {
  public:
   explicit DeadlockWatch(Network& network) : network_(network) {}
 
   // For use between windows. Looks once in each simulated millisecond.
   bool deadlocked();
+
+  // One look, now, for when nothing is moving any more.
+  bool anyStuck();
 
   // Links that each wait for the next.
   std::vector<PortRef> cycle() const;
@@ -36,11 +39,12 @@ class DeadlockWatch {
  private:
   using Waits = std::map<Lane, std::set<Lane>>;
 
-  Waits pausedLanes() const;
+  Waits blockedLanes() const;
 
   Network& network_;
   Time next_look_ = milliseconds(1);
   Waits stuck_;
+  std::int64_t sent_ = 0;  // by those lanes' ports
 };
 
 }  // namespace fabsim

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <stdexcept>
+#include <tuple>
+
 namespace fabsim {
 namespace {
 
@@ -48,7 +51,7 @@ Diagnosis diagnose(const Cluster& cluster, PortRef at, const Drop& drop) {
 
 }  // namespace
 
-Finding dropFailure(Network& network) {
+Finding firstDrop(Network& network) {
   Drop first{sim::kNever};
   PortRef at;
   for (int device = 0; device < network.deviceCount(); ++device) {
@@ -60,12 +63,39 @@ Finding dropFailure(Network& network) {
   const Cluster& cluster = network.cluster();
   const Diagnosis diagnosis = diagnose(cluster, at, first);
   const std::string message = fmt::format(
-      "A packet of priority {} was dropped at {:.1f} us on arriving over {}: {}. Loss recovery is not "
-      "modelled, so the "
-      "simulation stopped there.",
-      first.priority, toMicroseconds(first.time),
+      "The first packet dropped, at {1:.1f} us, had priority {0} and arrived over {2}: {3}.", first.priority,
+      toMicroseconds(first.time),
       describeLink(cluster.scenario(), cluster.topology(), cluster.topology()[at].peer), diagnosis.cause);
-  return {"packet-drop", Severity::Error, diagnosis.key, message, diagnosis.fix};
+  return {"packet-drop", Severity::Warning, diagnosis.key, message, diagnosis.fix};
+}
+
+Finding retryFailure(Network& network) {
+  const Cluster& cluster = network.cluster();
+  const Counters counters = network.counters();
+  const std::string cause = counters.drops + counters.corrupted_frames == 0
+                                ? "Nothing was lost: its packets were held up for that long"
+                                : fmt::format("Full buffers had dropped {} packets, and bit errors {}",
+                                              counters.drops, counters.corrupted_frames);
+  for (const Network::Connection& connection : network.connections()) {
+    for (const auto& [from, to, local] : {std::tuple(connection.from, connection.to, connection.sender),
+                                          std::tuple(connection.to, connection.from, connection.receiver)}) {
+      const NicDevice& nic = network.host(from.host).nic(from.nic);
+      if (nic.failed() != local.index) continue;
+      const RetryPolicy& policy = nic.queuePair(local.index).requester.policy();
+      const auto name = [&](NicRef end) {
+        return describeEnd(cluster.scenario(), cluster.topology(), {end.host, end.nic});
+      };
+      return {
+          "retries-exhausted", Severity::Error, "jobs.0",
+          fmt::format(
+              "The connection from {} to {} failed with completion status 12: no acknowledgement came in {} "
+              "tries of {:.4g} ms. {}.",
+              name(from), name(to), policy.retries + 1, toMicroseconds(policy.timeout) / 1e3, cause),
+          "Remove the cause of the loss or delay. A longer timeout or more retries only put the failure "
+          "off."};
+    }
+  }
+  throw std::logic_error("the run halted, but no connection had failed");
 }
 
 Finding deadlockFailure(const Cluster& cluster, const std::vector<PortRef>& cycle) {
@@ -74,17 +104,19 @@ Finding deadlockFailure(const Cluster& cluster, const std::vector<PortRef>& cycl
   for (const PortRef link : cycle)
     links.push_back(describeLink(cluster.scenario(), cluster.topology(), link));
   return {"deadlock", Severity::Error, "fabric.topology",
-          fmt::format("PFC deadlock: each of these links is paused until the next one moves: {}.",
+          fmt::format("Deadlock: each of these links is blocked until the next one moves: {}.",
                       fmt::join(links, ", ")),
           "Cable the switches so that shortest paths go up and then down, as in a Clos."};
 }
 
-Finding horizonFailure() {
+Finding horizonFailure(const Counters& counters) {
   return {
       "too-long", Severity::Error, "jobs.0",
       fmt::format("The job had not finished after {:g} s, which is the longest time that can be simulated.",
                   toMicroseconds(sim::kHorizon) / 1e6),
-      "Send less, or faster."};
+      counters.drops + counters.corrupted_frames > 0
+          ? "Packets were lost: remove the cause, or shorten the timeout."
+          : "Send less, or faster."};
 }
 
 }  // namespace fabsim

@@ -4,12 +4,16 @@
 
 #include "models/run/network.hpp"
 
-// The reasons that a run can end without its job finishing.
+// Findings on what went wrong in a simulation.
 namespace fabsim {
 
 // Some device must have dropped a packet.
-Finding dropFailure(Network& network);
+Finding firstDrop(Network& network);
+
+// Some NIC must have failed.
+Finding retryFailure(Network& network);
+
 Finding deadlockFailure(const Cluster& cluster, const std::vector<PortRef>& cycle);
-Finding horizonFailure();
+Finding horizonFailure(const Counters& counters);
 
 }  // namespace fabsim

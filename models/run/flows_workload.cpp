@@ -14,7 +14,8 @@ class FlowsWorkload final : public Workload {
       const std::optional<Rate> share = flow.rate ? std::optional(*flow.rate / flow.qps) : std::nullopt;
       for (int i = 0; i < flow.qps; ++i) {
         sender.addQueuePair(
-            network.connect({flow.from, sender.owner()}, {flow.to}, flow.traffic_class, share).sender);
+            network.connect({flow.from, sender.owner()}, {flow.to}, flow.traffic_class, flow.transport, share)
+                .sender);
       }
     }
   }

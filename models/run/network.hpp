@@ -6,6 +6,7 @@
 
 #include "models/host/host_device.hpp"
 #include "models/run/partitions.hpp"
+#include "models/run/result.hpp"
 #include "models/switch/switch_device.hpp"
 #include "sim/engine.hpp"
 
@@ -28,7 +29,7 @@ class Network {
 
   struct End {
     NicRef nic;
-    Owner owner{HostDevice::kNoApplication, 0};
+    Owner owner{HostDevice::kNoApplication, 0, 0};
   };
   struct Connection {
     NicRef from, to;
@@ -37,8 +38,11 @@ class Network {
   };
 
   // Makes a reliable connection. Queue pair numbers, and so routes, follow from the order of the calls.
-  Connection connect(const End& from, const End& to, int traffic_class, std::optional<Rate> rate = {});
+  Connection connect(const End& from, const End& to, int traffic_class, const Transport& transport,
+                     std::optional<Rate> rate = {});
   const std::vector<Connection>& connections() const { return connections_; }
+
+  Counters counters();
 
  private:
   void cable(PortRef from);

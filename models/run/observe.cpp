@@ -7,6 +7,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "models/run/failure.hpp"
+
 namespace fabsim {
 namespace {
 
@@ -51,7 +53,8 @@ int nicsSendingOver(Network& network, PortRef link) {
   std::set<std::pair<int, int>> nics;
   for (const Network::Connection& connection : network.connections()) {
     const NicRef from = connection.from;
-    if (!network.host(from.host).nic(from.nic).queuePair(connection.sender.index).sentData()) continue;
+    if (!network.host(from.host).nic(from.nic).queuePair(connection.sender.index).requester.sentData())
+      continue;
     const std::vector<PortRef> path =
         network.cluster().routes().path(from, connection.to, connection.header_hash);
     if (std::find(path.begin(), path.end(), link) != path.end()) nics.emplace(from.host, from.nic);
@@ -65,17 +68,17 @@ void observeLinks(Network& network, Observations& observed, LoadRanking& ranking
   cluster.topology().forEachCabledPort([&](PortRef at) {
     Port& port = network.port(at);
     const auto name = [&] { return describeLink(cluster.scenario(), cluster.topology(), at); };
-    observed.counters.pause_frames += port.counters().pause_frames;
-    observed.counters.packet_hops += port.counters().data_packets;
     if (ranking.offer(Resource::Link, sendingTime(network, at), cluster.topology()[at].speed, name))
       busiest = at;
-    const double paused_share = ratio(port.pausedTime(network.engine().now()), observed.elapsed);
-    if (paused_share > observed.paused_share) {
-      observed.paused_share = paused_share;
-      observed.most_paused_link = name();
+    const double blocked_share = ratio(port.blockedTime(network.engine().now()), observed.elapsed);
+    if (blocked_share > observed.blocked_share) {
+      observed.blocked_share = blocked_share;
+      observed.most_blocked_link = name();
     }
   });
-  if (busiest) ranking[Resource::Link].sending_nics = nicsSendingOver(network, *busiest);
+  const Routing routing = cluster.scenario().fabric.routing;
+  const bool one_path = routing == Routing::Ecmp || routing == Routing::Static;
+  if (busiest && one_path) ranking[Resource::Link].sending_nics = nicsSendingOver(network, *busiest);
 }
 
 void observeHost(HostDevice& host, LoadRanking& ranking) {
@@ -95,7 +98,7 @@ void observeHost(HostDevice& host, LoadRanking& ranking) {
   }
 }
 
-// What was sent, less what was received, dropped or is still on its way.
+// What was sent, less what was received, lost or is still on its way.
 std::int64_t missingPayload(Network& network) {
   std::int64_t missing = 0;
   for (int i = 0; i < network.deviceCount(); ++i) {
@@ -103,6 +106,7 @@ std::int64_t missingPayload(Network& network) {
     missing -= device.drops().payload_bytes;
     device.forEachInFlight([&](const Packet& packet) { missing -= packet.payload_bytes; });
     for (std::uint32_t port = 0; port < device.portCount(); ++port) {
+      missing -= device.port(port).counters().corrupted_payload;
       if (network.cluster().topology().isHost(i)) {
         const NicCounters& counters = network.host(i).nic(port).counters();
         missing += counters.payload_sent - counters.payload_received;
@@ -125,15 +129,9 @@ Observations observe(Network& network, const Workload& measured) {
   if (observed.elapsed == Time()) return observed;
   LoadRanking ranking(observed.elapsed);
   observeLinks(network, observed, ranking);
-  Counters& counters = observed.counters;
-  for (int i = 0; i < network.deviceCount(); ++i) {
-    counters.drops += network.device(i).drops().packets;
-    if (network.cluster().topology().isHost(i)) {
-      observeHost(network.host(i), ranking);
-    } else {
-      counters.peak_switch_buffer = std::max(counters.peak_switch_buffer, network.switchAt(i).peakBuffer());
-    }
-  }
+  observed.counters = network.counters();
+  if (observed.counters.drops > 0) observed.first_drop = firstDrop(network);
+  for (int i = 0; i < network.cluster().topology().hosts; ++i) observeHost(network.host(i), ranking);
   if (const std::optional<Load> own = measured.ownLoad(observed.elapsed)) ranking[own->resource] = *own;
   observed.busiest = ranking.sorted();
   return observed;

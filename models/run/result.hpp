@@ -12,7 +12,12 @@ namespace fabsim {
 
 struct Counters {
   std::int64_t pause_frames = 0;
-  std::int64_t drops = 0;
+  std::int64_t drops = 0;  // for want of buffer
+  std::int64_t corrupted_frames = 0;
+  std::int64_t retransmits = 0;  // packets
+  std::int64_t timeouts = 0;
+  std::int64_t ecn_marks = 0;
+  std::int64_t cnps = 0;  // that reached a sender
   std::int64_t packet_hops = 0;
   Bytes peak_switch_buffer;
 
@@ -36,9 +41,10 @@ struct Load {
 struct Observations {
   Time elapsed;
   Counters counters;
-  std::vector<Load> busiest;  // one of each kind that was used, the busiest first
-  std::string most_paused_link;
-  double paused_share = 0;
+  std::vector<Load> busiest;      // one of each kind that was used, the busiest first
+  std::string most_blocked_link;  // by pauses, or for want of credits
+  double blocked_share = 0;
+  std::optional<Finding> first_drop;
   std::optional<Finding> failure;  // why the measured job did not finish
 
   bool operator==(const Observations&) const = default;

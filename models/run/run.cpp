@@ -69,14 +69,19 @@ class Runner {
     checkInvariants(network);
     result.events = network.engine().events();
     result.observed = observe(network, measured);
-    if (ending == sim::Ending::Halted) {
-      result.observed.failure = dropFailure(network);
+    // Links that wait for credits leave no events behind, so their deadlock may not have been looked for.
+    if (ending != sim::Ending::Stopped && ending != sim::Ending::Horizon) deadlocked = watch.anyStuck();
+    if (ending == sim::Ending::Halted && !deadlocked) {
+      result.observed.failure = retryFailure(network);
     } else if (deadlocked) {
       result.observed.failure = deadlockFailure(cluster_, watch.cycle());
-    } else if (ending == sim::Ending::Horizon) {
-      result.observed.failure = horizonFailure();
-    } else if (ending == sim::Ending::NothingLeft) {
-      throw std::logic_error("the job stalled with nothing left to happen");
+    } else if (ending != sim::Ending::Stopped) {
+      // With an endless timeout, a lost packet leaves nothing to happen.
+      const Counters& counters = result.observed.counters;
+      if (ending == sim::Ending::NothingLeft && counters.drops + counters.corrupted_frames == 0) {
+        throw std::logic_error("the job stalled with nothing left to happen");
+      }
+      result.observed.failure = horizonFailure(counters);
     } else if (!measured.done()) {
       return std::nullopt;
     }
@@ -137,6 +142,11 @@ Counters RunResult::total() const {
     const Counters& counters = simulation.observed.counters;
     total.pause_frames += counters.pause_frames;
     total.drops += counters.drops;
+    total.corrupted_frames += counters.corrupted_frames;
+    total.retransmits += counters.retransmits;
+    total.timeouts += counters.timeouts;
+    total.ecn_marks += counters.ecn_marks;
+    total.cnps += counters.cnps;
     total.packet_hops += counters.packet_hops;
     total.peak_switch_buffer = std::max(total.peak_switch_buffer, counters.peak_switch_buffer);
   }

@@ -55,20 +55,19 @@ class SharedBuffer {
   }
 
   // Lossy traffic is limited by what its egress queue holds.
-  bool admitLossy(std::int32_t& queue_cells, std::int32_t cells) {
-    if (cells > shared_free_ || queue_cells + cells > shareOfFree(lossy_alpha_)) return false;
-    queue_cells += cells;
+  bool hasRoomInQueue(std::int32_t queue_cells, std::int32_t cells) const {
+    return cells <= shared_free_ && queue_cells + cells <= shareOfFree(lossy_alpha_);
+  }
+
+  // For packets that belong to no group.
+  void take(std::int32_t cells) {
     shared_free_ -= cells;
     notePeak();
-    return true;
   }
+  void giveBack(std::int32_t cells) { shared_free_ += cells; }
 
-  void releaseLossy(std::int32_t& queue_cells, std::int32_t cells) {
-    queue_cells -= cells;
-    shared_free_ += cells;
-  }
-
-  Bytes peak() const { return Bytes(std::int64_t{cells_ - least_free_} * cell_bytes_); }
+  Bytes bytesOf(std::int32_t cells) const { return Bytes(std::int64_t{cells} * cell_bytes_); }
+  Bytes peak() const { return bytesOf(cells_ - least_free_); }
 
  private:
   static constexpr int kAlphaBits = 16;

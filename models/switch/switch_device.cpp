@@ -5,20 +5,29 @@
 namespace fabsim {
 
 // Timers: one for each port's queues, then one for each port's pause refresh.
-SwitchDevice::SwitchDevice(const Switch& settings, std::uint32_t ports, const ForwardingTable& table)
+SwitchDevice::SwitchDevice(const Fabric& fabric, std::uint32_t ports, const ForwardingTable& table,
+                           sim::RandomStream random)
     : NetworkDevice(ports, 2 * ports),
       table_(table),
-      lossless_(maskOf(settings.pfc.priorities)),
-      buffer_(settings, static_cast<int>(ports)),
+      lossless_(maskOf(fabric.switches.pfc.priorities)),
+      uses_credits_(fabric.type == FabricType::InfiniBand),
+      adaptive_(fabric.routing == Routing::Adaptive),
+      ecn_(fabric.switches.ecn),
+      random_(random),
+      buffer_(fabric.switches, static_cast<int>(ports)),
       ports_(ports),
-      egress_(ports),
+      waiting_(ports),
+      schedulers_(ports, Scheduler(fabric.switches.scheduling)),
       classes_(std::size_t{ports} * kPriorities) {}
 
 inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packet& packet) {
   const std::int32_t cells = buffer_.cellsOf(packet.frame_bytes);
   const PriorityMask priority = maskOf(packet.priority);
   if ((lossless_ & priority) == 0) {
-    if (buffer_.admitLossy(classAt(out, packet.priority).lossy_cells, cells)) return true;
+    if (uses_credits_ || buffer_.hasRoomInQueue(classAt(out, packet.priority).queue_cells, cells)) {
+      buffer_.take(cells);
+      return true;
+    }
     drops().record(*this, in, packet, DropCause::LossyQueue);
     return false;
   }
@@ -42,11 +51,13 @@ inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packe
 inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
   const std::int32_t cells = buffer_.cellsOf(packet.frame_bytes);
   const PriorityMask priority = maskOf(packet.priority);
+  const std::uint32_t in = packet.ingress_port;
+  classAt(out, packet.priority).queue_cells -= cells;
   if ((lossless_ & priority) == 0) {
-    buffer_.releaseLossy(classAt(out, packet.priority).lossy_cells, cells);
+    buffer_.giveBack(cells);
+    if (uses_credits_) ports_[in].returnCredits(*this, packet, now());
     return;
   }
-  const std::uint32_t in = packet.ingress_port;
   SharedBuffer::Group& group = classAt(in, packet.priority).ingress;
   buffer_.release(group, cells);
   if ((ports_[in].pausing() & priority) != 0 && buffer_.mayResume(group)) {
@@ -55,55 +66,94 @@ inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
   }
 }
 
+inline bool SwitchDevice::isCongested(std::int32_t queue_cells) {
+  const Bytes queued = buffer_.bytesOf(queue_cells);
+  if (!ecn_ || queued <= ecn_->kmin) return false;
+  return queued > ecn_->kmax ||
+         random_.fraction() < ecn_->pmax * ratio(queued - ecn_->kmin, ecn_->kmax - ecn_->kmin);
+}
+
+inline std::uint32_t SwitchDevice::sendNext(std::uint32_t out, std::uint32_t priority) {
+  TrafficClass& sending = classAt(out, priority);
+  Packet& packet = sending.queue.front();
+  if (isCongested(sending.queue_cells) && packet.is(Packet::Data) && !packet.is(Packet::Marked)) {
+    packet.flags |= Packet::Marked;
+    ++ecn_marks_;
+  }
+  sending.queue.pop();
+  if (sending.queue.empty()) {
+    waiting_[out] = without(waiting_[out], maskOf(priority));
+  } else {
+    __builtin_prefetch(&sending.queue.front());
+  }
+  ports_[out].transmit(*this, packet);
+  release(out, packet);
+  return packet.frame_bytes;
+}
+
 // Starts a packet if one may start, and sets the port's timer for the next chance.
 inline void SwitchDevice::serve(std::uint32_t out) {
   Port& port = ports_[out];
-  Egress& egress = egress_[out];
-  const PriorityMask paused = port.paused(now());
-  const PriorityMask ready = without(egress.waiting, paused);
+  const PriorityMask ready = without(waiting_[out], port.blocked(now()));
   if (ready != 0 && port.freeAt() <= now()) {
-    const std::uint32_t priority = egress.rotation.next(ready);
-    sim::Fifo<Packet>& queue = classAt(out, priority).queue;
-    const Packet& packet = queue.pop();
-    if (queue.empty()) {
-      egress.waiting = without(egress.waiting, maskOf(priority));
-    } else {
-      __builtin_prefetch(&queue.front());
-    }
-    port.transmit(*this, packet);
-    release(out, packet);
+    schedulers_[out].serve(ready, [&](std::uint32_t priority) { return sendNext(out, priority); });
   }
-  if (without(egress.waiting, paused) != 0) {
+  if (without(waiting_[out], port.blocked(now())) != 0) {
     setTimer(out, port.freeAt());
   } else {
-    setTimer(out, egress.waiting == 0 ? sim::kNever : port.nextExpiry());
+    setTimer(out, waiting_[out] == 0 ? sim::kNever : port.nextExpiry());
   }
 }
 
+// Any next hop of the lowest grade of load. Grades are coarse (assumed), or each flow would keep the port
+// that its last packet has just left, and its collisions further on with it.
+std::uint32_t SwitchDevice::leastLoaded(const Packet& packet) {
+  constexpr Bytes kGrade = kibibytes(8);
+  const std::span<const std::uint16_t> hops = table_.nextHops(packet.destination);
+  const auto grade = [&](std::uint32_t out) {
+    return buffer_.bytesOf(classAt(out, packet.priority).queue_cells) / kGrade;
+  };
+  const std::size_t start = random_.below(static_cast<std::uint32_t>(hops.size()));
+  std::uint32_t best = hops[start];
+  for (std::size_t i = 1; i < hops.size() && grade(best) > 0; ++i) {
+    const std::uint32_t out = hops[(start + i) % hops.size()];
+    if (grade(out) < grade(best)) best = out;
+  }
+  return best;
+}
+
 inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
-  const std::uint32_t out = table_.portFor(packet.destination, packet.header_hash);
+  // Only data is spread over paths, so that acknowledgements stay in order.
+  const bool spreads = packet.is(Packet::Data);
+  const bool adapts = adaptive_ && spreads && !table_.isLocal(packet.destination);
+  const std::uint32_t out =
+      adapts ? leastLoaded(packet)
+             : table_.portFor(packet.destination, packet.header_hash, spreads ? packet.sequence : 0);
   Port& port = ports_[out];
-  Egress& egress = egress_[out];
   const PriorityMask priority = maskOf(packet.priority);
   // A packet gives up its cells when it starts to leave, so one that need not wait never takes any.
-  if (egress.waiting == 0 && port.freeAt() <= now() && (port.paused(now()) & priority) == 0) {
+  if (waiting_[out] == 0 && port.freeAt() <= now() && (port.blocked(now()) & priority) == 0) {
     port.transmit(*this, packet);
+    if (uses_credits_) ports_[in].returnCredits(*this, packet, now());
     return;
   }
   if (!admit(in, out, packet)) return;
-  classAt(out, packet.priority).queue.push(packet).ingress_port = static_cast<std::uint16_t>(in);
-  if ((egress.waiting & priority) != 0) return;
-  egress.waiting |= priority;
+  TrafficClass& joined = classAt(out, packet.priority);
+  joined.queue.push(packet).ingress_port = static_cast<std::uint16_t>(in);
+  joined.queue_cells += buffer_.cellsOf(packet.frame_bytes);
+  if ((waiting_[out] & priority) != 0) return;
+  waiting_[out] |= priority;
   serve(out);
 }
 
 inline void SwitchDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
   if (inbox < portCount()) {
     forward(inbox, packet);
-  } else {
-    ports_[inbox - portCount()].obey(now(), PauseFrame::decode(packet));
-    serve(inbox - portCount());
+    return;
   }
+  const std::uint32_t port = inbox - portCount();
+  ports_[port].obey(now(), ControlFrame::decode(packet));
+  if (waiting_[port] != 0) serve(port);
 }
 
 inline void SwitchDevice::onTimer(std::uint32_t timer) {

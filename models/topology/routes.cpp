@@ -35,15 +35,34 @@ bool isEdge(const Device& device) { return device.tier == 1; }
 
 }  // namespace
 
-Routes::Routes(const Topology& topology, std::uint64_t seed)
+Routes::Routes(const Topology& topology, Routing routing, std::uint64_t seed)
     : topology_(topology), tables_(topology.devices.size() - topology.hosts) {
   const SwitchGraph graph = switchGraph(topology);
   int edges = 0;
   for (std::size_t i = 0; i < tables_.size(); ++i) {
+    tables_[i].routing_ = routing;
     tables_[i].seed_ = sim::RandomStream(seed, "ecmp", i).next();
     if (!isEdge(topology.devices[topology.hosts + i])) continue;
     tables_[i].own_edge_ = edges++;
     addRoutes(distancesFrom(graph, i));
+  }
+  numberDestinations();
+}
+
+// Takes the first leaf as the pattern of all.
+void Routes::numberDestinations() {
+  const auto leaf = std::find_if(topology_.devices.begin(), topology_.devices.end(), isEdge);
+  if (leaf == topology_.devices.end()) return;
+  std::vector<int> above;
+  for (const Socket& socket : leaf->ports) {
+    if (!topology_.isHost(socket.peer.device)) above.push_back(socket.peer.device);
+  }
+  for (ForwardingTable& table : tables_) {
+    table.nics_a_leaf_ = static_cast<std::uint32_t>(leaf->ports.size() - above.size());
+    if (table.own_edge_ >= 0 || above.empty()) continue;
+    table.leaf_uplinks_ = static_cast<std::uint32_t>(above.size());
+    table.parallel_uplinks_ =
+        static_cast<std::uint32_t>(std::count(above.begin(), above.end(), above.front()));
   }
 }
 

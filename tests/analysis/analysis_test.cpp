@@ -15,7 +15,7 @@ TEST(Explain, NamesAnOversubscribedUplinkAndWhoSharesIt) {
   const Scenario scenario =
       flowsScenario(6, "{from: 0-2, shift: 3, size: 8MiB}", {"fabric.topology={leaves: 2, spines: 1}"});
   EXPECT_THAT(
-      explainLimit(simulate(scenario)),
+      explainLimit(FabricType::Roce, simulate(scenario)),
       AllOf(StartsWith(
                 "The flows were limited by the link leaf0 -> spine0 (100 Gb/s, shared by 3 NICs), busy 100%"),
             HasSubstr("PFC paused host")));
@@ -24,12 +24,12 @@ TEST(Explain, NamesAnOversubscribedUplinkAndWhoSharesIt) {
 TEST(Explain, NamesASlowSlot) {
   const Scenario scenario =
       collectiveScenario(2, 1, "32M", "", {"hosts.overrides=[{hosts: 1, pcie: gen3x4}]"});
-  EXPECT_THAT(explainLimit(simulate(scenario)),
+  EXPECT_THAT(explainLimit(FabricType::Roce, simulate(scenario)),
               StartsWith("32 MiB was limited by the gen3x4 PCIe slot of host1:mlx5_0"));
 }
 
 TEST(Explain, BlamesNoResourceForASmallMessage) {
-  EXPECT_THAT(explainLimit(simulate(collectiveScenario(4, 2, "1000", ""))),
+  EXPECT_THAT(explainLimit(FabricType::Roce, simulate(collectiveScenario(4, 2, "1000", ""))),
               StartsWith("1000 B was limited by steps waiting"));
 }
 

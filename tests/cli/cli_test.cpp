@@ -79,18 +79,19 @@ TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {
   three.erase("engine");
   EXPECT_EQ(one, three);
   EXPECT_EQ(one["format"], 1);
-  EXPECT_TRUE(one["counters"]["ecn_marks"].is_null());
+  EXPECT_EQ(one["counters"]["retransmits"], 0);
   EXPECT_EQ(one["findings"], Json::array());
 }
 
-TEST_F(Cli, ADropIsBadNewsWithItsCauseAndNoTime) {
+TEST_F(Cli, AFailedConnectionIsBadNewsWithItsCauseAndNoTime) {
   const Json result = jsonOf(
-      R"(fabsim run "$SOURCE/scenarios/examples/incast.yaml" --set "fabric.switch.pfc.headroom=40 cells")",
+      R"(fabsim run "$SOURCE/scenarios/examples/incast.yaml" --set "fabric.switch.pfc.headroom=40 cells" --set jobs.0.flows.0.retry_cnt=0)",
       1);
   EXPECT_GT(result["counters"]["drops"], 0);
-  EXPECT_TRUE(result["jobs"][0]["flows"][0]["time_us"].is_null());
-  EXPECT_EQ(result["findings"][0]["id"], "packet-drop");
-  EXPECT_EQ(result["findings"][0]["key"], "fabric.switch.pfc.headroom");
+  EXPECT_THAT(result["jobs"][0]["flows"].dump(), HasSubstr(R"("time_us":null)"));
+  EXPECT_EQ(result["findings"][0]["id"], "retries-exhausted");
+  EXPECT_EQ(result["findings"][1]["id"], "packet-drop");
+  EXPECT_EQ(result["findings"][1]["key"], "fabric.switch.pfc.headroom");
 }
 
 TEST_F(Cli, BadInputNamesItsPlaceAndLeavesTheOldResult) {

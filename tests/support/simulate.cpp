@@ -52,4 +52,8 @@ std::string failureOf(const SimulationResult& result) {
   return failure ? failure->id + " " + failure->key : "";
 }
 
+std::string dropKeyOf(const SimulationResult& result) {
+  return result.observed.first_drop.value_or(Finding()).key;
+}
+
 }  // namespace fabsim::testing

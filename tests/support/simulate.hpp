@@ -28,6 +28,9 @@ double pointMicroseconds(const SimulationResult& result);
 // The failure's id and key, or nothing.
 std::string failureOf(const SimulationResult& result);
 
+// The key that the first drop is blamed on, or nothing.
+std::string dropKeyOf(const SimulationResult& result);
+
 // RoCEv2 costs 82 bytes a packet on the wire.
 inline double wireMicroseconds(double bytes, double gigabits, double payload = 4096) {
   return bytes * (1 + 82 / payload) * 8 / gigabits / 1000;

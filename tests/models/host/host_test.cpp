@@ -73,7 +73,7 @@ TEST(Proxies, SimpleWaitsForTheProxyAndBeforeHopperForAFlush) {
         simulate(withRoundTimings(collectiveScenario(2, 1, "8", "NCCL_ALGO: Tree, NCCL_PROTO: " + protocol,
                                                      {"hosts.gpu=" + gpu, "jobs.0.iterations=1000"}))));
   };
-  const double crossing = 2 + 0.01 + 0.3 + 0.5 + 0.3 + 2 * 0.035;
+  const double crossing = 2 + 0.01 + 0.3 + 0.5 + 0.3 + 2 * (0.035 + 0.1);
   EXPECT_NEAR(time("LL", "A100"), 10 + 2 * crossing + 3 * 0.1, 0.1);
   EXPECT_NEAR(time("Simple", "H100") - time("LL", "H100"), 2 * 2, 0.1);
   EXPECT_NEAR(time("Simple", "A100") - time("Simple", "H100"), 2 * 5, 0.1);
@@ -92,15 +92,29 @@ TEST(Proxies, TheBufferBoundsAConnectionToOneWindowARoundTrip) {
       collectiveScenario(2, 1, "16M", "NCCL_PROTO: Simple, NCCL_MAX_NCHANNELS: 1, NCCL_BUFFSIZE: 65536",
                          {"jobs.0.collective=broadcast", "jobs.0.iterations=1", "fabric.cable.host=10000m",
                           "hosts.nic.pfc=[]"}));
-  const double round_trip_us = 4 * 50.5 + 2 * (0.3 + 0.5 + 0.3) + 0.5 + 5 + 2 * 2;
+  const double round_trip_us = 4 * 50.6 + 2 * (0.3 + 0.5 + 0.3) + 0.5 + 5 + 2 * 2;
   EXPECT_NEAR(pointMicroseconds(simulate(scenario)) / (256 * round_trip_us), 1, 0.01);
+}
+
+TEST(Proxies, QueuePairsSpreadAConnectionOverUplinks) {
+  // Two 100G uplinks under 200G NICs. One queue pair has one of them; split over 64, a message uses both.
+  const auto bus = [](const std::string& env) {
+    return busGigabytes(simulate(withRoundTimings(
+        collectiveScenario(2, 1, "64M", kRingSimple + ", NCCL_MAX_NCHANNELS: 1" + env,
+                           {"fabric.speed=100G", "hosts.overrides=[{hosts: all, speed: 200G}]",
+                            "fabric.topology={leaves: 2, spines: 2}"}))));
+  };
+  const double one_link = 12.5 * 4096 / 4178;
+  EXPECT_NEAR(bus("") / one_link, 0.975, 0.025);
+  EXPECT_GT(bus(", NCCL_IB_QPS_PER_CONNECTION: 64, NCCL_IB_SPLIT_DATA_ON_QPS: 1") / one_link, 1.4);
+  EXPECT_GT(bus(", NCCL_IB_QPS_PER_CONNECTION: 64") / one_link, 1.05);
 }
 
 TEST(Flows, ARepeatingFlowTakesItsShareInTheBackground) {
   // 1 MiB each 200 us leaves the measured flow the rest of the receiver's link.
   Scenario scenario =
       flowsScenario(3, "{from: 1, to: 0, size: 32MiB}", {"fabric.switch.pfc={xoff: 61440, xon: 49152}"});
-  Flow burst{{2, 0}, {0, 0}, mebibytes(1), 0, 1, Time(), std::nullopt, microseconds(200), 0};
+  Flow burst{{2, 0}, {0, 0}, mebibytes(1), 0, 1, Time(), std::nullopt, microseconds(200), 0, {0, 14, 7}};
   scenario.jobs.push_back({"bursts", "jobs.1", FlowsJob{{burst}}});
   const double left = 1 - wireMicroseconds(kMebibyte, 100) / 200;
   EXPECT_NEAR(flowMicroseconds(simulate(scenario)) * left / wireMicroseconds(32 * kMebibyte, 100), 1, 0.02);

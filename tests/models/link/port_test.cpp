@@ -59,28 +59,22 @@ TEST_F(PortTest, APauseWaitsForTheFrameInProgressThenTravelsAndIsActedOn) {
 TEST_F(PortTest, APauseLastsItsQuanta) {
   port.obey(microseconds(1), {maskOf(4), 0xFFFF});
   const Time end = microseconds(1) + kQuantum * 0xFFFF;
-  EXPECT_EQ(port.paused(end - Time(1)), maskOf(4));
-  EXPECT_EQ(port.paused(end), 0);
-  EXPECT_NEAR(toMicroseconds(port.pausedTime(milliseconds(1))), 335.5, 0.05);
+  EXPECT_EQ(port.blocked(end - Time(1)), maskOf(4));
+  EXPECT_EQ(port.blocked(end), 0);
+  EXPECT_NEAR(toMicroseconds(port.blockedTime(milliseconds(1))), 335.5, 0.05);
 }
 
 TEST_F(PortTest, ZeroQuantaResumeOnePriorityAndLeaveTheOther) {
   port.obey(microseconds(1), {maskOf(3) | maskOf(4), 1000});
   port.obey(microseconds(2), {maskOf(4), 0});
-  EXPECT_EQ(port.paused(microseconds(2)), maskOf(3));
+  EXPECT_EQ(port.blocked(microseconds(2)), maskOf(3));
   port.obey(microseconds(3), {maskOf(3), 0});
-  EXPECT_EQ(port.pausedTime(microseconds(9)), microseconds(2));
+  EXPECT_EQ(port.blockedTime(microseconds(9)), microseconds(2));
 }
 
 TEST_F(PortTest, APriorityWithoutPfcIsNotPaused) {
   port.obey(Time(), {maskOf(0), 1000});
-  EXPECT_EQ(port.paused(Time()), 0);
-}
-
-TEST(PriorityRotation, TakesTurns) {
-  PriorityRotation rotation;
-  const PriorityMask ready = maskOf(0) | maskOf(4) | maskOf(7);
-  for (const std::uint32_t expected : {4U, 7U, 0U, 4U}) EXPECT_EQ(rotation.next(ready), expected);
+  EXPECT_EQ(port.blocked(Time()), 0);
 }
 
 }  // namespace

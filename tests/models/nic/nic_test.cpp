@@ -16,16 +16,18 @@ TEST(Roce, SourcePortsFollowLinuxAndCanCollide) {
 }
 
 TEST(Roce, FramesHaveTheirHeadersAndPadding) {
-  EXPECT_EQ(roce::writeFrameBytes(4096, false, false), 4158);
-  EXPECT_EQ(roce::writeFrameBytes(5, true, true), 62 + 16 + 4 + 8);
-  EXPECT_EQ(roce::kAckFrameBytes, 66);
+  EXPECT_EQ(kRoceFraming.writeBytes(4096, false, false), 4158);
+  EXPECT_EQ(kRoceFraming.writeBytes(5, true, true), 62 + 16 + 4 + 8);
+  EXPECT_EQ(kRoceFraming.ackBytes(), 66);
+  EXPECT_EQ(kRoceFraming.cnpBytes(), 78);
+  EXPECT_EQ(kInfiniBandFraming.writeBytes(4096, false, false), 4122);
 }
 
 TEST(Roce, OnePacketTakesTheSumOfItsDelays) {
   const Scenario scenario = flowsScenario(2, "{from: 0, to: 1, size: 1024, start: 3us}",
                                           {"fabric.cable.host=100m", "fabric.switch.latency=400ns",
                                            "hosts.nic.latency=250ns", "hosts.pcie=gen4x16"});
-  const double one_way_ns = 2 * 505 + 400 + 250;
+  const double one_way_ns = 2 * (505 + 100) + 400 + 250;  // RS-FEC adds 100 to each link
   const double serialising_ns = 2 * (1024 + 82 + 16) * 0.08 + 2 * 86 * 0.08;
   const double storing_ns = (1024 + 4 * 24) / 31.5077;
   EXPECT_NEAR(flowMicroseconds(simulate(scenario)) * 1000, 250 + 2 * one_way_ns + serialising_ns + storing_ns,
@@ -115,21 +117,21 @@ TEST(Mlx5Buffers, RefuseWhatTheDriverRefuses) {
 
 TEST(Mlx5Buffers, AnUnderstatedCableDrops) {
   // 900 m holds 113,625 B there and back at 100G. Told 1 m, the driver keeps 41,724 B.
-  const auto failure_when_told = [](const std::string& length) {
-    return failureOf(simulate(flowsScenario(
+  const auto drop_when_told = [](const std::string& length) {
+    return dropKeyOf(simulate(flowsScenario(
         2, "{from: 1, to: 0, size: 8MiB, tc: 128}",
         {"fabric.cable.host=900m", "hosts.pcie=gen5x16", "hosts.nic.buffer_size=[20016,589823,0,0,0,0,0,0]",
          "hosts.nic.cable_len=" + length, "hosts.overrides=[{hosts: 0, pcie: gen3x4}]"})));
   };
-  EXPECT_EQ(failure_when_told("900"), "");
-  EXPECT_EQ(failure_when_told("1"), "packet-drop hosts.nic.cable_len");
+  EXPECT_EQ(drop_when_told("900"), "");
+  EXPECT_EQ(drop_when_told("1"), "hosts.nic.cable_len");
 }
 
 TEST(Mlx5Buffers, APriorityWithoutPfcOverflows) {
   const Scenario scenario =
       flowsScenario(2, "{from: 1, to: 0, size: 1MiB, tc: 106}",
                     {"hosts.nic.pfc=[4]", "hosts.overrides=[{hosts: 0, pcie: gen3x4}]"});
-  EXPECT_EQ(failureOf(simulate(scenario)), "packet-drop hosts.nic.pfc");
+  EXPECT_EQ(dropKeyOf(simulate(scenario)), "hosts.nic.pfc");
 }
 
 }  // namespace

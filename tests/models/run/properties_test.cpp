@@ -36,22 +36,62 @@ std::string randomTopology() {
   }
 }
 
-// Whatever is drawn here, the class is lossless: headroom and NIC buffers are left to their defaults.
-std::vector<std::string> randomCluster(int hosts) {
+std::vector<std::string> randomRoce() {
   return {
-      fmt::format("seed={}", between(1, 1000)),
-      fmt::format("hosts.nics={}", between(1, 2)),
       fmt::format("hosts.nic.mtu={}", oneOf({400, 1500, 2200, 4200, 9000})),
-      fmt::format("hosts.overrides=[{{hosts: {}, {}}}]", between(0, hosts - 1),
-                  oneOf({"pcie: gen3x2", "pcie: gen3x8", "speed: 25G"})),
-      fmt::format("fabric.speed={}", oneOf({"25G", "100G", "400G"})),
-      fmt::format("fabric.topology={}", randomTopology()),
-      fmt::format("fabric.cable={{host: {}m, uplink: {}m}}", oneOf({1, 7, 100}), oneOf({3, 50, 300})),
+      fmt::format("hosts.nic.congestion_control={}", oneOf({"none", "dcqcn"})),
+      fmt::format("fabric.routing={}", oneOf({"ecmp", "ecmp", "static", "adaptive", "spray"})),
       fmt::format("fabric.pause_quanta={}", oneOf({512, 65535})),
       fmt::format("fabric.pause_response={}", oneOf({"auto", "0ns", "1us"})),
-      fmt::format("fabric.switch={{latency: {}ns, cell: {}, pfc: {}}}", oneOf({0, 500}), oneOf({144, 256}),
-                  oneOf({"{alpha: 0.002}", "{alpha: 0.125}", "{xoff: 20000, xon: 9000}"})),
+      fmt::format("fabric.switch={{latency: {}ns, cell: {}, pfc: {}, ecn: {}}}", oneOf({0, 500}),
+                  oneOf({144, 256}), oneOf({"{alpha: 0.002}", "{alpha: 0.125}", "{xoff: 20000, xon: 9000}"}),
+                  oneOf({"false", "{kmin: 5KB, kmax: 200KB, pmax: 1%}"})),
   };
+}
+
+std::vector<std::string> randomInfiniBand() {
+  return {
+      "fabric.type=infiniband",
+      fmt::format("hosts.nic.mtu={}", oneOf({256, 4096})),
+      fmt::format("fabric.routing={}", oneOf({"static", "adaptive"})),
+      fmt::format("fabric.switch={{vl_buffer: {}, credit_update: {}}}", oneOf({"8KiB", "64KiB"}),
+                  oneOf({0, 3968})),
+  };
+}
+
+// Whatever is drawn here is lossless: headroom and NIC buffers are left to their defaults.
+std::vector<std::string> randomCluster(int hosts) {
+  std::vector<std::string> settings = between(0, 2) == 0 ? randomInfiniBand() : randomRoce();
+  settings.insert(
+      settings.end(),
+      {
+          fmt::format("seed={}", between(1, 1000)),
+          fmt::format("hosts.nics={}", between(1, 2)),
+          fmt::format("hosts.overrides=[{{hosts: {}, {}}}]", between(0, hosts - 1),
+                      oneOf({"pcie: gen3x2", "pcie: gen3x8", "speed: 25G"})),
+          fmt::format("fabric.speed={}", oneOf({"25G", "100G", "400G"})),
+          fmt::format("fabric.topology={}", randomTopology()),
+          fmt::format("fabric.cable={{host: {}m, uplink: {}m}}", oneOf({1, 7, 100}), oneOf({3, 50, 300})),
+      });
+  return settings;
+}
+
+// Short buffers, bit errors or both, and any way of recovering.
+void makeLossy(Scenario& scenario) {
+  scenario.fabric.switches.pfc.headroom = Bytes(between(0, 20'000));
+  scenario.fabric.switches.pfc.priorities &= PrioritySet(oneOf({0, 0xFF}));
+  scenario.fabric.switches.buffer = kibibytes(between(16, 500));
+  scenario.fabric.bit_error_rate = oneOf({0.0, 1.5e-4});
+  const Recovery recovery = oneOf({Recovery::GoBackN, Recovery::SelectiveRepeat});
+  const bool accepts_reordering = between(0, 3) == 0;
+  const Time first_timeout = microseconds(oneOf({10, 500}));
+  for (Host& host : scenario.hosts) {
+    for (Nic& nic : host.nics) {
+      nic.recovery = recovery;
+      nic.accepts_reordering = accepts_reordering;
+      nic.adaptive_timeout = first_timeout;
+    }
+  }
 }
 
 Scenario randomFlows() {
@@ -59,9 +99,10 @@ Scenario randomFlows() {
   std::vector<std::string> flows;
   for (int count = between(1, 12); count > 0; --count) {
     const int to = between(0, 2);
-    flows.push_back(fmt::format(
-        "{{from: {}, to: {}, size: {}, qps: {}, tc: {}, start: {}us}}", (to + between(1, hosts - 1)) % hosts,
-        to, between(1, oneOf({100, 10'000, 1'000'000})), oneOf({1, 1, 5}), oneOf({0, 128}), between(0, 30)));
+    flows.push_back(fmt::format("{{from: {}, to: {}, size: {}, qps: {}, tc: {}, sl: {}, start: {}us}}",
+                                (to + between(1, hosts - 1)) % hosts, to,
+                                between(1, oneOf({100, 10'000, 1'000'000})), oneOf({1, 1, 5}),
+                                oneOf({0, 128}), between(0, 1), between(0, 30)));
   }
   const std::string listed = fmt::format("{}", fmt::join(flows, ", "));
   const std::vector<std::string> settings = randomCluster(hosts);
@@ -74,10 +115,10 @@ Scenario randomCollective() {
   const int gpus = oneOf({1, 2, 4});
   const std::string collective =
       oneOf({"all_reduce", "all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce"});
-  const std::string env =
-      fmt::format("NCCL_ALGO: {}, NCCL_PROTO: {}, NCCL_BUFFSIZE: {}, NCCL_IB_TC: {}",
-                  collective == "all_reduce" ? oneOf({"Ring", "Tree"}) : "Ring",
-                  oneOf({"LL", "LL128", "Simple"}), oneOf({65536, 4194304}), oneOf({0, 106}));
+  const std::string env = fmt::format(
+      "NCCL_ALGO: {}, NCCL_PROTO: {}, NCCL_BUFFSIZE: {}, NCCL_IB_TC: {}, NCCL_IB_QPS_PER_CONNECTION: {}",
+      collective == "all_reduce" ? oneOf({"Ring", "Tree"}) : "Ring", oneOf({"LL", "LL128", "Simple"}),
+      oneOf({65536, 4194304}), oneOf({0, 106}), oneOf({1, 3}));
   const std::string size = std::to_string(between(1024, oneOf({4096, 1'000'000})));
   std::vector<std::string> settings = randomCluster(hosts);
   settings.push_back("jobs.0.collective=" + collective);
@@ -87,7 +128,8 @@ Scenario randomCollective() {
 }
 
 std::int64_t packetsOf(Bytes size, const Scenario& scenario) {
-  return std::max<std::int64_t>(1, divideRoundingUp(size.count(), roceMtu(scenario.hosts[0].nics[0].mtu)));
+  return std::max<std::int64_t>(
+      1, divideRoundingUp(size.count(), packetPayload(scenario.fabric.type, scenario.hosts[0].nics[0].mtu)));
 }
 
 std::int64_t linksBetween(const Cluster& cluster, NicRef from, NicRef to) {
@@ -99,6 +141,7 @@ RC_GTEST_PROP(Properties, LosslessFlowsAllArriveAndNoneBeatsItsLink, ()) {
   const Cluster cluster(scenario);
   const SimulationResult result = simulate(scenario);
   RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT(result.observed.counters.drops + result.observed.counters.retransmits == 0);
 
   std::int64_t hops = 0;
   std::map<int, std::pair<Bytes, Time>> received;  // bytes, and the last finish
@@ -128,6 +171,7 @@ RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
   options.every_iteration = true;
   const SimulationResult result = simulate(scenario, options);
   RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT(result.observed.counters.drops + result.observed.counters.retransmits == 0);
 
   const auto& job = std::get<CollectiveJob>(scenario.jobs[0].work);
   const nccl::Communicator& communicator = cluster.communicator(0);
@@ -149,21 +193,23 @@ RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
   RC_ASSERT(result.observed.counters.packet_hops == hops * job.iterations);
 }
 
-RC_GTEST_PROP(Properties, ARunThatCanDropStillEnds, ()) {
-  Scenario scenario = randomFlows();
-  scenario.fabric.switches.pfc.priorities = PrioritySet(between(0, 1) << 4);
-  scenario.fabric.switches.pfc.headroom = Bytes(between(0, 20'000));
-  scenario.fabric.switches.buffer = kibibytes(between(16, 500));
+RC_GTEST_PROP(Properties, WhatIsLostIsSentAgainAndTheJobEnds, ()) {
+  const bool flows = between(0, 1) == 0;
+  Scenario scenario = flows ? randomFlows() : randomCollective();
+  makeLossy(scenario);
   const SimulationResult result = simulate(scenario);
-  RC_CLASSIFY(result.observed.failure.has_value());
-  RC_ASSERT(result.observed.failure.has_value() == (result.observed.counters.drops > 0));
-  if (!result.observed.failure) RC_ASSERT(slowestFlowMicroseconds(result) > 0);
+  const Counters& counters = result.observed.counters;
+  RC_CLASSIFY(counters.retransmits > 0);
+  RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT((flows ? slowestFlowMicroseconds(result) : pointMicroseconds(result)) > 0);
 }
 
 RC_GTEST_PROP(Properties, ThreadsAndPartitionsChangeNothing, ()) {
   Scenario scenario = between(0, 1) == 0 ? randomFlows() : randomCollective();
-  Flow noise{{3, 0}, {0, 0}, kibibytes(64), 0, 1, Time(), std::nullopt, microseconds(50), 0};
-  if (between(0, 1) == 0) scenario.jobs.push_back({"noise", "jobs.1", FlowsJob{{noise}}});
+  Flow noise{{3, 0}, {0, 0}, kibibytes(64), 0, 1, Time(), std::nullopt, microseconds(50), 0, {0, 14, 7}};
+  const int variation = between(0, 2);
+  if (variation == 1) scenario.jobs.push_back({"noise", "jobs.1", FlowsJob{{noise}}});
+  if (variation == 2) makeLossy(scenario);
   RunOptions options;
   options.threads = between(2, 4);
   options.partitions = between(2, 6);

@@ -48,35 +48,55 @@ TEST(Switch, HeadroomMustHoldWhatArrivesUntilThePauseActs) {
   // 2 x 1010 ns of cable, 500 of pipeline and 2000 of response hold 13.5 frames of 334 ns. One more had
   // begun, and one set the pause off: 16 at most, of 17 cells each. Each port drains a fifteenth of that
   // meanwhile.
-  const auto failure_with = [](int frames) {
-    return failureOf(incast(
+  const auto drop_with = [](int frames) {
+    return dropKeyOf(incast(
         15,
-        {"fabric.cable.host=200m", "fabric.pause_response=2us",
+        {"fabric.cable.host=200m", "fabric.pause_response=2us", "fabric.fec=none",
          "fabric.switch.pfc={xoff: 61440, xon: 49152, headroom: " + std::to_string(17 * frames) + " cells}"},
         "1MiB"));
   };
-  EXPECT_EQ(failure_with(16), "");
-  EXPECT_EQ(failure_with(12), "packet-drop fabric.switch.pfc.headroom");
+  EXPECT_EQ(drop_with(16), "");
+  EXPECT_EQ(drop_with(12), "fabric.switch.pfc.headroom");
 }
 
 TEST(Switch, AnOversubscribedHeadroomPoolCanRunOut) {
-  EXPECT_EQ(failureOf(incast(15, {"fabric.switch.pfc={xoff: 61440, xon: 49152, headroom_pool: 64KiB}"})),
-            "packet-drop fabric.switch.pfc.headroom_pool");
+  EXPECT_EQ(dropKeyOf(incast(15, {"fabric.switch.pfc={xoff: 61440, xon: 49152, headroom_pool: 64KiB}"})),
+            "fabric.switch.pfc.headroom_pool");
 }
 
 TEST(Switch, ALossyQueueDropsAtItsShareOfTheBuffer) {
   // With alpha 1 a queue may hold half the buffer. Two senders queue up one flow's worth.
   const std::vector<std::string> lossy{"fabric.switch.pfc.priorities=[]", "fabric.switch.buffer=4MiB"};
-  EXPECT_EQ(failureOf(incast(2, lossy, "1900KiB")), "");
+  EXPECT_EQ(dropKeyOf(incast(2, lossy, "1900KiB")), "");
   const SimulationResult overflow = incast(2, lossy, "2000KiB");
-  EXPECT_EQ(failureOf(overflow), "packet-drop fabric.switch.pfc.priorities");
+  EXPECT_EQ(dropKeyOf(overflow), "fabric.switch.pfc.priorities");
   EXPECT_GT(overflow.observed.counters.drops, 0);
-  EXPECT_FALSE(overflow.jobs[0].flows[0].time);
 }
 
 TEST(Switch, ASenderWithoutPfcOverrunsItsHeadroom) {
   const SimulationResult result = incast(8, {"hosts.nic.pfc=[]"});
-  EXPECT_THAT(result.observed.failure.value().message, HasSubstr("ignored the pause"));
+  EXPECT_THAT(result.observed.first_drop.value().message, HasSubstr("ignored the pause"));
+}
+
+TEST(Switch, PrioritiesShareAPortByWeightUnlessOneIsStrict) {
+  const auto first_flow = [](const std::string& scheduling) {
+    const Scenario scenario = flowsScenario(
+        3, "{from: 1, to: 0, size: 6MiB, tc: 128}, {from: 2, to: 0, size: 32MiB}",
+        {"fabric.switch.scheduling=" + scheduling, "hosts.overrides=[{hosts: 2, nic: {mtu: 1500}}]"});
+    return flowMicroseconds(simulate(scenario)) / wireMicroseconds(6 * kMebibyte, 100);
+  };
+  EXPECT_NEAR(first_flow("{weights: [1, 1, 1, 1, 1, 1, 1, 1]}"), 2, 0.03);
+  EXPECT_NEAR(first_flow("{weights: [1, 1, 1, 1, 3, 1, 1, 1]}"), 4 / 3.0, 0.03);
+  EXPECT_NEAR(first_flow("{strict: [4]}"), 1, 0.02);
+}
+
+TEST(Switch, MarkingRisesWithTheQueue) {
+  // Two senders of 512 packets build a queue of 512 x 4352 B and drain it, so each length is seen by two
+  // departures. A quarter of them see less than kmin, half the ramp, and a quarter more than kmax.
+  const SimulationResult result =
+      incast(2, {"fabric.switch.ecn={kmin: 557056, kmax: 1671168, pmax: 40%}"}, "2MiB");
+  EXPECT_NEAR(static_cast<double>(result.observed.counters.ecn_marks), 1024 * (0.25 + 0.5 * 0.2), 30);
+  EXPECT_EQ(result.observed.counters.cnps, 0);
 }
 
 TEST(Pfc, RefreshesHoldAPauseLongerThanItsQuanta) {
@@ -84,8 +104,8 @@ TEST(Pfc, RefreshesHoldAPauseLongerThanItsQuanta) {
   const SimulationResult result =
       incast(1, {"hosts.overrides=[{hosts: 0, speed: 10G}]", "fabric.pause_quanta=512",
                  "fabric.switch.pfc={xoff: 400KB, xon: 100KB}"});
-  EXPECT_EQ(failureOf(result), "");
-  const double paused_us = result.observed.paused_share * toMicroseconds(result.observed.elapsed);
+  EXPECT_EQ(dropKeyOf(result), "");
+  const double paused_us = result.observed.blocked_share * toMicroseconds(result.observed.elapsed);
   EXPECT_NEAR(static_cast<double>(result.observed.counters.pause_frames) / (paused_us / 1.31), 1, 0.02);
 }
 

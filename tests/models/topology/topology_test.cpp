@@ -96,6 +96,29 @@ TEST(Routes, FlowsCollideAsBallsFallIntoBins) {
   EXPECT_NEAR(occupied, 10.30, 0.6);
 }
 
+double shiftSlowdown(const std::string& topology, int shift, std::vector<std::string> settings) {
+  settings.push_back("fabric.topology=" + topology);
+  const Scenario scenario =
+      flowsScenario(32, "{from: 0-31, shift: " + std::to_string(shift) + ", size: 4MiB}", settings);
+  return slowestFlowMicroseconds(simulate(scenario)) / wireMicroseconds(4 * kMebibyte, 100);
+}
+
+TEST(Routes, StaticRoutesCarryAnyShiftWithoutContention) {
+  for (const char* topology : {"{leaves: 4, spines: 8}", "{leaves: 4, spines: 4, uplinks: 2}",
+                               "{pods: 2, leaves: 4, spines: 4, cores: 16}"}) {
+    for (const int shift : {5, 16, 19})
+      EXPECT_LT(shiftSlowdown(topology, shift, {"fabric.routing=static"}), 1.05) << topology << shift;
+  }
+}
+
+TEST(Routes, SpreadingPacketsUndoesCollisionsIfReceiversAcceptReordering) {
+  const std::string clos = "{leaves: 4, spines: 8}";
+  EXPECT_GT(shiftSlowdown(clos, 13, {}), 1.99);
+  EXPECT_LT(shiftSlowdown(clos, 13, {"fabric.routing=spray"}), 1.06);
+  EXPECT_LT(shiftSlowdown(clos, 13, {"fabric.routing=adaptive"}), 1.1);
+  EXPECT_GT(shiftSlowdown(clos, 13, {"fabric.routing=spray", "hosts.nic.reordering=false"}), 1.5);
+}
+
 TEST(Routes, FollowAnyCabling) {
   const Scenario scenario = cabled(2, 1,
                                    "{switches: [a, b, c, d], links: [[host0:mlx5_0, a], [a, b], [b, c], [c, "

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim {
+
+// What forward error correction leaves of a link's independent bit errors.
+class LinkCoding {
+ public:
+  LinkCoding() = default;
+
+  // Refuses a mode that no link of this speed has.
+  LinkCoding(const Scenario& scenario, Rate speed);
+
+  Time latency() const { return latency_; }
+  bool losesFrames() const { return log_survival_ < 0; }
+  double frameLoss(std::uint32_t frame_bytes) const;
+
+ private:
+  Time latency_;
+  double log_survival_ = 0;  // of a codeword
+  double data_bits_ = 1;     // in a codeword
+  double straddle_ = 0;      // the codeword more that a frame touches, since it starts anywhere in one
+};
+
+}  // namespace fabsim
