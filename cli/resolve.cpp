@@ -2,16 +2,14 @@
 
 #include "cli/output.hpp"
 #include "models/run/cluster.hpp"
-#include "scenarios/load.hpp"
 
 namespace fabsim::cli {
 
 ExitCode resolveCommand(const ScenarioArguments& arguments) {
-  const Scenario scenario = loadScenario(arguments.file, arguments.settings);
-  const Cluster checked(scenario);
+  const ResolvedScenario resolved = resolveScenario(arguments.file, arguments.settings);
+  const Cluster checked(resolved.scenario);
   writeAnswer(
-      arguments, [&] { return resolveToYaml(arguments.file, arguments.settings); },
-      [&] { return resolveToJson(arguments.file, arguments.settings); });
+      arguments, [&] { return resolved.yaml; }, [&] { return resolved.json; });
   return Done;
 }
 

@@ -15,7 +15,8 @@ add_library(fabsim_scenarios STATIC
   sections/cabling.cpp sections/clos.cpp sections/document.cpp sections/fabric.cpp sections/findings.cpp
   sections/flows.cpp sections/host.cpp sections/hosts.cpp sections/jobs.cpp sections/names.cpp
   sections/nic.cpp sections/priorities.cpp sections/switches.cpp
-  sections/congestion.cpp sections/credits.cpp sections/switch_model.cpp)
+  sections/congestion.cpp sections/credits.cpp sections/switch_model.cpp
+  sections/followed.cpp sections/headroom_pool.cpp sections/in_flight.cpp)
 fabsim_expose(fabsim_scenarios scenarios)
 
 # Reading a scenario takes milliseconds; -O3 would only lengthen the build.

@@ -23,12 +23,6 @@ void sortAsDeclared(Node& node, const Key& key) {
     sortAsDeclared(child, node.isMap() ? *key.member(child.name) : key.item.front());
 }
 
-Node resolve(const std::filesystem::path& file, const std::vector<std::string>& settings) {
-  Node root = input::readDocument(input::readFile(file), file, settings).resolved;
-  sortAsDeclared(root, input::scenarioKey());
-  return root;
-}
-
 Json toJson(const Node& node) {
   if (node.kind == Node::Kind::Literal) return Json::parse(node.text);
   if (node.isScalar()) return node.text;
@@ -121,12 +115,12 @@ class YamlWriter {
 
 }  // namespace
 
-std::string resolveToYaml(const std::filesystem::path& file, const std::vector<std::string>& settings) {
-  return YamlWriter().write(resolve(file, settings));
-}
-
-std::string resolveToJson(const std::filesystem::path& file, const std::vector<std::string>& settings) {
-  return toJson(resolve(file, settings)).dump(2) + "\n";
+ResolvedScenario resolveScenario(const std::filesystem::path& file,
+                                 const std::vector<std::string>& settings) {
+  input::Document document = input::readDocument(input::readFile(file), file, settings);
+  Node& root = document.resolved;
+  sortAsDeclared(root, input::scenarioKey());
+  return {std::move(document.scenario), YamlWriter().write(root), toJson(root).dump(2) + "\n"};
 }
 
 }  // namespace fabsim

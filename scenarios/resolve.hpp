@@ -4,13 +4,20 @@
 #include <string>
 #include <vector>
 
-// The scenario with every default filled in. Either form loads to the same hosts, fabric and jobs.
-// Arguments and errors are those of loadScenario; the text ends with a newline.
+#include "scenarios/scenario.hpp"
+
 namespace fabsim {
 
-// Comments give each value's origin.
-std::string resolveToYaml(const std::filesystem::path& file, const std::vector<std::string>& settings = {});
+// The scenario with every default filled in. Either text loads to the same hosts, fabric and jobs, and ends
+// with a newline.
+struct ResolvedScenario {
+  Scenario scenario;
+  std::string yaml;  // comments give each value's origin
+  std::string json;
+};
 
-std::string resolveToJson(const std::filesystem::path& file, const std::vector<std::string>& settings = {});
+// Arguments and errors are those of loadScenario. Reads the file once, so it may be a pipe.
+ResolvedScenario resolveScenario(const std::filesystem::path& file,
+                                 const std::vector<std::string>& settings = {});
 
 }  // namespace fabsim

@@ -10,6 +10,9 @@ std::string starterScenario() {
 #   fabsim run FILE --set hosts.nic.mtu=1500    the same with one change
 #   fabsim resolve FILE                         every value, and where it came from
 #   fabsim reference                            every key
+#
+# Defaults follow a --set: a longer cable also gets more headroom. To change one thing
+# on equipment that stays as it is: fabsim resolve FILE > base.yaml, then --set on that.
 
 hosts:
   count: 4

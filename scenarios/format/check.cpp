@@ -103,9 +103,25 @@ void wrapInList(Node& node) {
 
 }  // namespace
 
+void splitAtCommas(Node& node, const Key& key) {
+  if (!node.isScalar() || !key.takesList() || node.text.find(',') == std::string::npos) return;
+  const Key& item = key.item.front();
+  const bool fixed_length =
+      key.least_items == key.most_items && item.unit != Unit::Text && item.unit != Unit::None;
+  const bool single_digits = item.unit == Unit::Integer && item.highest.count < 10;
+  if (!fixed_length && !single_digits) return;
+  for (const std::string_view part : split(node.text, ',')) {
+    node.children.push_back(Node::scalar(std::string(trimmed(part))));
+    node.children.back().place = node.place;
+  }
+  node.kind = Node::Kind::List;
+  node.text.clear();
+}
+
 void check(Node& node, const Key& key) {
   refuseEmpty(node);
   if (!key.modelled) refuseAsNotModelled(node, "this");
+  splitAtCommas(node, key);
   if (node.isScalar()) {
     if (checkWord(node, key)) return;
     if (key.takesScalar() && (key.unit != Unit::None || !key.takesList())) return checkScalar(node, key);

@@ -12,4 +12,7 @@ void check(Node& node, const Key& key);
 // `what` is the subject of the sentence.
 [[noreturn]] void refuseAsNotModelled(const Node& node, std::string_view what);
 
+// Makes a list of `0,0,1`, as mlnx_qos takes it, where the commas cannot be separating thousands.
+void splitAtCommas(Node& node, const Key& key);
+
 }  // namespace fabsim::input

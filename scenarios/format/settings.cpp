@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "scenarios/format/check.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/format/yaml_reader.hpp"
 #include "scenarios/input_error.hpp"
@@ -19,6 +20,7 @@ class Cursor {
 
   void enter(std::string_view name) {
     expandShorthand(*node_, key_);
+    if (key_ != nullptr) splitAtCommas(*node_, *key_);
     const auto index = digitsValue(name);
     if (node_->kind == Node::Kind::Empty) {
       node_->kind = index && key_ != nullptr && key_->takesList() ? Node::Kind::List : Node::Kind::Map;

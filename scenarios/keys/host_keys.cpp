@@ -83,7 +83,8 @@ Keys nicKeys() {
       Key("cable_len", "The length the driver is told; fabric.cable is the truth.")
           .quantity(Unit::WholeMetres, "1", "999")
           .byDefault("7")
-          .derived("once buffers are written, the true length if that is more", "mlx5 driver"),
+          .derived("once buffers are written, the least that covers the link, from the true length up",
+                   "mlx5 driver"),
       Key("port_buffer", "Memory that the eight receive buffers share.")
           .quantity(Unit::Size, "64KiB", "64MiB")
           .byDefault("1027728", kConnectX6),

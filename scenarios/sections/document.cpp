@@ -5,6 +5,7 @@
 #include "scenarios/format/yaml_reader.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/sections/fabric.hpp"
+#include "scenarios/sections/followed.hpp"
 #include "scenarios/sections/hosts.hpp"
 #include "scenarios/sections/jobs.hpp"
 
@@ -22,7 +23,8 @@ void refuseNamedSpeeds(const Node& node) {
   for (const Node& child : node.children) refuseNamedSpeeds(child);
 }
 
-void readSections(const Section& root, Scenario& scenario) {
+void readSections(const Section& root, Document& document) {
+  Scenario& scenario = document.scenario;
   root.fillDefaults();
   scenario.seed = root.get("seed").as<std::uint64_t>();
   const Section fabric = root.section("fabric");
@@ -38,6 +40,7 @@ void readSections(const Section& root, Scenario& scenario) {
   readTopologyAndSwitches(fabric, cluster, measured, scenario.fabric, findings);
   scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, findings);
   scenario.hosts = std::move(cluster.hosts);
+  document.hosts = std::move(cluster.resolved);
 
   scenario.findings = findings.all();
   if (scenario.fabric.type == FabricType::Tcp) {
@@ -47,21 +50,43 @@ void readSections(const Section& root, Scenario& scenario) {
   }
 }
 
+Document readTree(Node tree, const std::filesystem::path& folder, const std::vector<std::string>& settings,
+                  FileTexts& files) {
+  Document document{{}, std::move(tree), {}};
+  Node& root = document.resolved;
+  for (const std::string& setting : settings) applySetting(root, scenarioKey(), setting);
+  check(root, scenarioKey());
+  inlineTopologyFile(root, folder, files);
+  recordPlaces(root, document.scenario.source);
+
+  const Node* defaults = root.find("defaults");
+  readSections(Section(root, scenarioKey(), defaults != nullptr && defaults->text == "factory"), document);
+  return document;
+}
+
+std::optional<Document> readAlone(Node tree, const std::filesystem::path& folder, FileTexts& files) {
+  try {
+    return readTree(std::move(tree), folder, {}, files);
+  } catch (const InputError&) {
+    return std::nullopt;  // the settings complete or correct the file
+  }
+}
+
 }  // namespace
 
 Document readDocument(const std::string& yaml, const std::filesystem::path& file,
                       const std::vector<std::string>& settings) {
-  Document document{{}, readYaml(yaml, file.string())};
-  Node& root = document.resolved;
-  if (!root.isMap()) root.refuse("expected a map with hosts, fabric and jobs; `fabsim init` writes one");
-  for (const std::string& setting : settings) applySetting(root, scenarioKey(), setting);
-  check(root, scenarioKey());
-  inlineTopologyFile(root, file.parent_path());
-  recordPlaces(root, document.scenario.source);
+  Node tree = readYaml(yaml, file.string());
+  if (!tree.isMap()) tree.refuse("expected a map with hosts, fabric and jobs; `fabsim init` writes one");
+  FileTexts files;
+  if (settings.empty()) return readTree(std::move(tree), file.parent_path(), settings, files);
 
-  const Node* defaults = root.find("defaults");
-  readSections(Section(root, scenarioKey(), defaults != nullptr && defaults->text == "factory"),
-               document.scenario);
+  Document document = readTree(tree, file.parent_path(), settings, files);
+  if (document.scenario.fabric.type == FabricType::Tcp) return document;
+  if (const auto alone = readAlone(std::move(tree), file.parent_path(), files)) {
+    if (const auto finding = defaultsFollowed(*alone, document))
+      document.scenario.findings.push_back(*finding);
+  }
   return document;
 }
 

@@ -47,14 +47,16 @@ bool anyPfc(const Fabric& fabric, const std::vector<Host>& hosts) {
 
 }  // namespace
 
-void inlineTopologyFile(Node& root, const std::filesystem::path& folder) {
+void inlineTopologyFile(Node& root, const std::filesystem::path& folder, FileTexts& files) {
   Node* fabric = root.find("fabric");
   Node* topology = fabric == nullptr ? nullptr : fabric->find("topology");
   const Node* name = topology == nullptr ? nullptr : topology->find("file");
   if (name == nullptr) return;
 
   const std::filesystem::path file = folder / name->text;
-  Node content = readYaml(readFile(file, fmt::format("{}: {}: ", name->place, name->path)), file.string());
+  if (!files.contains(file))
+    files.emplace(file, readFile(file, fmt::format("{}: {}: ", name->place, name->path)));
+  Node content = readYaml(files.at(file), file.string());
   if (content.isList()) {
     Node links = std::move(content);
     content = Node::of(Node::Kind::Map);

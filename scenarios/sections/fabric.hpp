@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "scenarios/format/section.hpp"
 #include "scenarios/scenario.hpp"
@@ -10,8 +12,11 @@
 // `fabric` is read in two parts: the hosts' defaults depend on the first, and the second on the hosts.
 namespace fabsim::input {
 
+// Files already read, as a pipe can be read only once.
+using FileTexts = std::map<std::filesystem::path, std::string>;
+
 // Replaces `topology: {file: ...}` by what the file holds. `root` is the checked scenario.
-void inlineTopologyFile(Node& root, const std::filesystem::path& folder);
+void inlineTopologyFile(Node& root, const std::filesystem::path& folder, FileTexts& files);
 
 // All but the topology and the switches.
 Fabric readLinkSettings(const Section& section);

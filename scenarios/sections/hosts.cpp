@@ -83,7 +83,7 @@ Node overrideOfDefaults(const HostKind& kind, const Node& resolved, Node common,
 }  // namespace
 
 Cluster readCluster(const Section& section, const Node& speed, const NicContext& context) {
-  Cluster cluster{readNames(section), {}};
+  Cluster cluster{readNames(section), {}, {}};
   const std::vector<HostKind> kinds = sortIntoKinds(section, cluster.names);
   const Key& key = section.key().member("overrides")->item.front();
 
@@ -96,6 +96,7 @@ Cluster readCluster(const Section& section, const Node& speed, const NicContext&
               {context.fabric, context.cable, context.measured, unused});
 
   cluster.hosts.resize(cluster.names.size());
+  cluster.resolved.kind_of.resize(cluster.names.size());
   for (const HostKind& kind : kinds) {
     Node own = given;
     for (const Node* change : kind.overrides) {
@@ -107,9 +108,11 @@ Cluster readCluster(const Section& section, const Node& speed, const NicContext&
     for (const int index : kind.hosts) {
       cluster.hosts[index] = host;
       cluster.hosts[index].name = cluster.names.all()[index];
+      cluster.resolved.kind_of[index] = cluster.resolved.kinds.size();
     }
     Node extra = overrideOfDefaults(kind, own, common, key);
     if (!extra.children.empty()) section.node().find("overrides")->children.push_back(std::move(extra));
+    cluster.resolved.kinds.push_back(std::move(own));
   }
 
   common.erase("speed");

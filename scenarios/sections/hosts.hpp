@@ -9,9 +9,16 @@
 
 namespace fabsim::input {
 
+// The resolved map of each kind of host, with its overrides applied.
+struct ResolvedHosts {
+  std::vector<Node> kinds;
+  std::vector<std::size_t> kind_of;  // each host
+};
+
 struct Cluster {
   Names names;
   std::vector<Host> hosts;
+  ResolvedHosts resolved;
 };
 
 // Reads `hosts` with its overrides. `speed` is `fabric.speed`.

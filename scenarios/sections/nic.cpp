@@ -7,6 +7,7 @@
 
 #include "scenarios/format/check.hpp"
 #include "scenarios/sections/congestion.hpp"
+#include "scenarios/sections/in_flight.hpp"
 #include "scenarios/sections/priorities.hpp"
 
 namespace fabsim::input {
@@ -20,17 +21,18 @@ constexpr Bytes kLargestBuffer(589'823);
 // "gen4x16"
 Pcie readPcie(const Node& slot) { return {slot.text[3] - '0', std::stoi(slot.text.substr(5))}; }
 
-// What can still arrive once the NIC decides to pause: a frame under way at each end, and the round trip.
-bool firmwareHeadroomSuffices(const Nic& nic, const NicContext& context) {
+// What arrives after a pause, as it fills whole cells.
+Bytes neededHeadroom(const Nic& nic, const NicContext& context) {
   constexpr Bytes kFrameOverhead(62);
-  constexpr Bytes kMostWireOverhead(102);
-  const Bytes payload(roceMtu(nic.mtu));
-  const Time delay =
-      2 * propagationDelay(context.cable) + pauseResponse(context.fabric, nic.speed) + nic.latency;
-  const Bytes in_flight = 2 * (payload + kMostWireOverhead) + bytesIn(delay, nic.speed);
-  const Bytes frame = payload + kFrameOverhead;
-  const double cell_rounding = ratio(divideRoundingUp(frame, nic.cell) * nic.cell, frame);
-  return ratio(in_flight, kFirmwareHeadroom) * cell_rounding <= 1;
+  const Bytes in_flight = arrivingAfterPause(context.fabric, nic.speed, context.cable, nic.latency, nic.mtu);
+  const Bytes frame = Bytes(roceMtu(nic.mtu)) + kFrameOverhead;
+  return Bytes(divideRoundingUp(in_flight * (divideRoundingUp(frame, nic.cell) * nic.cell).count(), frame));
+}
+
+// Linux, mlx5's calculate_xoff, with its integer divisions.
+Bytes driverHeadroom(const Nic& nic, std::int64_t cable_len) {
+  const std::int64_t megabits = std::max<std::int64_t>(nic.speed.count() / 1'000'000, 40'000);
+  return Bytes((301 + 216 * cable_len / 100) * megabits / 1000 + 272 * nic.mtu / 100);
 }
 
 bool buffersAreWritten(const Section& section, const Nic& nic, const NicContext& context) {
@@ -43,7 +45,8 @@ bool buffersAreWritten(const Section& section, const Nic& nic, const NicContext&
     return true;
   }
   const bool left_to_us = sizes == nullptr && mapping == nullptr && section.given("cable_len") == nullptr;
-  return left_to_us && !section.factory() && nic.pfc.any() && !firmwareHeadroomSuffices(nic, context);
+  return left_to_us && !section.factory() && nic.pfc.any() &&
+         neededHeadroom(nic, context) > kFirmwareHeadroom;
 }
 
 std::array<int, kPriorities> readMapping(const Section& section, PrioritySet pfc) {
@@ -88,18 +91,49 @@ NicBuffers readBuffers(const Section& section, const Nic& nic) {
   return buffers;
 }
 
-void tellTrueLength(const Section& section, const NicContext& context) {
+void noteOversizedBuffers(const Section& section, const Nic& nic, Findings& findings) {
+  constexpr Bytes kCellOfTrial(144);
+  if (nic.cell != kCellOfTrial) return;
+  const Node& list = section.get("buffer_size");
+  for (const Node& size : list.children) {
+    if (size.as<Bytes>() <= kLargestBuffer) continue;
+    findings.add(
+        {"buffer-too-large", Severity::Warning, list.path,
+         fmt::format("A buffer of {} bytes is more than 4095 cells. It is simulated, but a published "
+                     "trial found the driver refusing such a size.",
+                     size.count),
+         fmt::format("Use at most {} bytes.", kLargestBuffer.count())});
+  }
+}
+
+// The driver's formula assumes a prompt peer and NIC; a longer cable_len is the only way to get more.
+void chooseCableLen(const Section& section, const Nic& nic, const NicContext& context) {
+  if (section.given("cable_len") != nullptr || section.factory()) return;
   const Key& declared = *section.key().member("cable_len");
+  const std::int64_t usual = digitsValue(declared.fallback).value_or(0);
+  const std::int64_t most = declared.highest.count;
   const std::int64_t truth = divideRoundingUp(context.cable, metres(1));
-  if (section.given("cable_len") != nullptr || section.factory() || truth <= digitsValue(declared.fallback))
-    return;
-  section.getOr("cable_len", std::min(truth, declared.highest.count), "default: the true length");
-  if (truth <= declared.highest.count) return;
-  context.findings.add(
-      {"cable-too-long", Severity::Warning, "fabric.cable.host",
-       fmt::format("The driver cannot be told more than {} m, so a NIC on {} m of cable may drop.",
-                   declared.highest.count, truth),
-       "Put the long cable between two switches."});
+  const Bytes need = nic.pfc.any() ? neededHeadroom(nic, context) : Bytes(0);
+  std::int64_t told = std::clamp(truth, usual, most);
+  while (told < most && driverHeadroom(nic, told) < need) ++told;
+  if (told > usual) {
+    section.getOr(
+        "cable_len", told,
+        told > truth ? "default: the least whose headroom covers this link" : "default: the true length");
+  }
+  if (truth > most) {
+    context.findings.add(
+        {"cable-too-long", Severity::Warning, "fabric.cable.host",
+         fmt::format("The driver cannot be told more than {} m, so a NIC on {} m of cable may drop.", most,
+                     truth),
+         "Put the long cable between two switches."});
+  } else if (driverHeadroom(nic, told) < need) {
+    context.findings.add(
+        {"nic-headroom-short", Severity::Warning, "hosts.nic.cable_len",
+         fmt::format("A NIC needs {} bytes of headroom, but even cable_len {} gives only {}, so it may drop.",
+                     need.count(), most, driverHeadroom(nic, most).count()),
+         "Check fabric.pause_response and hosts.nic.latency."});
+  }
 }
 
 std::string keyOfBuffers(const Section& section) {
@@ -142,7 +176,8 @@ void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& n
   nic.pfc = readPfcPriorities(section, "pfc", context.measured);
   if (buffersAreWritten(section, nic, context)) {
     nic.buffers = readBuffers(section, nic);
-    tellTrueLength(section, context);
+    noteOversizedBuffers(section, nic, context.findings);
+    chooseCableLen(section, nic, context);
     if (nic.pfc.none()) context.findings.inert(section.changed("cable_len"), "the NIC has no PFC priority");
   } else {
     section.getOr("prio2buffer", "firmware", "default");

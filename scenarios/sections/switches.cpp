@@ -7,6 +7,8 @@
 #include "scenarios/sections/cabling.hpp"
 #include "scenarios/sections/congestion.hpp"
 #include "scenarios/sections/credits.hpp"
+#include "scenarios/sections/headroom_pool.hpp"
+#include "scenarios/sections/in_flight.hpp"
 #include "scenarios/sections/priorities.hpp"
 #include "scenarios/sections/switch_model.hpp"
 
@@ -14,11 +16,12 @@ namespace fabsim::input {
 namespace {
 
 // The terms of SONiC's buffer_headroom_mellanox.lua that depend on the link: the cable's round trip, the
-// peer's response, and the gearbox, for which the switch's latency stands.
+// peer's response, and the gearbox, for which FEC and the switch's latency stand.
 double bytesInFlight(Rate speed, Length length, const Fabric& fabric, const Switch& switches) {
   const Time response = std::max(allowedPauseResponse(speed), pauseResponse(fabric, speed));
   return 1.263 * toMetres(length) * toGigabitsPerSecond(speed) +
-         static_cast<double>(bytesIn(response + switches.latency, speed).count());
+         static_cast<double>(
+             bytesIn(response + fecRoundTrip(fabric, speed) + switches.latency, speed).count());
 }
 
 double mostBytesInFlight(const Fabric& fabric, const Switch& switches, const std::vector<Host>& hosts) {
@@ -40,14 +43,13 @@ double mostBytesInFlight(const Fabric& fabric, const Switch& switches, const std
 
 Bytes carefulHeadroom(const Fabric& fabric, const Switch& switches, const std::vector<Host>& hosts) {
   constexpr double kMacAndPhyDelay = 819;
-  int mtu = 0;
-  for (const Host& host : hosts) {
-    for (const Nic& nic : host.nics) mtu = std::max(mtu, nic.mtu);
-  }
+  const int mtu = largestMtu(hosts);
   // At worst, every 64-byte frame takes a cell.
   const auto occupancy = static_cast<double>(divideRoundingUp(switches.cell, Bytes(64)));
   const double bytes = mtu + occupancy * (mtu + kMacAndPhyDelay + mostBytesInFlight(fabric, switches, hosts));
-  return kibibytes(static_cast<std::int64_t>(std::ceil(bytes / 1024)));
+  // More than the buffer would be refused when the resolved scenario is loaded.
+  return std::min(kibibytes(static_cast<std::int64_t>(std::ceil(bytes / 1024))),
+                  switches.buffer - switches.cell);
 }
 
 void checkWithinBuffer(const Node& size, Bytes bytes, const Switch& switches) {
@@ -84,6 +86,7 @@ void readPfc(const Section& section, const Fabric& fabric, const std::vector<Hos
   const Bytes careful = carefulHeadroom(fabric, switches, hosts);
   const Node& headroom = pfc.getOr("headroom", careful.count());
   switches.pfc.headroom = isInCells(headroom) ? switches.cell * headroom.count : headroom.as<Bytes>();
+  checkWithinBuffer(headroom, switches.pfc.headroom, switches);
   if (const Node& pool = pfc.get("headroom_pool"); pool.text != "auto") {
     switches.pfc.headroom_pool = pool.as<Bytes>();
     checkWithinBuffer(pool, pool.as<Bytes>(), switches);
@@ -96,6 +99,8 @@ void readPfc(const Section& section, const Fabric& fabric, const std::vector<Hos
       findings.inert(pfc.changed(name), because);
     }
     if (switches.pfc.headroom != careful) findings.inert(&headroom, because);
+  } else {
+    checkHeadroomPool(fabric, switches, hosts, findings);
   }
 }
 

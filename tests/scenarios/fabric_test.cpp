@@ -170,12 +170,12 @@ TEST(Switch, DefaultHeadroomIsSonicsForTheWorstLink) {
     return smallWith({"fabric.speed=100G", "fabric.switch.latency=400ns", setting})
         .fabric.switches.pfc.headroom;
   };
-  // 4200 + 4 x (4200 + 1.263 x 7 x 100 + 819 + 64 x 394 + 5000) = 148,676
-  EXPECT_EQ(headroom("fabric.topology.leaves=1"), kibibytes(146));
-  // With 50 m uplinks, 170,400.
-  EXPECT_EQ(headroom("fabric.topology.leaves=8"), kibibytes(167));
-  // With 50,000 B of response in place of 25,216, 247,812.
-  EXPECT_EQ(headroom("fabric.pause_response=4us"), kibibytes(243));
+  // 4200 + 4 x (4200 + 1.263 x 7 x 100 + 819 + 64 x 394 + 2500 of FEC + 5000) = 158,676
+  EXPECT_EQ(headroom("fabric.topology.leaves=1"), kibibytes(155));
+  // With 50 m uplinks, 180,400.
+  EXPECT_EQ(headroom("fabric.topology.leaves=8"), kibibytes(177));
+  // With 50,000 B of response in place of 25,216, 257,812.
+  EXPECT_EQ(headroom("fabric.pause_response=4us"), kibibytes(252));
 }
 
 TEST(Findings, KeysThatCanHaveNoEffectAreInert) {

@@ -137,20 +137,20 @@ TEST(Buffers, TheKeyLeftOutIsCareful) {
   EXPECT_TRUE(refuses({"hosts.nic.buffer_size=[20016, 589823]"}, "has 2 items; expected 8"));
 }
 
-// At 200G with 1 us to respond and to drain, 69,120 B cover (69120 / 1.0043 - 8396 - 25000) / 252.5 = 140.3
-// m.
+// At 200G with 1.2 us for response, FEC and draining, 69,120 B cover
+// (69120 / 1.0043 - 8396 - 30000) / 252.5 = 120.5 m.
 TEST(Buffers, AreWrittenOnceFirmwareCannotCoverTheCable) {
   const auto at = [](const std::string& length, const std::string& more = "seed=1") {
     return nicWith(
         {"fabric.pause_response=700ns", "hosts.nic.latency=300ns", "fabric.cable.host=" + length, more});
   };
-  EXPECT_EQ(at("140m").buffers, std::nullopt);
-  EXPECT_EQ(at("140m").cable_len, 7);
-  EXPECT_NE(at("140.5m").buffers, std::nullopt);
-  EXPECT_EQ(at("140.5m").cable_len, 141);
+  EXPECT_EQ(at("120m").buffers, std::nullopt);
+  EXPECT_EQ(at("120m").cable_len, 7);
+  EXPECT_NE(at("120.7m").buffers, std::nullopt);
+  EXPECT_EQ(at("120.7m").cable_len, 121);
   EXPECT_EQ(at("900m", "hosts.nic.buffer_size=firmware").buffers, std::nullopt);
   EXPECT_EQ(at("900m", "hosts.nic.cable_len=1").buffers, std::nullopt);
-  EXPECT_EQ(findingsOf(smallWith({"fabric.cable.host=2km"})), Strings{"cable-too-long fabric.cable.host"});
+  EXPECT_EQ(findingsOf(smallWith({"fabric.cable.host=1km"})), Strings{"cable-too-long fabric.cable.host"});
 }
 
 TEST(Buffers, RememberTheMapThatSetThem) {

@@ -76,18 +76,20 @@ TEST(Resolve, LoadsToTheSameScenario) {
   const auto file = folder.write("small.yaml", kSmallScenario);
   for (const Strings& settings : cases) {
     const Scenario expected = withoutNicKeys(loadScenario(file, settings));
-    for (const std::string& text : {resolveToYaml(file, settings), resolveToJson(file, settings)}) {
+    for (const std::string& text :
+         {resolveScenario(file, settings).yaml, resolveScenario(file, settings).json}) {
       EXPECT_TRUE(sameCluster(withoutNicKeys(parseScenario(text)), expected)) << text;
       EXPECT_EQ(inertKeys(parseScenario(text)), inertKeys(expected)) << text;
       const auto again = folder.write("resolved.yaml", text);
-      EXPECT_EQ(resolveToJson(again), resolveToJson(file, settings));
+      EXPECT_EQ(resolveScenario(again).json, resolveScenario(file, settings).json);
     }
   }
 }
 
 TEST(Resolve, GivesEachValuesOrigin) {
   const ScratchFolder folder;
-  const std::string text = resolveToYaml(folder.write("small.yaml", kSmallScenario), {"hosts.nic.mtu=1500"});
+  const std::string text =
+      resolveScenario(folder.write("small.yaml", kSmallScenario), {"hosts.nic.mtu=1500"}).yaml;
   EXPECT_TRUE(contains(lineWith(text, " count: 4"), "small.yaml:2"));
   EXPECT_TRUE(contains(lineWith(text, " mtu: 1500"), "# --set hosts.nic.mtu=1500"));
   EXPECT_TRUE(contains(lineWith(text, " nvlink_GBps:"), "# catalogue: H100 (NCCL"));
@@ -101,7 +103,7 @@ TEST(Resolve, InlinesATopologyFile) {
   folder.write("links.yaml", "- [host0:0, host1:0]\n");
   const auto file = folder.write("small.yaml", kSmallScenario);
   const Strings settings{"fabric.topology.file=links.yaml"};
-  EXPECT_EQ(parseScenario(resolveToYaml(file, settings)).fabric, loadScenario(file, settings).fabric);
+  EXPECT_EQ(parseScenario(resolveScenario(file, settings).yaml).fabric, loadScenario(file, settings).fabric);
 }
 
 TEST(Starter, IsALosslessClusterWithNoFindings) {

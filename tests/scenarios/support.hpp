@@ -45,11 +45,13 @@ inline testing::AssertionResult refuses(const Strings& settings, const std::stri
   return contains(refusalOf(kSmallScenario, settings), words);
 }
 
-// Each as "id key".
+// Each as "id key". Tests build their scenarios with settings, so defaults that follow those are left out.
 inline Strings findingsOf(const Scenario& scenario) {
   Strings found;
   found.reserve(scenario.findings.size());
-  for (const Finding& finding : scenario.findings) found.push_back(finding.id + " " + finding.key);
+  for (const Finding& finding : scenario.findings) {
+    if (finding.id != "defaults-followed") found.push_back(finding.id + " " + finding.key);
+  }
   return found;
 }
 

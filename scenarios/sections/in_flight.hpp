@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim::input {
+
+int largestMtu(const std::vector<Host>& hosts);
+
+// At least what forward error correction adds to a link, there and back.
+Time fecRoundTrip(const Fabric& fabric, Rate speed);
+
+// What can still arrive in full packets once a port with this `latency` decides to pause: a frame under way
+// at each end, and the round trip.
+Bytes arrivingAfterPause(const Fabric& fabric, Rate speed, Length cable, Time latency, int mtu);
+
+}  // namespace fabsim::input
