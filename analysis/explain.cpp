@@ -26,10 +26,12 @@ std::string describe(const Load& load) {
       return fmt::format("{} ({:.1f} GB/s, receiving)", load.name, gigabytes);
     case Resource::NvLink:
       return fmt::format("{} ({:.0f} GB/s)", load.name, gigabytes);
+    case Resource::RateLimit:
+      return fmt::format("{} ({:g} Gb/s)", load.name, toGigabitsPerSecond(load.rate));
     case Resource::Channel:
       break;
   }
-  return fmt::format("the thread block of {} ({:.3g} GB/s)", load.name, gigabytes);
+  return fmt::format("the thread block of {} ({:.3g} GB/s, a rough figure)", load.name, gigabytes);
 }
 
 std::string describeCause(const SimulationResult& simulation) {
@@ -70,6 +72,9 @@ std::string explainLimit(FabricType type, const SimulationResult& simulation) {
   const std::optional<Point>& point = simulation.jobs.front().point;
   const std::string subject = point ? describeSize(point->size) + " was" : "The flows were";
   std::string besides;
+  const Load& busiest = observed.busiest.front();
+  if (busiest.resource == Resource::Channel && busiest.utilisation >= kSaturated)
+    besides += ", which hides most changes to the fabric";
   if (observed.blocked_share >= kBlockedEnoughToMention) {
     besides = fmt::format("; {} {} longest, {:.0f}% of the time",
                           type == FabricType::InfiniBand ? "a lack of credits blocked" : "PFC paused",

@@ -44,6 +44,19 @@ void findLossyTraffic(const Cluster& cluster, std::size_t job, std::vector<Findi
   }
 }
 
+void findLateBackground(const Job& job, const RunResult& result, std::vector<Finding>& findings) {
+  const Time start = startOf(job);
+  const auto missed = std::count_if(result.simulations.begin(), result.simulations.end(),
+                                    [&](const SimulationResult& simulation) {
+                                      return start > Time() && simulation.observed.elapsed <= start;
+                                    });
+  if (missed == 0) return;
+  findings.push_back({"late-background", Severity::Warning, job.key,
+                      fmt::format("It starts at {:g} us, and {} of {} simulations had ended by then.",
+                                  toMicroseconds(start), missed, result.simulations.size()),
+                      "Start it earlier, or give the first job more to do."});
+}
+
 }  // namespace
 
 std::string_view nameOf(Severity severity) {
@@ -64,6 +77,8 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
 
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
   std::vector<Finding> findings = findingsOf(cluster);
+  const std::vector<Job>& jobs = cluster.scenario().jobs;
+  for (std::size_t job = 1; job < jobs.size(); ++job) findLateBackground(jobs[job], result, findings);
   for (const SimulationResult& simulation : result.simulations) {
     for (std::optional<Finding> finding : {simulation.observed.failure, simulation.observed.first_drop}) {
       if (!finding) continue;

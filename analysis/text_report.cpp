@@ -28,7 +28,8 @@ class TextReport {
     for (std::size_t i = 1; i < jobs.size() && !result_.simulations.empty(); ++i) {
       background(jobs[i], result_.simulations.back().jobs[i]);
     }
-    summary();
+    if (!result_.simulations.empty()) summary();
+    findings();
     return text_;
   }
 
@@ -51,8 +52,8 @@ class TextReport {
     const auto placement = [](auto... cells) { return fmt::format("{:>9} {:>7} {:>7} {:>6}", cells...); };
     const std::string names = placement("time", "algbw", "busbw", "#wrong");
     const std::string units = placement("(us)", "(GB/s)", "(GB/s)", "");
-    line("#{:>11} {:>12} {:>6} {:>6} {:>5} {} {}  algo   proto channels", "size", "count", "type", "redop",
-         "root", names, names);
+    line("#{:>11} {:>12} {:>6} {:>6} {:>5} {} {}  algo   proto channels iters", "size", "count", "type",
+         "redop", "root", names, names);
     line("#{:>11} {:>12} {:19} {} {}", "(B)", "(elements)", "", units, units);
 
     const bool reduces = job.collective != Collective::AllGather && job.collective != Collective::Broadcast;
@@ -69,9 +70,9 @@ class TextReport {
         bus_total += bandwidth->bus;
         ++timed;
       }
-      line("{:>12} {:>12} {:>6} {:>6} {:>5} {} {} {:>5} {:>7} {:>8}", point.size.count(), point.count,
+      line("{:>12} {:>12} {:>6} {:>6} {:>5} {} {} {:>5} {:>7} {:>8} {:>5}", point.size.count(), point.count,
            "float", reduces ? "sum" : "none", rooted ? 0 : -1, cells, cells, nccl::nameOf(point.algorithm),
-           nccl::nameOf(point.protocol), point.channels);
+           nccl::nameOf(point.protocol), point.channels, point.iterations);
     }
     if (timed > 0) line("# Avg bus bandwidth    : {:.6g}", bus_total / timed);
   }
@@ -102,14 +103,19 @@ class TextReport {
 
   void summary() {
     const Counters total = result_.total();
-    line("#\n# Fabric: {} packet-hops, {} pause frames, {} drops; a switch held at most {:.1f} KiB",
-         total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
+    line(
+        "#\n# Fabric, in all that was simulated: {} packet-hops, {} pause frames, {} drops; a switch held at "
+        "most {:.1f} KiB",
+        total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
     if (total.ecn_marks + total.corrupted_frames + total.retransmits + total.timeouts > 0) {
-      line("#         {} ECN marks, {} CNPs, {} frames with bit errors, {} packets sent again, {} timeouts",
+      line("#   {} ECN marks, {} CNPs, {} frames with bit errors, {} packets sent again, {} timeouts",
            total.ecn_marks, total.cnps, total.corrupted_frames, total.retransmits, total.timeouts);
     }
     if (const SimulationResult* largest = largestFinished(result_))
       line("# {}", explainLimit(cluster_.scenario().fabric.type, *largest));
+  }
+
+  void findings() {
     for (const Finding& finding : findingsOf(cluster_, result_)) {
       line("#\n# {} [{}] {}: {}", nameOf(finding.severity), finding.id, finding.key, finding.message);
       if (!finding.fix.empty()) line("#   {}", finding.fix);

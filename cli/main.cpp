@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/output.hpp"
+#include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
 #include "scenarios/reference.hpp"
 #include "sim/parallel.hpp"
@@ -25,8 +26,17 @@ CLI::App* addScenarioCommand(CLI::App& app, const std::string& name, const std::
   return command;
 }
 
+void refuseUnknownCommand(const CLI::App& app, const std::string& name) {
+  input::Words names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() == name) return;
+    names.emplace_back(command->get_name());
+  }
+  throw InputError("fabsim: " + input::excerpt(name) + " is not a command" + input::suggestion(name, names));
+}
+
 ExitCode dispatch(int argc, char** argv) {
-  CLI::App app("Predicts what NCCL will achieve on a RoCE fabric.", "fabsim");
+  CLI::App app("Predicts what NCCL will achieve on a RoCE or InfiniBand fabric.", "fabsim");
   app.set_version_flag("--version", "fabsim " FABSIM_VERSION);
   app.require_subcommand(0, 1);
 
@@ -53,6 +63,7 @@ ExitCode dispatch(int argc, char** argv) {
   init->add_flag("--force", force, "Replace the file if it exists");
   const CLI::App* reference = app.add_subcommand("reference", "Print every scenario key, as Markdown");
 
+  if (argc > 1 && argv[1][0] != '-') refuseUnknownCommand(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -20,6 +20,7 @@ add_library(fabsim_models
   run/deadlock.cpp
   run/failure.cpp
   run/flows_workload.cpp
+  run/invariants.cpp
   run/network.cpp
   run/observe.cpp
   run/partitions.cpp

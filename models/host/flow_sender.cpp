@@ -17,11 +17,14 @@ std::optional<Time> FlowSender::duration() const {
 void FlowSender::onAlarm(const Alarm& /*alarm*/) {
   started_ = host_.now();
   Bytes left = flow_.size;
+  Time doorbell = started_;
   outstanding_ = std::ssize(queue_pairs_);
   for (std::int64_t i = 0; i < outstanding_; ++i) {
     const Bytes share = left / (outstanding_ - i);
     left -= share;
-    host_.postWrite(started_, queue_pairs_[i], {share, Write::Kind::Plain});
+    host_.postWrite(doorbell, queue_pairs_[i], {share, Write::Kind::Plain});
+    // Each queue pair has its share of the rate, so they must not all send their first packets at once.
+    if (flow_.rate) doorbell += transferTime(std::min(share, mtu_), *flow_.rate);
   }
 }
 

@@ -13,7 +13,10 @@ class FlowSender final : public Application {
   FlowSender(HostDevice& host, const Flow& flow);
 
   Owner owner() const { return {id_, 0, 0}; }
-  void addQueuePair(QueuePairRef queue_pair) { queue_pairs_.push_back(queue_pair); }
+  void addQueuePair(QueuePairRef queue_pair, Bytes mtu) {
+    queue_pairs_.push_back(queue_pair);
+    mtu_ = mtu;
+  }
 
   // From start to last acknowledgement; the mean, for a flow that repeats.
   std::optional<Time> duration() const;
@@ -26,6 +29,7 @@ class FlowSender final : public Application {
   const Flow& flow_;
   std::uint32_t id_;
   std::vector<QueuePairRef> queue_pairs_;
+  Bytes mtu_;
   std::int64_t outstanding_ = 0;
   std::int64_t rounds_ = 0;
   Time started_, total_;

@@ -12,6 +12,9 @@ constexpr Rate pcieRate(Pcie slot) {
 }
 
 // Data crosses in packets of 256 bytes, each with 24 of overhead.
-constexpr std::uint32_t pcieBytes(std::uint32_t payload) { return payload + (payload + 255) / 256 * 24; }
+inline constexpr std::uint32_t kPciePayload = 256;
+constexpr std::uint32_t pcieBytes(std::uint32_t payload) {
+  return payload + (payload + kPciePayload - 1) / kPciePayload * 24;
+}
 
 }  // namespace fabsim

@@ -59,6 +59,7 @@ bool Requester::onTimeout() {
     return false;
   }
   goBack();
+  probing_ = true;
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "models/link/framing.hpp"
 #include "models/link/packet.hpp"
@@ -52,6 +53,7 @@ class Requester {
       describe(packet, writes_[sending_], next_);
       if (++next_ == writes_[sending_].end) ++sending_;
     }
+    if (std::exchange(probing_, false)) packet.flags |= Packet::WantsAck;
     if (precedes(packet.sequence, unsent_)) {
       ++retransmits_;
     } else {
@@ -107,6 +109,8 @@ class Requester {
   std::uint32_t asked_ = 0;  // one past the last packet that asked for an acknowledgement
   Framing framing_;
   bool sent_data_ = false;
+  bool probing_ =
+      false;  // the first packet after a timeout asks what has arrived, so that every try gains something
   sim::Fifo<std::uint32_t> resend_;
   Time waiting_since_;
   Time timeout_;

@@ -75,6 +75,13 @@ void Cluster::checkReachable(std::size_t job) const {
   }
 }
 
+Time startOf(const Job& job) {
+  if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) return collective->start;
+  Time start = sim::kNever;
+  for (const Flow& flow : std::get<FlowsJob>(job.work).flows) start = std::min(start, flow.start);
+  return start;
+}
+
 std::pair<NicRef, NicRef> nicsOf(const CollectiveJob& job, const nccl::Connection& connection,
                                  const nccl::NetworkPath& path) {
   return {{job.hosts[connection.from / job.gpus], path.from_nic},

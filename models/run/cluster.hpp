@@ -46,6 +46,9 @@ class Cluster {
   std::vector<nccl::Communicator> communicators_;
 };
 
+// When the job first does anything.
+Time startOf(const Job& job);
+
 // The two ends of a connection between hosts.
 std::pair<NicRef, NicRef> nicsOf(const CollectiveJob& job, const nccl::Connection& connection,
                                  const nccl::NetworkPath& path);

@@ -45,7 +45,8 @@ Diagnosis diagnose(const Cluster& cluster, PortRef at, const Drop& drop) {
             "Raise the headroom pool, or the switch's buffer."};
   }
   return {nic_key(at) + ".cable_len", "the NIC's receive buffer filled before its pause took effect",
-          fmt::format("Set buffer_size, and a cable_len of at least the cable's {:g} m.",
+          fmt::format("Write buffer_size, and raise cable_len: to the cable's {:g} m, and past that if "
+                      "pause_response or the NIC's latency is long.",
                       toMetres(topology[at].length))};
 }
 

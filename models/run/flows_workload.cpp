@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <deque>
 
 #include "models/host/flow_sender.hpp"
@@ -13,9 +15,9 @@ class FlowsWorkload final : public Workload {
       FlowSender& sender = senders_.emplace_back(network.host(flow.from.host), flow);
       const std::optional<Rate> share = flow.rate ? std::optional(*flow.rate / flow.qps) : std::nullopt;
       for (int i = 0; i < flow.qps; ++i) {
-        sender.addQueuePair(
-            network.connect({flow.from, sender.owner()}, {flow.to}, flow.traffic_class, flow.transport, share)
-                .sender);
+        const Network::Connection connection = network.connect({flow.from, sender.owner()}, {flow.to},
+                                                               flow.traffic_class, flow.transport, share);
+        sender.addQueuePair(connection.sender, Bytes(connection.mtu));
       }
     }
   }
@@ -32,6 +34,18 @@ class FlowsWorkload final : public Workload {
       result.flows.push_back({flow.from.host, flow.to.host, flow.size, senders_[i].duration()});
     }
     return result;
+  }
+
+  std::optional<Load> ownLoad(Time elapsed) const override {
+    std::optional<Load> load;
+    for (const Flow& flow : job_.flows) {
+      if (!flow.rate) continue;
+      const double utilisation = ratio(transferTime(flow.size, *flow.rate), elapsed);
+      if (load && utilisation <= load->utilisation) continue;
+      load =
+          Load{Resource::RateLimit, fmt::format("jobs.0.flows.{}.rate", flow.entry), *flow.rate, utilisation};
+    }
+    return load;
   }
 
  private:

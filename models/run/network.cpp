@@ -82,19 +82,26 @@ Network::Connection Network::connect(const End& from, const End& to, int traffic
   const int priority = fabric.type == FabricType::InfiniBand
                            ? fabric.switches.credits.sl2vl[transport.service_level]
                            : priorityOf(traffic_class);
-  const int mtu = packetPayload(fabric.type, std::min(settingsOf(from.nic).mtu, settingsOf(to.nic).mtu));
+  connection.mtu = packetPayload(fabric.type, std::min(settingsOf(from.nic).mtu, settingsOf(to.nic).mtu));
   const auto add = [&](const End& local, NicRef remote, QueuePairRef remote_pair, std::optional<Rate> limit) {
     const std::uint32_t hash =
         roce::headerHash(roce::ipAddress(local.nic), roce::ipAddress(remote), source_port);
     host(local.nic.host)
         .nic(local.nic.nic)
         .addQueuePair({local.owner, remote_pair.index, cluster_.routes().addressOf(remote), hash, priority,
-                       mtu, limit, transport});
+                       connection.mtu, limit, transport});
     return hash;
   };
   connection.header_hash = add(from, to.nic, connection.receiver, rate);
   add(to, from.nic, connection.sender, std::nullopt);
   return connections_.emplace_back(connection);
+}
+
+bool Network::carriedData(const Connection& connection) {
+  return host(connection.from.host)
+      .nic(connection.from.nic)
+      .queuePair(connection.sender.index)
+      .requester.sentData();
 }
 
 Counters Network::counters() {

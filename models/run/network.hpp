@@ -35,6 +35,7 @@ class Network {
     NicRef from, to;
     QueuePairRef sender, receiver;
     std::uint32_t header_hash = 0;  // of the sender's packets
+    int mtu = 0;
   };
 
   // Makes a reliable connection. Queue pair numbers, and so routes, follow from the order of the calls.
@@ -42,6 +43,11 @@ class Network {
                      std::optional<Rate> rate = {});
   const std::vector<Connection>& connections() const { return connections_; }
 
+  bool carriedData(const Connection& connection);
+
+  Time sendingTime(PortRef at) {
+    return transferTime(Bytes(port(at).counters().wire_bytes), cluster_.topology()[at].speed);
+  }
   Counters counters();
 
  private:

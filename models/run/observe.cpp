@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <stdexcept>
 
 #include "models/run/failure.hpp"
 
@@ -44,109 +43,118 @@ class LoadRanking {
   std::map<Resource, Load> leaders_;
 };
 
-Time sendingTime(Network& network, PortRef port) {
-  return transferTime(Bytes(network.port(port).counters().wire_bytes),
-                      network.cluster().topology()[port].speed);
-}
-
-int nicsSendingOver(Network& network, PortRef link) {
-  std::set<std::pair<int, int>> nics;
-  for (const Network::Connection& connection : network.connections()) {
-    const NicRef from = connection.from;
-    if (!network.host(from.host).nic(from.nic).queuePair(connection.sender.index).requester.sentData())
-      continue;
-    const std::vector<PortRef> path =
-        network.cluster().routes().path(from, connection.to, connection.header_hash);
-    if (std::find(path.begin(), path.end(), link) != path.end()) nics.emplace(from.host, from.nic);
+class Observer {
+ public:
+  // `span` is the time that shares are taken of.
+  Observer(Network& network, std::size_t measured_connections, Time span)
+      : network_(network), cluster_(network.cluster()), span_(span), ranking_(span) {
+    const Routing routing = cluster_.scenario().fabric.routing;
+    one_path_ = routing == Routing::Ecmp || routing == Routing::Static;
+    for (std::size_t i = 0; i < measured_connections; ++i) {
+      const Network::Connection& connection = network.connections()[i];
+      if (!network.carriedData(connection)) continue;
+      for (const PortRef link : pathOf(connection)) used_.insert(link);
+    }
   }
-  return static_cast<int>(nics.size());
-}
 
-void observeLinks(Network& network, Observations& observed, LoadRanking& ranking) {
-  const Cluster& cluster = network.cluster();
-  std::optional<PortRef> busiest;
-  cluster.topology().forEachCabledPort([&](PortRef at) {
-    Port& port = network.port(at);
-    const auto name = [&] { return describeLink(cluster.scenario(), cluster.topology(), at); };
-    if (ranking.offer(Resource::Link, sendingTime(network, at), cluster.topology()[at].speed, name))
-      busiest = at;
-    const double blocked_share = ratio(port.blockedTime(network.engine().now()), observed.elapsed);
-    if (blocked_share > observed.blocked_share) {
+  void observeLinks(Observations& observed) {
+    std::optional<PortRef> busiest;
+    cluster_.topology().forEachCabledPort([&](PortRef at) {
+      if (!isUsed(at)) return;
+      const auto name = [&] { return describeLink(cluster_.scenario(), cluster_.topology(), at); };
+      if (ranking_.offer(Resource::Link, network_.sendingTime(at), cluster_.topology()[at].speed, name))
+        busiest = at;
+      const double blocked_share =
+          std::min(ratio(network_.port(at).blockedTime(network_.engine().now()), span_), 1.0);
+      if (blocked_share <= observed.blocked_share) return;
       observed.blocked_share = blocked_share;
       observed.most_blocked_link = name();
+    });
+    if (busiest && one_path_) ranking_[Resource::Link].sending_nics = nicsSendingOver(*busiest);
+  }
+
+  void observeSlots(int index) {
+    HostDevice& host = network_.host(index);
+    for (int i = 0; i < static_cast<int>(host.portCount()); ++i) {
+      const Nic& nic = host.settings().nics[i];
+      const auto name = [&] {
+        return fmt::format("the gen{}x{} PCIe slot of {}:{}", nic.pcie.generation, nic.pcie.lanes,
+                           host.settings().name, nic.name);
+      };
+      const Rate payload_rate = pcieRate(nic.pcie) / pcieBytes(kPciePayload) * kPciePayload;
+      if (isUsed({index, i}))
+        ranking_.offer(Resource::PcieOut, host.nic(i).counters().fetching, payload_rate, name);
+      if (used_.contains(cluster_.topology()[{index, i}].peer))
+        ranking_.offer(Resource::PcieIn, host.nic(i).storing(), payload_rate, name);
     }
-  });
-  const Routing routing = cluster.scenario().fabric.routing;
-  const bool one_path = routing == Routing::Ecmp || routing == Routing::Static;
-  if (busiest && one_path) ranking[Resource::Link].sending_nics = nicsSendingOver(network, *busiest);
-}
-
-void observeHost(HostDevice& host, LoadRanking& ranking) {
-  const Host& settings = host.settings();
-  for (std::uint32_t i = 0; i < host.portCount(); ++i) {
-    const Nic& nic = settings.nics[i];
-    const auto name = [&] {
-      return fmt::format("the gen{}x{} PCIe slot of {}:{}", nic.pcie.generation, nic.pcie.lanes,
-                         settings.name, nic.name);
-    };
-    ranking.offer(Resource::PcieOut, host.nic(i).counters().fetching, pcieRate(nic.pcie), name);
-    ranking.offer(Resource::PcieIn, host.nic(i).storing(), pcieRate(nic.pcie), name);
   }
-  for (int gpu = 0; gpu < settings.gpus; ++gpu) {
-    const auto name = [&] { return fmt::format("the NVLinks of GPU {} of {}", gpu, settings.name); };
-    ranking.offer(Resource::NvLink, host.nvlinks(gpu).busy, host.nvlinks(gpu).rate, name);
-  }
-}
 
-// What was sent, less what was received, lost or is still on its way.
-std::int64_t missingPayload(Network& network) {
-  std::int64_t missing = 0;
-  for (int i = 0; i < network.deviceCount(); ++i) {
-    NetworkDevice& device = network.device(i);
-    missing -= device.drops().payload_bytes;
-    device.forEachInFlight([&](const Packet& packet) { missing -= packet.payload_bytes; });
-    for (std::uint32_t port = 0; port < device.portCount(); ++port) {
-      missing -= device.port(port).counters().corrupted_payload;
-      if (network.cluster().topology().isHost(i)) {
-        const NicCounters& counters = network.host(i).nic(port).counters();
-        missing += counters.payload_sent - counters.payload_received;
-        continue;
-      }
-      for (std::uint32_t priority = 0; priority < kPriorities; ++priority) {
-        const sim::Fifo<Packet>& queue = network.switchAt(i).queue(port, priority);
-        for (std::uint32_t k = 0; k < queue.size(); ++k) missing -= queue[k].payload_bytes;
+  void observeNvLinks(const CollectiveJob& job) {
+    for (const int index : job.hosts) {
+      HostDevice& host = network_.host(index);
+      for (int gpu = 0; gpu < job.gpus; ++gpu) {
+        const auto name = [&] {
+          return fmt::format("the NVLinks of GPU {} of {}", gpu, host.settings().name);
+        };
+        ranking_.offer(Resource::NvLink, host.nvlinks(gpu).busy, host.nvlinks(gpu).rate, name);
       }
     }
   }
-  return missing;
-}
+
+  LoadRanking& ranking() { return ranking_; }
+
+ private:
+  std::vector<PortRef> pathOf(const Network::Connection& connection) const {
+    return cluster_.routes().path(connection.from, connection.to, connection.header_hash);
+  }
+
+  // Packets that are routed one by one may have crossed any link between switches.
+  bool isUsed(PortRef link) const {
+    const Topology& topology = cluster_.topology();
+    return used_.contains(link) ||
+           (!one_path_ && !topology.isHost(link.device) && !topology.isHost(topology[link].peer.device));
+  }
+
+  int nicsSendingOver(PortRef link) {
+    std::set<PortRef> nics;
+    for (const Network::Connection& connection : network_.connections()) {
+      if (!network_.carriedData(connection)) continue;
+      const std::vector<PortRef> path = pathOf(connection);
+      if (std::find(path.begin(), path.end(), link) != path.end()) nics.insert(path.front());
+    }
+    return static_cast<int>(nics.size());
+  }
+
+  Network& network_;
+  const Cluster& cluster_;
+  Time span_;
+  LoadRanking ranking_;
+  bool one_path_ = true;
+  std::set<PortRef> used_;
+};
 
 }  // namespace
 
-Observations observe(Network& network, const Workload& measured) {
+Observations observe(Network& network, const Workload& measured, std::size_t connections) {
   Observations observed;
   observed.elapsed = std::max(network.engine().now(), measured.end());
-  if (observed.elapsed == Time()) return observed;
-  LoadRanking ranking(observed.elapsed);
-  observeLinks(network, observed, ranking);
   observed.counters = network.counters();
   if (observed.counters.drops > 0) observed.first_drop = firstDrop(network);
-  for (int i = 0; i < network.cluster().topology().hosts; ++i) observeHost(network.host(i), ranking);
-  if (const std::optional<Load> own = measured.ownLoad(observed.elapsed)) ranking[own->resource] = *own;
-  observed.busiest = ranking.sorted();
-  return observed;
-}
 
-void checkInvariants(Network& network) {
-  if (const std::int64_t missing = missingPayload(network); missing != 0) {
-    throw std::logic_error(fmt::format("{} bytes of payload are unaccounted for", missing));
-  }
-  const Cluster& cluster = network.cluster();
-  cluster.topology().forEachCabledPort([&](PortRef port) {
-    // The picosecond allows for rounding in floating point.
-    if (sendingTime(network, port) <= network.port(port).freeAt() + Time(1)) return;
-    throw std::logic_error(describeLink(cluster.scenario(), cluster.topology(), port) + " beat its rate");
-  });
+  const std::vector<Job>& jobs = network.cluster().scenario().jobs;
+  Time first_start = sim::kNever;
+  for (const Job& job : jobs) first_start = std::min(first_start, startOf(job));
+  const Time span = observed.elapsed - first_start;
+  if (span <= Time()) return observed;
+
+  Observer observer(network, connections, span);
+  observer.observeLinks(observed);
+  for (int host = 0; host < network.cluster().topology().hosts; ++host) observer.observeSlots(host);
+  if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work))
+    observer.observeNvLinks(*collective);
+  if (const std::optional<Load> own = measured.ownLoad(span)) observer.ranking()[own->resource] = *own;
+  observed.busiest = observer.ranking().sorted();
+  return observed;
 }
 
 }  // namespace fabsim

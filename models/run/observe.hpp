@@ -4,11 +4,8 @@
 
 namespace fabsim {
 
-// Reads a stopped network's counters and finds its busiest resources.
-Observations observe(Network& network, const Workload& measured);
-
-// Throws std::logic_error if payload has appeared or vanished, or a link has beaten its rate. Every run ends
-// with it.
-void checkInvariants(Network& network);
+// Reads a stopped network's counters, and finds the busiest of the resources that the measured job used.
+// That job made the first `connections` of the network's.
+Observations observe(Network& network, const Workload& measured, std::size_t connections);
 
 }  // namespace fabsim

@@ -24,7 +24,7 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
-enum class Resource { Link, PcieOut, PcieIn, NvLink, Channel };
+enum class Resource { Link, PcieOut, PcieIn, NvLink, Channel, RateLimit };
 
 // How busy one resource was.
 struct Load {
@@ -41,7 +41,7 @@ struct Load {
 struct Observations {
   Time elapsed;
   Counters counters;
-  std::vector<Load> busiest;      // one of each kind that was used, the busiest first
+  std::vector<Load> busiest;      // one of each kind that the measured job used, the busiest first
   std::string most_blocked_link;  // by pauses, or for want of credits
   double blocked_share = 0;
   std::optional<Finding> first_drop;

@@ -5,30 +5,22 @@
 
 #include "models/run/deadlock.hpp"
 #include "models/run/failure.hpp"
+#include "models/run/invariants.hpp"
 #include "models/run/observe.hpp"
 
 namespace fabsim {
 namespace {
 
-std::vector<std::unique_ptr<Workload>> startJobs(Network& network, std::size_t size_index,
-                                                 const RunOptions& options) {
+std::unique_ptr<Workload> startJob(Network& network, std::size_t index, std::size_t size_index,
+                                   const RunOptions& options) {
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
+  const auto* collective = std::get_if<CollectiveJob>(&jobs[index].work);
+  if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[index].work));
+  if (index > 0) return startCollective(network, index, collective->sizes.front(), Repetition::ForEver);
   // Background traffic comes and goes on its own clock, so beside it no iteration stands for the others.
   const bool extrapolate = jobs.size() == 1 && !options.every_iteration;
-  std::vector<std::unique_ptr<Workload>> workloads;
-  for (const Job& job : jobs) {
-    const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    if (collective == nullptr) {
-      workloads.push_back(startFlows(network, std::get<FlowsJob>(job.work)));
-    } else if (workloads.empty()) {
-      const Repetition repetition = extrapolate ? Repetition::UntilSteady : Repetition::EveryIteration;
-      workloads.push_back(startCollective(network, 0, collective->sizes[size_index], repetition));
-    } else {
-      workloads.push_back(
-          startCollective(network, workloads.size(), collective->sizes.front(), Repetition::ForEver));
-    }
-  }
-  return workloads;
+  return startCollective(network, 0, collective->sizes[size_index],
+                         extrapolate ? Repetition::UntilSteady : Repetition::EveryIteration);
 }
 
 class Runner {
@@ -46,7 +38,11 @@ class Runner {
   std::optional<SimulationResult> simulate(std::size_t size_index) {
     if (interrupted()) return std::nullopt;
     Network network(cluster_, partitions_);
-    const auto workloads = startJobs(network, size_index, options_);
+    std::vector<std::unique_ptr<Workload>> workloads;
+    workloads.push_back(startJob(network, 0, size_index, options_));
+    const std::size_t measured_connections = network.connections().size();
+    while (workloads.size() < cluster_.scenario().jobs.size())
+      workloads.push_back(startJob(network, workloads.size(), 0, options_));
     Workload& measured = *workloads.front();
     DeadlockWatch watch(network);
     bool deadlocked = false;
@@ -68,7 +64,7 @@ class Runner {
     }
     checkInvariants(network);
     result.events = network.engine().events();
-    result.observed = observe(network, measured);
+    result.observed = observe(network, measured, measured_connections);
     // Links that wait for credits leave no events behind, so their deadlock may not have been looked for.
     if (ending != sim::Ending::Stopped && ending != sim::Ending::Horizon) deadlocked = watch.anyStuck();
     if (ending == sim::Ending::Halted && !deadlocked) {

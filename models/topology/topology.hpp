@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "scenarios/scenario.hpp"
@@ -12,6 +13,9 @@ struct PortRef {
   int port = -1;
 
   bool operator==(const PortRef&) const = default;
+  bool operator<(const PortRef& other) const {
+    return std::pair(device, port) < std::pair(other.device, other.port);
+  }
 };
 
 // One end of a cable.

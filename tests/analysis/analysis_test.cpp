@@ -33,6 +33,29 @@ TEST(Explain, BlamesNoResourceForASmallMessage) {
               StartsWith("1000 B was limited by steps waiting"));
 }
 
+TEST(Explain, IgnoresWhatOnlyTheBackgroundUses) {
+  const Scenario scenario =
+      collectiveScenario(4, 1, "8", "", {"jobs.0.hosts=0-1", "jobs.1={flows: [{from: 2, to: 3, size: 1G}]}"});
+  EXPECT_THAT(explainLimit(FabricType::Roce, simulate(scenario)),
+              StartsWith("8 B was limited by steps waiting"));
+}
+
+TEST(Explain, NamesARateLimitAndIgnoresTheWaitForTheStart) {
+  const auto sentence = [](const std::string& more) {
+    return explainLimit(FabricType::Roce,
+                        simulate(flowsScenario(2, "{from: 0, to: 1, size: 16MiB, " + more + "}")));
+  };
+  EXPECT_THAT(sentence("rate: 10G"), HasSubstr("limited by jobs.0.flows.0.rate (10 Gb/s)"));
+  EXPECT_THAT(sentence("start: 10ms"), HasSubstr("(100 Gb/s), busy 100%"));
+}
+
+TEST(Findings, BackgroundThatComesTooLateIsNamed) {
+  const Scenario scenario =
+      collectiveScenario(3, 1, "8", "", {"jobs.1={flows: [{from: 2, to: 0, size: 1M, start: 1s}]}"});
+  const Cluster cluster(scenario);
+  EXPECT_EQ(findingsOf(cluster, run(cluster)).at(0).id, "late-background");
+}
+
 TEST(Findings, TrafficIsLossyIfOneHopLacksPfc) {
   const auto findings_with = [](const std::string& env, const std::vector<std::string>& settings) {
     const Scenario scenario = collectiveScenario(2, 1, "8", env, settings);

@@ -59,10 +59,12 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   EXPECT_EQ(outcome.err, "");
   const Json point = Json::parse(shell.read("out.json"))["jobs"][0]["points"][1];
   const std::vector<std::string> row = rowsOf(outcome.out).at(1);
-  ASSERT_EQ(row.size(), 16);
+  ASSERT_EQ(row.size(), 17);
   EXPECT_EQ(std::vector(row.begin(), row.begin() + 5),
             (std::vector<std::string>{"1048576", "262144", "float", "sum", "-1"}));
-  EXPECT_EQ(std::vector(row.begin() + 13, row.end()), (std::vector<std::string>{"ring", "simple", "2"}));
+  EXPECT_EQ(std::vector(row.begin() + 13, row.begin() + 16),
+            (std::vector<std::string>{"ring", "simple", "2"}));
+  EXPECT_EQ(std::stoi(row[16]), point["iterations"]);
   const double time = point["time_us"];
   EXPECT_NEAR(std::stod(row[5]), time, 0.05);
   EXPECT_NEAR(std::stod(row[6]), 1048576 / time / 1000, 0.005);
@@ -104,6 +106,7 @@ TEST_F(Cli, BadInputNamesItsPlaceAndLeavesTheOldResult) {
   EXPECT_THAT(refusalOf("fabsim run ring.yaml --threads 0"), HasSubstr("--threads"));
   EXPECT_THAT(refusalOf("fabsim run ring.yaml --fidelity fast"), HasSubstr("--fidelity"));
   EXPECT_THAT(refusalOf("fabsim resolve ring.yaml --set jobs.0.env.NCCL_ALGO=Rnig"), HasSubstr("Ring"));
+  EXPECT_THAT(refusalOf("fabsim reslove ring.yaml"), HasSubstr("did you mean resolve"));
   EXPECT_THAT(refusalOf("fabsim"), HasSubstr("schedule"));
 }
 
@@ -151,7 +154,7 @@ TEST_F(Cli, ScheduleListsMessagesEvenOverTcp) {
 
 TEST_F(Cli, EveryExampleIsValid) {
   const Outcome outcome = shell.run(
-      R"(for file in "$SOURCE"/scenarios/examples/*.yaml; do fabsim resolve "$file" || exit; done)");
+      R"(for file in "$SOURCE"/scenarios/examples/*.yaml "$SOURCE"/scenarios/examples/*/*.yaml; do fabsim resolve "$file" || exit; done)");
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
 }
 

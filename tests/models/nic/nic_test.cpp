@@ -58,6 +58,13 @@ TEST(Roce, ARateLimitHoldsBesideOtherTraffic) {
   EXPECT_NEAR(flowMicroseconds(result, 0), 4000, 10);
 }
 
+TEST(Roce, ARateLimitHoldsHoweverManyQueuePairsShareIt) {
+  // The last of 128 packets starts 127 x 4096 B after the first.
+  const SimulationResult result =
+      simulate(flowsScenario(2, "{from: 0, to: 1, size: 512KiB, rate: 1G, qps: 128}"));
+  EXPECT_NEAR(flowMicroseconds(result), 127 * 4096 * 8 / 1e3, 5);
+}
+
 TEST(Pcie, RatesAreThoseOfTheStandard) {
   EXPECT_NEAR(toGigabytesPerSecond(pcieRate({3, 16})), 15.75, 0.01);
   EXPECT_NEAR(toGigabytesPerSecond(pcieRate({5, 16})) * 4096 / pcieBytes(4096), 57.6, 0.02);

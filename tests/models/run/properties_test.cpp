@@ -85,6 +85,9 @@ void makeLossy(Scenario& scenario) {
   const Recovery recovery = oneOf({Recovery::GoBackN, Recovery::SelectiveRepeat});
   const bool accepts_reordering = between(0, 3) == 0;
   const Time first_timeout = microseconds(oneOf({10, 500}));
+  RC_LOG() << fmt::format("buffer {}, BER {}, selective {}, reordering {}\n",
+                          scenario.fabric.switches.buffer.count(), scenario.fabric.bit_error_rate,
+                          recovery == Recovery::SelectiveRepeat, accepts_reordering);
   for (Host& host : scenario.hosts) {
     for (Nic& nic : host.nics) {
       nic.recovery = recovery;
@@ -140,7 +143,7 @@ RC_GTEST_PROP(Properties, LosslessFlowsAllArriveAndNoneBeatsItsLink, ()) {
   const Scenario scenario = randomFlows();
   const Cluster cluster(scenario);
   const SimulationResult result = simulate(scenario);
-  RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT(result.observed.failure.value_or(Finding()).message == std::string());
   RC_ASSERT(result.observed.counters.drops + result.observed.counters.retransmits == 0);
 
   std::int64_t hops = 0;
@@ -170,7 +173,7 @@ RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
   RunOptions options;
   options.every_iteration = true;
   const SimulationResult result = simulate(scenario, options);
-  RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT(result.observed.failure.value_or(Finding()).message == std::string());
   RC_ASSERT(result.observed.counters.drops + result.observed.counters.retransmits == 0);
 
   const auto& job = std::get<CollectiveJob>(scenario.jobs[0].work);
@@ -200,7 +203,7 @@ RC_GTEST_PROP(Properties, WhatIsLostIsSentAgainAndTheJobEnds, ()) {
   const SimulationResult result = simulate(scenario);
   const Counters& counters = result.observed.counters;
   RC_CLASSIFY(counters.retransmits > 0);
-  RC_ASSERT(failureOf(result).empty());
+  RC_ASSERT(result.observed.failure.value_or(Finding()).message == std::string());
   RC_ASSERT((flows ? slowestFlowMicroseconds(result) : pointMicroseconds(result)) > 0);
 }
 
