@@ -34,7 +34,7 @@ std::string describe(const Load& load) {
   return fmt::format("the thread block of {} ({:.3g} GB/s, a rough figure)", load.name, gigabytes);
 }
 
-std::string describeCause(const SimulationResult& simulation) {
+std::string describeCause(FabricType type, const SimulationResult& simulation) {
   const Load& load = simulation.observed.busiest.front();
   const double percent = 100 * load.utilisation;
   const std::string name = describe(load);
@@ -44,6 +44,8 @@ std::string describeCause(const SimulationResult& simulation) {
       fmt::format("the busiest resource, {}, worked {:.0f}% of the time", name, percent);
   if (counters.timeouts > 0)
     return fmt::format("by waiting out {} retransmission timeouts: {}", counters.timeouts, busiest);
+  if (type == FabricType::InfiniBand && simulation.observed.blocked_share >= kSaturated)
+    return "by credits, not by bandwidth: " + busiest;
   if (counters.cnps > 0)
     return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", counters.cnps, busiest);
   if (!simulation.jobs.front().point) {
@@ -82,7 +84,7 @@ std::string explainLimit(FabricType type, const SimulationResult& simulation) {
   }
   if (observed.counters.retransmits > 0)
     besides += fmt::format("; {} packets were sent again", observed.counters.retransmits);
-  return fmt::format("{} limited {}{}.", subject, describeCause(simulation), besides);
+  return fmt::format("{} limited {}{}.", subject, describeCause(type, simulation), besides);
 }
 
 const SimulationResult* largestFinished(const RunResult& result) {

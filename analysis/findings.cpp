@@ -57,6 +57,16 @@ void findLateBackground(const Job& job, const RunResult& result, std::vector<Fin
                       "Start it earlier, or give the first job more to do."});
 }
 
+// The length of a NIC's first timeout is not published, and it decides any result that waited for one.
+void findAssumedTimeouts(const Scenario& scenario, const RunResult& result, std::vector<Finding>& findings) {
+  const bool adaptive = scenario.hosts.front().nics.front().adaptive_timeout.has_value();
+  if (scenario.fabric.type != FabricType::Roce || adaptive || result.total().timeouts == 0) return;
+  findings.push_back({"full-timeouts", Severity::Warning, "hosts.nic.adaptive_timeout",
+                      "Lost packets waited out the whole timeout. NICs with adaptive retransmission try "
+                      "sooner, so the real slowdown may be far smaller.",
+                      "If your NICs count roce_adp_retrans, set adaptive_timeout to their first timeout."});
+}
+
 }  // namespace
 
 std::string_view nameOf(Severity severity) {
@@ -77,6 +87,7 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
 
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
   std::vector<Finding> findings = findingsOf(cluster);
+  findAssumedTimeouts(cluster.scenario(), result, findings);
   const std::vector<Job>& jobs = cluster.scenario().jobs;
   for (std::size_t job = 1; job < jobs.size(); ++job) findLateBackground(jobs[job], result, findings);
   for (const SimulationResult& simulation : result.simulations) {

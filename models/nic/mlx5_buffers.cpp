@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "scenarios/mlx5_headroom.hpp"
 
 namespace fabsim {
 namespace {
@@ -27,11 +27,6 @@ BufferLayout firmwareLayout(const Nic& nic) {
 }
 
 }  // namespace
-
-Bytes mlx5Headroom(Rate speed, int cable_len, int mtu) {
-  const std::int64_t megabits = std::max<std::int64_t>(speed.count() / 1'000'000, 40'000);
-  return Bytes((301 + 216 * cable_len / 100) * megabits / 1000 + 272 * mtu / 100);
-}
 
 BufferLayout mlx5BufferLayout(const Nic& nic, Rate link_speed, const SourceMap& source) {
   if (!nic.buffers) return firmwareLayout(nic);

@@ -17,9 +17,6 @@ struct BufferLayout {
   std::array<BufferThresholds, kPriorities> buffers{};
 };
 
-// What the mlx5 driver keeps free above xoff.
-Bytes mlx5Headroom(Rate speed, int cable_len, int mtu);
-
 // The firmware's layout, or the driver's once software has written one. Refuses what the driver refuses.
 BufferLayout mlx5BufferLayout(const Nic& nic, Rate link_speed, const SourceMap& source);
 

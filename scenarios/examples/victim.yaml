@@ -1,5 +1,7 @@
 # The flow from host 2 shares no receiver with the incast on host 16. It is slow all the same, because the pauses
 # spread back through the spine and stop everything on the links that it shares with hosts 0 and 1.
+# DCQCN frees it, once ECN marks before PFC pauses:
+#   --set hosts.nic.congestion_control=dcqcn --set fabric.switch.pfc=null
 hosts:
   count: 32
   gpus: 1

@@ -12,6 +12,7 @@ int largestMtu(const std::vector<Host>& hosts) {
   return mtu;
 }
 
+// The most that any mode takes at this speed.
 Time fecRoundTrip(const Fabric& fabric, Rate speed) {
   if (fabric.fec == Fec::None) return {};
   const bool slow_codeword =

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "scenarios/format/check.hpp"
+#include "scenarios/mlx5_headroom.hpp"
 #include "scenarios/sections/congestion.hpp"
 #include "scenarios/sections/in_flight.hpp"
 #include "scenarios/sections/priorities.hpp"
@@ -27,12 +28,6 @@ Bytes neededHeadroom(const Nic& nic, const NicContext& context) {
   const Bytes in_flight = arrivingAfterPause(context.fabric, nic.speed, context.cable, nic.latency, nic.mtu);
   const Bytes frame = Bytes(roceMtu(nic.mtu)) + kFrameOverhead;
   return Bytes(divideRoundingUp(in_flight * (divideRoundingUp(frame, nic.cell) * nic.cell).count(), frame));
-}
-
-// Linux, mlx5's calculate_xoff, with its integer divisions.
-Bytes driverHeadroom(const Nic& nic, std::int64_t cable_len) {
-  const std::int64_t megabits = std::max<std::int64_t>(nic.speed.count() / 1'000'000, 40'000);
-  return Bytes((301 + 216 * cable_len / 100) * megabits / 1000 + 272 * nic.mtu / 100);
 }
 
 bool buffersAreWritten(const Section& section, const Nic& nic, const NicContext& context) {
@@ -115,7 +110,7 @@ void chooseCableLen(const Section& section, const Nic& nic, const NicContext& co
   const std::int64_t truth = divideRoundingUp(context.cable, metres(1));
   const Bytes need = nic.pfc.any() ? neededHeadroom(nic, context) : Bytes(0);
   std::int64_t told = std::clamp(truth, usual, most);
-  while (told < most && driverHeadroom(nic, told) < need) ++told;
+  while (told < most && mlx5Headroom(nic.speed, told, nic.mtu) < need) ++told;
   if (told > usual) {
     section.getOr(
         "cable_len", told,
@@ -127,11 +122,11 @@ void chooseCableLen(const Section& section, const Nic& nic, const NicContext& co
          fmt::format("The driver cannot be told more than {} m, so a NIC on {} m of cable may drop.", most,
                      truth),
          "Put the long cable between two switches."});
-  } else if (driverHeadroom(nic, told) < need) {
+  } else if (mlx5Headroom(nic.speed, told, nic.mtu) < need) {
     context.findings.add(
         {"nic-headroom-short", Severity::Warning, "hosts.nic.cable_len",
          fmt::format("A NIC needs {} bytes of headroom, but even cable_len {} gives only {}, so it may drop.",
-                     need.count(), most, driverHeadroom(nic, most).count()),
+                     need.count(), most, mlx5Headroom(nic.speed, most, nic.mtu).count()),
          "Check fabric.pause_response and hosts.nic.latency."});
   }
 }

@@ -49,6 +49,11 @@ TEST(Explain, NamesARateLimitAndIgnoresTheWaitForTheStart) {
   EXPECT_THAT(sentence("start: 10ms"), HasSubstr("(100 Gb/s), busy 100%"));
 }
 
+TEST(Explain, NamesCreditsOnALongLink) {
+  EXPECT_THAT(explainLimit(FabricType::InfiniBand, simulate(exampleScenario("long-haul-credits"))),
+              HasSubstr("limited by credits"));
+}
+
 TEST(Findings, BackgroundThatComesTooLateIsNamed) {
   const Scenario scenario =
       collectiveScenario(3, 1, "8", "", {"jobs.1={flows: [{from: 2, to: 0, size: 1M, start: 1s}]}"});

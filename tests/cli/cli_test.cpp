@@ -91,9 +91,9 @@ TEST_F(Cli, AFailedConnectionIsBadNewsWithItsCauseAndNoTime) {
       1);
   EXPECT_GT(result["counters"]["drops"], 0);
   EXPECT_THAT(result["jobs"][0]["flows"].dump(), HasSubstr(R"("time_us":null)"));
-  EXPECT_EQ(result["findings"][0]["id"], "retries-exhausted");
-  EXPECT_EQ(result["findings"][1]["id"], "packet-drop");
-  EXPECT_EQ(result["findings"][1]["key"], "fabric.switch.pfc.headroom");
+  EXPECT_THAT(result["findings"].dump(),
+              AllOf(HasSubstr(R"("retries-exhausted")"), HasSubstr(R"("full-timeouts")"),
+                    HasSubstr(R"("id":"packet-drop","key":"fabric.switch.pfc.headroom")")));
 }
 
 TEST_F(Cli, BadInputNamesItsPlaceAndLeavesTheOldResult) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <algorithm>
+
+#include "sim/units.hpp"
+
+namespace fabsim {
+
+// What the mlx5 driver keeps free above xoff: Linux's calculate_xoff, with its integer divisions.
+constexpr Bytes mlx5Headroom(Rate speed, std::int64_t cable_len, int mtu) {
+  const std::int64_t megabits = std::max<std::int64_t>(speed.count() / 1'000'000, 40'000);
+  return Bytes((301 + 216 * cable_len / 100) * megabits / 1000 + 272 * mtu / 100);
+}
+
+}  // namespace fabsim
