@@ -39,15 +39,17 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
   const double percent = 100 * load.utilisation;
   const std::string name = describe(load);
   if (load.utilisation >= kSaturated) return fmt::format("by {}, busy {:.0f}% of the time", name, percent);
-  const Counters& counters = simulation.observed.counters;
+  const Setbacks& own = simulation.observed.own;
   const std::string busiest =
       fmt::format("the busiest resource, {}, worked {:.0f}% of the time", name, percent);
-  if (counters.timeouts > 0)
-    return fmt::format("by waiting out {} retransmission timeouts: {}", counters.timeouts, busiest);
+  if (own.timeouts > 0) {
+    return fmt::format("{}by waiting for retransmission timeouts ({} in all): {}",
+                       load.utilisation < kIdle ? "" : "partly ", own.timeouts, busiest);
+  }
   if (type == FabricType::InfiniBand && simulation.observed.blocked_share >= kSaturated)
-    return "by credits, not by bandwidth: " + busiest;
-  if (counters.cnps > 0)
-    return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", counters.cnps, busiest);
+    return "by credits (fabric.switch.vl_buffer, whose default is assumed), not by bandwidth: " + busiest;
+  if (own.cnps > 0)
+    return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", own.cnps, busiest);
   if (!simulation.jobs.front().point) {
     return "by no one resource throughout: " + busiest;
   }
@@ -82,8 +84,8 @@ std::string explainLimit(FabricType type, const SimulationResult& simulation) {
                           type == FabricType::InfiniBand ? "a lack of credits blocked" : "PFC paused",
                           observed.most_blocked_link, 100 * observed.blocked_share);
   }
-  if (observed.counters.retransmits > 0)
-    besides += fmt::format("; {} packets were sent again", observed.counters.retransmits);
+  if (observed.own.retransmits > 0)
+    besides += fmt::format("; {} packets were sent again", observed.own.retransmits);
   return fmt::format("{} limited {}{}.", subject, describeCause(type, simulation), besides);
 }
 

@@ -57,14 +57,47 @@ void findLateBackground(const Job& job, const RunResult& result, std::vector<Fin
                       "Start it earlier, or give the first job more to do."});
 }
 
-// The length of a NIC's first timeout is not published, and it decides any result that waited for one.
-void findAssumedTimeouts(const Scenario& scenario, const RunResult& result, std::vector<Finding>& findings) {
+// Says when a result rests on the least certain parts of the model.
+void findWeakGround(const Scenario& scenario, const RunResult& result, std::vector<Finding>& findings) {
   const bool adaptive = scenario.hosts.front().nics.front().adaptive_timeout.has_value();
-  if (scenario.fabric.type != FabricType::Roce || adaptive || result.total().timeouts == 0) return;
-  findings.push_back({"full-timeouts", Severity::Warning, "hosts.nic.adaptive_timeout",
-                      "Lost packets waited out the whole timeout. NICs with adaptive retransmission try "
-                      "sooner, so the real slowdown may be far smaller.",
-                      "If your NICs count roce_adp_retrans, set adaptive_timeout to their first timeout."});
+  if (scenario.fabric.type == FabricType::Roce && !adaptive &&
+      result.total().retransmits + result.total().timeouts > 0) {
+    findings.push_back({"full-timeouts", Severity::Warning, "hosts.nic.adaptive_timeout",
+                        "A lost tail or retransmission waits out the whole timeout here, so another seed may "
+                        "give a very different time. NICs with adaptive retransmission try sooner.",
+                        "If your NICs count roce_adp_retrans, set adaptive_timeout to their first timeout."});
+  }
+  if (std::any_of(result.simulations.begin(), result.simulations.end(),
+                  [](const SimulationResult& simulation) { return simulation.observed.own.cnps > 0; })) {
+    findings.push_back({"rates-cut", Severity::Info, "hosts.nic.congestion_control",
+                        "DCQCN cut the job's rates. How deeply rests on a reading of mlx5's parameters that "
+                        "has not been checked on a NIC.",
+                        "Compare with congestion_control: none to see its share."});
+  }
+}
+
+// Settings that are valid, but that another one makes idle.
+void findOverruled(const Cluster& cluster, std::vector<Finding>& findings) {
+  const Scenario& scenario = cluster.scenario();
+  for (const Host& host : scenario.hosts) {
+    for (const Nic& nic : host.nics) {
+      if (nic.recovery != Recovery::SelectiveRepeat || !nic.accepts_reordering) continue;
+      addOnce(findings, {"inert", Severity::Warning, "hosts.nic.recovery",
+                         "A receiver that accepts reordering is assumed to send no NAKs, so every loss waits "
+                         "for the timeout.",
+                         ""});
+    }
+  }
+  for (std::size_t i = 0; i < scenario.jobs.size(); ++i) {
+    const auto* job = std::get_if<CollectiveJob>(&scenario.jobs[i].work);
+    if (job == nullptr || !job->env.contains("NCCL_IB_TIMEOUT")) continue;
+    const Time floor = scenario.hosts[job->hosts.front()].nics.front().min_timeout;
+    if (ackTimeout(cluster.communicator(i).transport) >= floor) continue;
+    findings.push_back({"inert", Severity::Warning, scenario.jobs[i].key + ".env.NCCL_IB_TIMEOUT",
+                        fmt::format("It is below the firmware's floor of {:g} ms, which applies instead.",
+                                    toMicroseconds(floor) / 1e3),
+                        ""});
+  }
 }
 
 }  // namespace
@@ -77,6 +110,7 @@ std::string_view nameOf(Severity severity) {
 std::vector<Finding> findingsOf(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
   std::vector<Finding> findings = scenario.findings;
+  findOverruled(cluster, findings);
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
     const std::vector<Finding>& of_nccl = cluster.communicator(job).findings;
     findings.insert(findings.end(), of_nccl.begin(), of_nccl.end());
@@ -87,7 +121,7 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
 
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
   std::vector<Finding> findings = findingsOf(cluster);
-  findAssumedTimeouts(cluster.scenario(), result, findings);
+  findWeakGround(cluster.scenario(), result, findings);
   const std::vector<Job>& jobs = cluster.scenario().jobs;
   for (std::size_t job = 1; job < jobs.size(); ++job) findLateBackground(jobs[job], result, findings);
   for (const SimulationResult& simulation : result.simulations) {

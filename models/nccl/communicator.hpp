@@ -36,9 +36,9 @@ struct Communicator {
   int channels = 0;
   std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
   std::vector<Finding> findings;
-  Transport transport;         // NCCL_IB_SL, NCCL_IB_TIMEOUT and NCCL_IB_RETRY_CNT
-  int queue_pairs = 1;         // of each connection
-  bool splits_data = false;    // each message over all its queue pairs, instead of whole on each in turn
+  Transport transport;       // NCCL_IB_SL, NCCL_IB_TIMEOUT and NCCL_IB_RETRY_CNT
+  int queue_pairs = 1;       // of each connection
+  bool splits_data = false;  // each message over all its queue pairs, instead of whole on each in turn
 
   Collective collective = Collective::AllReduce;
   Bytes simple_buffer;

@@ -6,9 +6,7 @@ namespace fabsim {
 namespace {
 
 RetryPolicy retryPolicy(const Nic& nic, const Transport& transport) {
-  const Time asked =
-      transport.timeout == 0 ? sim::kNever : nanoseconds(std::int64_t{4096} << transport.timeout);
-  const Time timeout = std::min(std::max(asked, nic.min_timeout), sim::kNever);
+  const Time timeout = std::min(std::max(ackTimeout(transport), nic.min_timeout), sim::kNever);
   return {timeout, std::min(nic.adaptive_timeout.value_or(timeout), timeout), transport.retry_count};
 }
 

@@ -26,8 +26,6 @@ struct NicCounters {
   std::int64_t payload_sent = 0;
   std::int64_t payload_received = 0;
   Time fetching;  // PCIe, from memory
-  std::int64_t cnps_handled = 0;
-  std::int64_t timeouts = 0;
 };
 
 // Where a NIC is plugged in.

@@ -77,7 +77,7 @@ void NicDevice::onPacket(const Packet& packet) {
   QueuePair& local = queue_pairs_[packet.queue_pair];
   if (packet.is(Packet::Cnp)) {
     if (!settings_.dcqcn) return;
-    ++counters_.cnps_handled;
+    ++local.cnps_handled;
     local.pacer.onNotification(host_.now(), *settings_.dcqcn, speed_);
     return;
   }

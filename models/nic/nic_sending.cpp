@@ -112,7 +112,7 @@ void NicDevice::checkDeadlines() {
       watch(queue_pair);
       continue;
     }
-    ++counters_.timeouts;
+    ++sender.timeouts;
     if (sender.requester.onTimeout()) {
       wake(queue_pair);
     } else {

@@ -36,6 +36,7 @@ struct QueuePair {
   Owner owner;
   Time watched_until = sim::kNever;  // its entry among the NIC's deadlines
   Time next_cnp_at = Time();
+  std::int64_t cnps_handled = 0, timeouts = 0;
 };
 
 }  // namespace fabsim

@@ -19,6 +19,11 @@ struct Write {
   Kind kind = Kind::Plain;
 };
 
+// What software asks for, before firmware's floor.
+constexpr Time ackTimeout(const Transport& transport) {
+  return transport.timeout == 0 ? sim::kNever : nanoseconds(std::int64_t{4096} << transport.timeout);
+}
+
 struct RetryPolicy {
   Time timeout = sim::kNever;
   Time first_timeout = sim::kNever;  // doubles up to `timeout`, without counting as retries

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "models/host/proxies.hpp"
 #include "models/run/period.hpp"
@@ -18,6 +20,14 @@ struct HostSoftware {
   Proxies proxies;
 };
 
+bool canCutRates(const Scenario& scenario, const CollectiveJob& job) {
+  const auto reacts = [&](int host) {
+    const std::vector<Nic>& nics = scenario.hosts[host].nics;
+    return std::any_of(nics.begin(), nics.end(), [](const Nic& nic) { return nic.dcqcn.has_value(); });
+  };
+  return scenario.fabric.switches.ecn && std::any_of(job.hosts.begin(), job.hosts.end(), reacts);
+}
+
 class CollectiveWorkload final : public Workload {
  public:
   CollectiveWorkload(Network& network, std::size_t job, Bytes size, Repetition repetition)
@@ -26,8 +36,11 @@ class CollectiveWorkload final : public Workload {
         communicator_(network.cluster().communicator(job)),
         operation_(communicator_, size),
         repetition_(repetition),
+        may_warm_up_(repetition == Repetition::UntilSteady &&
+                     canCutRates(network.cluster().scenario(), job_)),
         plan_{operation_, job_.gpus, job_.start,
-              repetition == Repetition::ForEver ? std::nullopt : std::optional(job_.iterations),
+              repetition == Repetition::ForEver ? std::nullopt
+                                                : std::optional(job_.iterations + (may_warm_up_ ? 1 : 0)),
               communicator_.splits_data},
         estimator_(communicator_.ranks, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
     for (const int host : job_.hosts) hosts_.emplace_back(network.host(host), plan_);
@@ -38,7 +51,14 @@ class CollectiveWorkload final : public Workload {
   bool done() override {
     if (operation_.workers().empty()) return true;
     while (!enough() && collectIteration()) {
-      estimator_.add(finishes_);
+      // nccl-tests does not time its first operation. That matters only where it takes DCQCN's first, deepest
+      // cuts.
+      if (std::exchange(may_warm_up_, false) && network_.setbacksOf(0).cnps > 0) {
+        estimator_ = PeriodEstimator(finishes_, job_.iterations);
+      } else {
+        estimator_.add(finishes_);
+      }
+      ++collected_;
       finishes_.clear();
       if (repetition_ == Repetition::UntilSteady && estimator_.steady() && hasMemory())
         repetition_ = Repetition::EveryIteration;
@@ -153,8 +173,8 @@ class CollectiveWorkload final : public Workload {
   bool collectIteration() {
     for (int rank = static_cast<int>(finishes_.size()); rank < communicator_.ranks; ++rank) {
       const std::vector<Time>& finishes = hostOf(rank).kernels.finishes(rank % job_.gpus);
-      if (std::ssize(finishes) <= estimator_.seen()) return false;
-      finishes_.push_back(finishes[estimator_.seen()]);
+      if (std::ssize(finishes) <= collected_) return false;
+      finishes_.push_back(finishes[collected_]);
     }
     return true;
   }
@@ -164,10 +184,12 @@ class CollectiveWorkload final : public Workload {
   const nccl::Communicator& communicator_;
   nccl::Operation operation_;
   Repetition repetition_;
+  bool may_warm_up_;
   KernelPlan plan_;
   std::deque<HostSoftware> hosts_;
   PeriodEstimator estimator_;
   std::vector<Time> finishes_;
+  int collected_ = 0;  // iterations, timed or not
 };
 
 }  // namespace

@@ -86,14 +86,15 @@ Finding retryFailure(Network& network) {
       const auto name = [&](NicRef end) {
         return describeEnd(cluster.scenario(), cluster.topology(), {end.host, end.nic});
       };
-      return {
-          "retries-exhausted", Severity::Error, "jobs.0",
-          fmt::format(
-              "The connection from {} to {} failed with completion status 12: no acknowledgement came in {} "
-              "tries of {:.4g} ms. {}.",
-              name(from), name(to), policy.retries + 1, toMicroseconds(policy.timeout) / 1e3, cause),
-          "Remove the cause of the loss or delay. A longer timeout or more retries only put the failure "
-          "off."};
+      const char* const consequence =
+          connection.job == 0 ? "" : " It was a background job's, so the measurement was abandoned.";
+      return {"retries-exhausted", Severity::Error, cluster.scenario().jobs[connection.job].key,
+              fmt::format("The connection from {} to {} failed with completion status 12: no acknowledgement "
+                          "came in {} x {:.4g} ms. {}.{}",
+                          name(from), name(to), policy.retries + 1, toMicroseconds(policy.timeout) / 1e3,
+                          cause, consequence),
+              "Remove the cause of the loss or delay. A longer timeout or more retries only put the failure "
+              "off."};
     }
   }
   throw std::logic_error("the run halted, but no connection had failed");
@@ -111,13 +112,14 @@ Finding deadlockFailure(const Cluster& cluster, const std::vector<PortRef>& cycl
 }
 
 Finding horizonFailure(const Counters& counters) {
-  return {
-      "too-long", Severity::Error, "jobs.0",
-      fmt::format("The job had not finished after {:g} s, which is the longest time that can be simulated.",
-                  toMicroseconds(sim::kHorizon) / 1e6),
-      counters.drops + counters.corrupted_frames > 0
-          ? "Packets were lost: remove the cause, or shorten the timeout."
-          : "Send less, or faster."};
+  const bool lost = counters.drops + counters.corrupted_frames > 0;
+  return {"too-long", Severity::Error, "jobs.0",
+          fmt::format(
+              "{} after {:g} s, which is the longest time that can be simulated.",
+              lost ? "Packets were lost, and the job was still waiting for them" : "The job had not finished",
+              toMicroseconds(sim::kHorizon) / 1e6),
+          lost ? "Remove the cause of the loss, or shorten the timeout: 0 waits for ever."
+               : "Send less, or faster."};
 }
 
 }  // namespace fabsim

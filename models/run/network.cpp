@@ -74,6 +74,7 @@ Network::Connection Network::connect(const End& from, const End& to, int traffic
     return QueuePairRef{static_cast<std::uint32_t>(nic.nic), host(nic.host).nic(nic.nic).queuePairCount()};
   };
   Connection connection{from.nic, to.nic, next_of(from.nic), next_of(to.nic)};
+  connection.job = job_;
   const std::uint64_t seed = cluster_.scenario().seed;
   const std::uint16_t source_port =
       roce::udpSourcePort(queuePairNumber(seed, from.nic, connection.sender.index),
@@ -104,8 +105,24 @@ bool Network::carriedData(const Connection& connection) {
       .requester.sentData();
 }
 
+Setbacks Network::setbacksOf(std::optional<std::size_t> job) {
+  Setbacks total;
+  for (const Connection& connection : connections_) {
+    if (job && connection.job != *job) continue;
+    for (const auto& [nic, end] :
+         {std::pair(connection.from, connection.sender), {connection.to, connection.receiver}}) {
+      const QueuePair& queue_pair = host(nic.host).nic(nic.nic).queuePair(end.index);
+      total.retransmits += queue_pair.requester.retransmits();
+      total.timeouts += queue_pair.timeouts;
+      total.cnps += queue_pair.cnps_handled;
+    }
+  }
+  return total;
+}
+
 Counters Network::counters() {
   Counters total;
+  static_cast<Setbacks&>(total) = setbacksOf(std::nullopt);
   for (int i = 0; i < deviceCount(); ++i) {
     total.drops += device(i).drops().packets;
     for (std::uint32_t index = 0; index < device(i).portCount(); ++index) {
@@ -113,12 +130,6 @@ Counters Network::counters() {
       total.pause_frames += sent.pause_frames;
       total.packet_hops += sent.data_packets;
       total.corrupted_frames += sent.corrupted_frames;
-      if (!cluster_.topology().isHost(i)) continue;
-      const NicDevice& nic = host(i).nic(index);
-      total.cnps += nic.counters().cnps_handled;
-      total.timeouts += nic.counters().timeouts;
-      for (std::uint32_t k = 0; k < nic.queuePairCount(); ++k)
-        total.retransmits += nic.queuePair(k).requester.retransmits();
     }
     if (cluster_.topology().isHost(i)) continue;
     total.ecn_marks += switchAt(i).ecnMarks();

@@ -36,7 +36,11 @@ class Network {
     QueuePairRef sender, receiver;
     std::uint32_t header_hash = 0;  // of the sender's packets
     int mtu = 0;
+    std::size_t job = 0;
   };
+
+  // The job that connections are made for from now on.
+  void beginJob(std::size_t job) { job_ = job; }
 
   // Makes a reliable connection. Queue pair numbers, and so routes, follow from the order of the calls.
   Connection connect(const End& from, const End& to, int traffic_class, const Transport& transport,
@@ -49,6 +53,7 @@ class Network {
     return transferTime(Bytes(port(at).counters().wire_bytes), cluster_.topology()[at].speed);
   }
   Counters counters();
+  Setbacks setbacksOf(std::optional<std::size_t> job);  // absent: of all
 
  private:
   void cable(PortRef from);
@@ -58,6 +63,7 @@ class Network {
   sim::Engine<Packet> engine_;
   std::vector<std::unique_ptr<NetworkDevice>> devices_;
   std::vector<Connection> connections_;
+  std::size_t job_ = 0;
 };
 
 }  // namespace fabsim

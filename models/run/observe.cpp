@@ -46,13 +46,12 @@ class LoadRanking {
 class Observer {
  public:
   // `span` is the time that shares are taken of.
-  Observer(Network& network, std::size_t measured_connections, Time span)
+  Observer(Network& network, Time span)
       : network_(network), cluster_(network.cluster()), span_(span), ranking_(span) {
     const Routing routing = cluster_.scenario().fabric.routing;
     one_path_ = routing == Routing::Ecmp || routing == Routing::Static;
-    for (std::size_t i = 0; i < measured_connections; ++i) {
-      const Network::Connection& connection = network.connections()[i];
-      if (!network.carriedData(connection)) continue;
+    for (const Network::Connection& connection : network.connections()) {
+      if (connection.job != 0 || !network.carriedData(connection)) continue;
       for (const PortRef link : pathOf(connection)) used_.insert(link);
     }
   }
@@ -135,10 +134,11 @@ class Observer {
 
 }  // namespace
 
-Observations observe(Network& network, const Workload& measured, std::size_t connections) {
+Observations observe(Network& network, const Workload& measured) {
   Observations observed;
   observed.elapsed = std::max(network.engine().now(), measured.end());
   observed.counters = network.counters();
+  observed.own = network.setbacksOf(0);
   if (observed.counters.drops > 0) observed.first_drop = firstDrop(network);
 
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
@@ -147,7 +147,7 @@ Observations observe(Network& network, const Workload& measured, std::size_t con
   const Time span = observed.elapsed - first_start;
   if (span <= Time()) return observed;
 
-  Observer observer(network, connections, span);
+  Observer observer(network, span);
   observer.observeLinks(observed);
   for (int host = 0; host < network.cluster().topology().hosts; ++host) observer.observeSlots(host);
   if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work))

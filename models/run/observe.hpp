@@ -5,7 +5,6 @@
 namespace fabsim {
 
 // Reads a stopped network's counters, and finds the busiest of the resources that the measured job used.
-// That job made the first `connections` of the network's.
-Observations observe(Network& network, const Workload& measured, std::size_t connections);
+Observations observe(Network& network, const Workload& measured);
 
 }  // namespace fabsim

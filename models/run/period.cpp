@@ -21,7 +21,7 @@ void PeriodEstimator::add(const std::vector<Time>& finishes) {
     shortest = std::min(shortest, duration);
     longest = std::max(longest, duration);
     total += duration;
-    total_elapsed += finishes[rank] - start_;
+    total_elapsed += finishes[rank] - starts_[rank];
     last_finish_ = std::max(last_finish_, finishes[rank]);
   }
   const Time latest = total / ranks;

@@ -11,7 +11,9 @@ namespace fabsim {
 class PeriodEstimator {
  public:
   PeriodEstimator(int ranks, int iterations, Time start)
-      : iterations_(iterations), start_(start), previous_(ranks, start) {}
+      : PeriodEstimator(std::vector<Time>(ranks, start), iterations) {}
+  PeriodEstimator(const std::vector<Time>& starts, int iterations)
+      : iterations_(iterations), starts_(starts), previous_(starts) {}
 
   // When each rank finished the next iteration.
   void add(const std::vector<Time>& finishes);
@@ -24,8 +26,7 @@ class PeriodEstimator {
 
  private:
   int iterations_;
-  Time start_;
-  std::vector<Time> previous_;
+  std::vector<Time> starts_, previous_;
   int seen_ = 0;
   bool steady_ = false;
   Time period_, slowest_, last_finish_;

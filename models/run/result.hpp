@@ -10,14 +10,20 @@
 
 namespace fabsim {
 
-struct Counters {
+// What some connections had to put up with.
+struct Setbacks {
+  std::int64_t retransmits = 0;  // packets
+  std::int64_t timeouts = 0;
+  std::int64_t cnps = 0;  // that reached a sender
+
+  bool operator==(const Setbacks&) const = default;
+};
+
+struct Counters : Setbacks {
   std::int64_t pause_frames = 0;
   std::int64_t drops = 0;  // for want of buffer
   std::int64_t corrupted_frames = 0;
-  std::int64_t retransmits = 0;  // packets
-  std::int64_t timeouts = 0;
   std::int64_t ecn_marks = 0;
-  std::int64_t cnps = 0;  // that reached a sender
   std::int64_t packet_hops = 0;
   Bytes peak_switch_buffer;
 
@@ -41,6 +47,7 @@ struct Load {
 struct Observations {
   Time elapsed;
   Counters counters;
+  Setbacks own;                   // of the measured job
   std::vector<Load> busiest;      // one of each kind that the measured job used, the busiest first
   std::string most_blocked_link;  // by pauses, or for want of credits
   double blocked_share = 0;

@@ -14,6 +14,7 @@ namespace {
 std::unique_ptr<Workload> startJob(Network& network, std::size_t index, std::size_t size_index,
                                    const RunOptions& options) {
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
+  network.beginJob(index);
   const auto* collective = std::get_if<CollectiveJob>(&jobs[index].work);
   if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[index].work));
   if (index > 0) return startCollective(network, index, collective->sizes.front(), Repetition::ForEver);
@@ -39,10 +40,8 @@ class Runner {
     if (interrupted()) return std::nullopt;
     Network network(cluster_, partitions_);
     std::vector<std::unique_ptr<Workload>> workloads;
-    workloads.push_back(startJob(network, 0, size_index, options_));
-    const std::size_t measured_connections = network.connections().size();
-    while (workloads.size() < cluster_.scenario().jobs.size())
-      workloads.push_back(startJob(network, workloads.size(), 0, options_));
+    for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job)
+      workloads.push_back(startJob(network, job, size_index, options_));
     Workload& measured = *workloads.front();
     DeadlockWatch watch(network);
     bool deadlocked = false;
@@ -64,7 +63,7 @@ class Runner {
     }
     checkInvariants(network);
     result.events = network.engine().events();
-    result.observed = observe(network, measured, measured_connections);
+    result.observed = observe(network, measured);
     // Links that wait for credits leave no events behind, so their deadlock may not have been looked for.
     if (ending != sim::Ending::Stopped && ending != sim::Ending::Horizon) deadlocked = watch.anyStuck();
     if (ending == sim::Ending::Halted && !deadlocked) {

@@ -20,11 +20,19 @@ SwitchDevice::SwitchDevice(const Fabric& fabric, std::uint32_t ports, const Forw
       schedulers_(ports, Scheduler(fabric.switches.scheduling)),
       classes_(std::size_t{ports} * kPriorities) {}
 
+// Simulated senders are exactly periodic, so at a sharp limit the same one would always get the last room. A
+// few packets of noise stand in for the drift of real clocks (assumed).
+inline std::int32_t SwitchDevice::blurred(std::int32_t queue_cells, std::int32_t packet_cells) {
+  return queue_cells +
+         static_cast<std::int32_t>(random_.below(std::min(8 * packet_cells, queue_cells / 2) + 1));
+}
+
 inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packet& packet) {
   const std::int32_t cells = buffer_.cellsOf(packet.frame_bytes);
   const PriorityMask priority = maskOf(packet.priority);
   if ((lossless_ & priority) == 0) {
-    if (uses_credits_ || buffer_.hasRoomInQueue(classAt(out, packet.priority).queue_cells, cells)) {
+    if (uses_credits_ ||
+        buffer_.hasRoomInQueue(blurred(classAt(out, packet.priority).queue_cells, cells), cells)) {
       buffer_.take(cells);
       return true;
     }

@@ -40,6 +40,7 @@ class SwitchDevice final : public NetworkDevice {
 
   std::uint32_t leastLoaded(const Packet& packet);
   void forward(std::uint32_t in, const Packet& packet);
+  std::int32_t blurred(std::int32_t queue_cells, std::int32_t packet_cells);
   bool admit(std::uint32_t in, std::uint32_t out, const Packet& packet);
   void release(std::uint32_t out, const Packet& packet);
   bool isCongested(std::int32_t queue_cells);

@@ -94,7 +94,7 @@ Keys nicKeys() {
       delayKey("latency", "Between wire and memory, each way.").byDefault("300ns", kAssumed),
       schedulingKey(),
       congestionControlKey(),
-      Key("recovery", "What a sender repeats after a loss.")
+      Key("recovery", "What this NIC asks its senders to repeat after a loss.")
           .oneOf({"go-back-n", "selective-repeat"})
           .byDefault("go-back-n", "mlx5"),
       Key("reordering", "Whether it accepts packets out of order.")

@@ -40,6 +40,25 @@ TEST(Explain, IgnoresWhatOnlyTheBackgroundUses) {
               StartsWith("8 B was limited by steps waiting"));
 }
 
+TEST(Explain, IgnoresTheBackgroundsRateCuts) {
+  const SimulationResult result =
+      simulate(collectiveScenario(5, 1, "8", "",
+                                  {"hosts.nic.congestion_control=dcqcn", "jobs.0.hosts=0-1",
+                                   "jobs.1={flows: [{from: 2-3, to: 4, size: 1G}]}"}));
+  EXPECT_GT(result.observed.counters.cnps, 0);
+  EXPECT_THAT(explainLimit(FabricType::Roce, result), StartsWith("8 B was limited by steps waiting"));
+}
+
+TEST(Findings, ATimeoutBelowTheFloorIsInert) {
+  // 4.096 us x 2^16 is just above 268 ms.
+  const auto count = [](const std::string& exponent) {
+    const Scenario scenario = collectiveScenario(2, 1, "8", "NCCL_IB_TIMEOUT: " + exponent);
+    return findingsOf(Cluster(scenario)).size();
+  };
+  EXPECT_EQ(count("15"), 1);
+  EXPECT_EQ(count("16"), 0);
+}
+
 TEST(Explain, NamesARateLimitAndIgnoresTheWaitForTheStart) {
   const auto sentence = [](const std::string& more) {
     return explainLimit(FabricType::Roce,

@@ -91,9 +91,16 @@ TEST(Recovery, ExhaustedRetriesFailTheJobAfterTheirTimeouts) {
         2, 1, "8", std::string("NCCL_IB_RETRY_CNT: 2, NCCL_IB_TIMEOUT: ") + timeout, kBlackHole));
     EXPECT_NEAR(toMicroseconds(result.observed.elapsed) / 1000, 3 * milliseconds, 0.5);
     EXPECT_THAT(result.observed.failure.value().message,
-                AllOf(HasSubstr("host0:mlx5_0"), HasSubstr("host1:mlx5_0"), HasSubstr("3 tries")));
+                AllOf(HasSubstr("host0:mlx5_0"), HasSubstr("host1:mlx5_0"), HasSubstr("came in 3 x")));
     EXPECT_FALSE(result.jobs[0].point.value().time);
   }
+}
+
+TEST(Recovery, ABackgroundJobsFailureIsItsOwn) {
+  std::vector<std::string> settings = kBlackHole;
+  settings.emplace_back("jobs.1={flows: [{from: 2, to: 3, size: 8, tc: 0, retry_cnt: 0}]}");
+  EXPECT_EQ(failureOf(simulate(flowsScenario(4, "{from: 0, to: 1, size: 1MB, tc: 128, rate: 1M}", settings))),
+            "retries-exhausted jobs.1");
 }
 
 TEST(Recovery, AnEndlessTimeoutStillEndsTheRun) {

@@ -39,6 +39,21 @@ TEST(Run, AFewIterationsGiveThePeriodOfTwenty) {
   }
 }
 
+TEST(Run, AFirstOperationThatMeetsDcqcnIsNotTimed) {
+  // So one timed operation is the second of two that are both timed.
+  const auto scenario = [](const std::string& iterations) {
+    return collectiveScenario(8, 1, "16M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple",
+                              {"hosts.nic.congestion_control=dcqcn", "jobs.0.iterations=" + iterations});
+  };
+  RunOptions timing_all;
+  timing_all.every_iteration = true;
+  const SimulationResult warm = simulate(scenario("1"));
+  ASSERT_GT(warm.observed.own.cnps, 0);
+  const double second = 2 * pointMicroseconds(simulate(scenario("2"), timing_all)) -
+                        pointMicroseconds(simulate(scenario("1"), timing_all));
+  EXPECT_NEAR(pointMicroseconds(warm) / second, 1, 0.01);
+}
+
 TEST(Run, ASizeDoesNotDependOnTheOthers) {
   const std::vector<std::string> crowded{"fabric.topology={leaves: 4, spines: 2, wiring: block}"};
   EXPECT_EQ(simulate(collectiveScenario(4, 4, "8, 1M, 8M", "", crowded)),

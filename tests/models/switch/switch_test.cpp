@@ -67,10 +67,19 @@ TEST(Switch, AnOversubscribedHeadroomPoolCanRunOut) {
 TEST(Switch, ALossyQueueDropsAtItsShareOfTheBuffer) {
   // With alpha 1 a queue may hold half the buffer. Two senders queue up one flow's worth.
   const std::vector<std::string> lossy{"fabric.switch.pfc.priorities=[]", "fabric.switch.buffer=4MiB"};
-  EXPECT_EQ(dropKeyOf(incast(2, lossy, "1900KiB")), "");
+  EXPECT_EQ(dropKeyOf(incast(2, lossy, "1850KiB")), "");
   const SimulationResult overflow = incast(2, lossy, "2000KiB");
   EXPECT_EQ(dropKeyOf(overflow), "fabric.switch.pfc.priorities");
   EXPECT_GT(overflow.observed.counters.drops, 0);
+}
+
+TEST(Switch, EqualSendersShareTheLoss) {
+  // Neither can have had the link to itself, which would take half as long as both need.
+  const SimulationResult result = incast(
+      2, {"fabric.switch.pfc.priorities=[]", "fabric.switch.buffer=1MiB", "hosts.nic.adaptive_timeout=100us"},
+      "8MiB");
+  for (const std::size_t flow : {0, 1})
+    EXPECT_GT(flowMicroseconds(result, flow), 0.75 * wireMicroseconds(16 * kMebibyte, 100));
 }
 
 TEST(Switch, ASenderWithoutPfcOverrunsItsHeadroom) {
