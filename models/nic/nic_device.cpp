@@ -5,9 +5,16 @@
 namespace fabsim {
 namespace {
 
-RetryPolicy retryPolicy(const Nic& nic, const Transport& transport) {
-  const Time timeout = std::min(std::max(ackTimeout(transport), nic.min_timeout), sim::kNever);
-  return {timeout, std::min(nic.adaptive_timeout.value_or(timeout), timeout), transport.retry_count};
+// Timers run up to an eighth late (assumed), by a draw for each queue pair. Exact ones would make flows that
+// lost packets together try again together, and lose them again.
+RetryPolicy retryPolicy(const Nic& nic, const QueuePairSettings& settings) {
+  constexpr std::int64_t kDraws = 1024;
+  const auto late = [&](Time time) {
+    return std::min(time + time / (8 * kDraws) * (settings.header_hash % kDraws), sim::kNever);
+  };
+  const Time timeout = std::max(ackTimeout(settings.transport), nic.min_timeout);
+  return {late(timeout), late(std::min(nic.adaptive_timeout.value_or(timeout), timeout)),
+          settings.transport.retry_count};
 }
 
 // A receiver that expects reordering cannot tell a gap from a loss.
@@ -38,7 +45,7 @@ void NicDevice::addQueuePair(const QueuePairSettings& settings) {
   header.destination = settings.destination;
   header.priority = static_cast<std::uint8_t>(settings.priority);
   queue_pairs_.push_back({header, false, Pacer(settings.rate),
-                          Requester(framing_, settings.mtu, retryPolicy(settings_, settings.transport)),
+                          Requester(framing_, settings.mtu, retryPolicy(settings_, settings)),
                           Responder(gapRule(settings_)), settings.owner});
 }
 

@@ -85,11 +85,14 @@ const std::vector<std::string> kBlackHole{"hosts.nic.pfc=[4]",
                                           "hosts.nic.buffer_size=[0, 589823, 0, 0, 0, 0, 0, 0]"};
 
 TEST(Recovery, ExhaustedRetriesFailTheJobAfterTheirTimeouts) {
-  // 4.096 us x 2^18 = 1073.7 ms; 2^10 is below the firmware's floor of 268 ms.
+  // 4.096 us x 2^18 = 1073.7 ms; 2^10 is below the firmware's floor of 268 ms. Timers run up to an eighth
+  // late.
   for (const auto& [timeout, milliseconds] : {std::pair{"18", 1073.7}, {"10", 268.0}}) {
     const SimulationResult result = simulate(collectiveScenario(
         2, 1, "8", std::string("NCCL_IB_RETRY_CNT: 2, NCCL_IB_TIMEOUT: ") + timeout, kBlackHole));
-    EXPECT_NEAR(toMicroseconds(result.observed.elapsed) / 1000, 3 * milliseconds, 0.5);
+    const double timeouts = toMicroseconds(result.observed.elapsed) / 1000 / milliseconds;
+    EXPECT_GE(timeouts, 3);
+    EXPECT_LT(timeouts, 3 * 1.126);
     EXPECT_THAT(result.observed.failure.value().message,
                 AllOf(HasSubstr("host0:mlx5_0"), HasSubstr("host1:mlx5_0"), HasSubstr("came in 3 x")));
     EXPECT_FALSE(result.jobs[0].point.value().time);
@@ -101,6 +104,11 @@ TEST(Recovery, ABackgroundJobsFailureIsItsOwn) {
   settings.emplace_back("jobs.1={flows: [{from: 2, to: 3, size: 8, tc: 0, retry_cnt: 0}]}");
   EXPECT_EQ(failureOf(simulate(flowsScenario(4, "{from: 0, to: 1, size: 1MB, tc: 128, rate: 1M}", settings))),
             "retries-exhausted jobs.1");
+}
+
+TEST(Recovery, FlowsThatTimeOutTogetherDoNotRetryTogether) {
+  // Eight flows of 0.7 ms, spread over 33 ms, seldom meet again: a few timeouts of 268 ms are enough for all.
+  EXPECT_LT(slowestFlowMicroseconds(simulate(exampleScenario("wrong-traffic-class"))), 4 * 1.125 * 268e3);
 }
 
 TEST(Recovery, AnEndlessTimeoutStillEndsTheRun) {
