@@ -1,3 +1,5 @@
-add_executable(fabsim init.cpp main.cpp output.cpp progress_line.cpp resolve.cpp run.cpp schedule.cpp)
+fabsim_sources(sources .)
+add_executable(fabsim ${sources})
 fabsim_expose(fabsim cli)
+target_compile_options(fabsim PRIVATE -O0)  # it holds no logic, and CLI11 is slow to optimise
 target_link_libraries(fabsim PRIVATE fabsim_analysis CLI11::CLI11 fmt::fmt)

@@ -1,22 +1,25 @@
 #pragma once
 
+#include <CLI/CLI.hpp>
+#include <functional>
 #include <string>
-#include <vector>
 
-// The subcommands. Each returns its exit code, and throws InputError for bad input.
+#include "cli/output.hpp"
+
 namespace fabsim::cli {
 
-enum ExitCode { Done = 0, BadNews = 1, BadInput = 2, Fault = 3, Interrupted = 130 };
+enum ExitCode { Done = 0, BadNews = 1, BadInput = 2, InternalError = 3, Interrupted = 130 };
 
-struct ScenarioArguments {
-  std::string file;
-  std::vector<std::string> settings;
-  std::string json;  // a file, "-", or empty for none
-};
+// A subcommand's work, once its flags are parsed. It throws InputError for bad input.
+using Action = std::function<ExitCode()>;
 
-ExitCode runCommand(const ScenarioArguments& arguments, int threads);
-ExitCode scheduleCommand(const ScenarioArguments& arguments);
-ExitCode resolveCommand(const ScenarioArguments& arguments);
-ExitCode initCommand(const std::string& file, bool force);
+// The file, --set and --json.
+void addScenarioArguments(CLI::App& command, ScenarioArguments& arguments);
+
+// Each adds its flags to `command`.
+Action runCommand(CLI::App& command);
+Action scheduleCommand(CLI::App& command);
+Action resolveCommand(CLI::App& command);
+Action initCommand(CLI::App& command);
 
 }  // namespace fabsim::cli

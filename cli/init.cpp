@@ -1,12 +1,13 @@
 #include <filesystem>
 
-#include "cli/output.hpp"
+#include "cli/commands.hpp"
 #include "scenarios/input_error.hpp"
 #include "scenarios/starter.hpp"
 
 namespace fabsim::cli {
+namespace {
 
-ExitCode initCommand(const std::string& file, bool force) {
+ExitCode init(const std::string& file, bool force) {
   std::error_code unreadable;
   if (!force && file != "-" && std::filesystem::exists(file, unreadable)) {
     throw InputError(file + ": exists already; name another file, or replace it with --force");
@@ -14,6 +15,16 @@ ExitCode initCommand(const std::string& file, bool force) {
   writeText(file, starterScenario());
   if (file != "-") writeText("-", "Wrote " + file + ". Edit it, then give it to `fabsim run`.\n");
   return Done;
+}
+
+}  // namespace
+
+Action initCommand(CLI::App& command) {
+  const auto file = std::make_shared<std::string>("scenario.yaml");
+  command.add_option("file", *file, "Where to write it; - prints it (default: scenario.yaml)")
+      ->type_name("FILE");
+  const CLI::Option* force = command.add_flag("--force", "Replace the file if it exists");
+  return [file, force] { return init(*file, force->as<bool>()); };
 }
 
 }  // namespace fabsim::cli

@@ -1,29 +1,30 @@
-#include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "cli/output.hpp"
+#include "cli/commands.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
 #include "scenarios/reference.hpp"
-#include "sim/parallel.hpp"
 
 namespace fabsim::cli {
-namespace {
 
-constexpr int kMostThreads = 1024;
-
-CLI::App* addScenarioCommand(CLI::App& app, const std::string& name, const std::string& help,
-                             ScenarioArguments& arguments) {
-  CLI::App* command = app.add_subcommand(name, help);
-  command->add_option("scenario", arguments.file, "The scenario, in YAML or JSON")
+void addScenarioArguments(CLI::App& command, ScenarioArguments& arguments) {
+  command.add_option("scenario", arguments.file, "The scenario, in YAML or JSON")
       ->required()
       ->type_name("FILE");
-  command->add_option("--set", arguments.settings, "Change a key, as in hosts.nic.mtu=1500; may be repeated")
+  command.add_option("--set", arguments.settings, "Change a key, as in hosts.nic.mtu=1500; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  command->add_option("--json", arguments.json, "Also write JSON to OUT; with -, print only that")
+  command.add_option("--json", arguments.json, "Also write JSON to OUT; with -, print only that")
       ->type_name("OUT");
-  return command;
+}
+
+namespace {
+
+Action referenceCommand(CLI::App& /*command*/) {
+  return [] {
+    writeText("-", referencePage());
+    return Done;
+  };
 }
 
 void refuseUnknownCommand(const CLI::App& app, const std::string& name) {
@@ -40,28 +41,16 @@ ExitCode dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "fabsim " FABSIM_VERSION);
   app.require_subcommand(0, 1);
 
-  ScenarioArguments arguments;
-  int threads = sim::availableThreads();
-  CLI::App* run =
-      addScenarioCommand(app, "run", "Simulate a scenario and print nccl-tests' table", arguments);
-  run->add_option("--threads", threads, "Threads to use; results do not depend on it (default: all cores)")
-      ->check(CLI::Range(1, kMostThreads));
-  std::string fidelity = "auto";
-  run->add_option("--fidelity", fidelity,
-                  "Both simulate every packet; `fast` does not exist yet (default: auto)")
-      ->check(CLI::IsMember({"auto", "packet"}, CLI::ignore_case));
-  const CLI::App* schedule =
-      addScenarioCommand(app, "schedule", "List the messages that NCCL sends between hosts", arguments);
-  const CLI::App* resolve =
-      addScenarioCommand(app, "resolve", "Print a scenario with every default and its origin", arguments);
-
-  std::string starter_file = "scenario.yaml";
-  bool force = false;
-  CLI::App* init = app.add_subcommand("init", "Write a commented starter scenario");
-  init->add_option("file", starter_file, "Where to write it; - prints it (default: scenario.yaml)")
-      ->type_name("FILE");
-  init->add_flag("--force", force, "Replace the file if it exists");
-  const CLI::App* reference = app.add_subcommand("reference", "Print every scenario key, as Markdown");
+  std::vector<std::pair<const CLI::App*, Action>> commands;
+  const auto add = [&](const char* name, const char* help, Action (*declare)(CLI::App&)) {
+    CLI::App* command = app.add_subcommand(name, help);
+    commands.emplace_back(command, declare(*command));
+  };
+  add("run", "Simulate a scenario and print nccl-tests' table", runCommand);
+  add("schedule", "List the messages that NCCL sends between hosts", scheduleCommand);
+  add("resolve", "Print a scenario with every default and its origin", resolveCommand);
+  add("init", "Write a commented starter scenario", initCommand);
+  add("reference", "Print every scenario key, as Markdown", referenceCommand);
 
   if (argc > 1 && argv[1][0] != '-') refuseUnknownCommand(app, argv[1]);
   try {
@@ -69,13 +58,8 @@ ExitCode dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Done : BadInput;
   }
-  if (*run) return runCommand(arguments, threads);
-  if (*schedule) return scheduleCommand(arguments);
-  if (*resolve) return resolveCommand(arguments);
-  if (*init) return initCommand(starter_file, force);
-  if (*reference) {
-    writeText("-", referencePage());
-    return Done;
+  for (const auto& [command, action] : commands) {
+    if (*command) return action();
   }
   std::cerr << app.help();
   return BadInput;
@@ -92,9 +76,9 @@ int main(int argc, char** argv) {
     return fabsim::cli::BadInput;
   } catch (const std::bad_alloc&) {
     std::cerr << "fabsim: out of memory; try fewer --threads, since each holds a simulation\n";
-    return fabsim::cli::Fault;
+    return fabsim::cli::InternalError;
   } catch (const std::exception& error) {
     std::cerr << "fabsim: internal error: " << error.what() << '\n';
-    return fabsim::cli::Fault;
+    return fabsim::cli::InternalError;
   }
 }

@@ -2,10 +2,15 @@
 
 #include <functional>
 #include <string>
-
-#include "cli/commands.hpp"
+#include <vector>
 
 namespace fabsim::cli {
+
+struct ScenarioArguments {
+  std::string file;
+  std::vector<std::string> settings;
+  std::string json;  // a file, "-", or empty for none
+};
 
 // "-" is standard output. Throws InputError if the text could not be written.
 void writeText(const std::string& file, const std::string& text);

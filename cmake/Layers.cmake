@@ -12,3 +12,10 @@ function(fabsim_expose target path)
     target_include_directories(${target} PUBLIC "${root}")
   endif()
 endfunction()
+
+# Sets VARIABLE to the sources in these folders of the current one.
+function(fabsim_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB found CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

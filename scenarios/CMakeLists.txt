@@ -5,18 +5,9 @@ configure_file(catalogue/gpus_yaml.cpp.in gpus_yaml.cpp @ONLY)
 file(READ catalogue/switches.yaml SWITCHES_YAML)
 configure_file(catalogue/switches_yaml.cpp.in switches_yaml.cpp @ONLY)
 
+fabsim_sources(sources . catalogue format keys sections)
 add_library(fabsim_scenarios STATIC
-  load.cpp reference.cpp resolve.cpp scenario.cpp starter.cpp
-  catalogue/catalogue.cpp "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp"
-  "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp"
-  format/check.cpp format/key.cpp format/node.cpp format/quantities.cpp format/section.cpp
-  format/settings.cpp format/text.cpp format/yaml_reader.cpp
-  keys/dcqcn_keys.cpp keys/fabric_keys.cpp keys/host_keys.cpp keys/job_keys.cpp keys/keys.cpp
-  sections/cabling.cpp sections/clos.cpp sections/document.cpp sections/fabric.cpp sections/findings.cpp
-  sections/flows.cpp sections/host.cpp sections/hosts.cpp sections/jobs.cpp sections/names.cpp
-  sections/nic.cpp sections/priorities.cpp sections/switches.cpp
-  sections/congestion.cpp sections/credits.cpp sections/switch_model.cpp
-  sections/followed.cpp sections/headroom_pool.cpp sections/in_flight.cpp)
+  ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp" "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp")
 fabsim_expose(fabsim_scenarios scenarios)
 
 # Reading a scenario takes milliseconds; -O3 would only lengthen the build.

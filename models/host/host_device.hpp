@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "models/host/memory.hpp"
 #include "models/nic/nic_device.hpp"
 
 namespace fabsim {

@@ -30,6 +30,8 @@ class Network {
   struct End {
     NicRef nic;
     Owner owner{HostDevice::kNoApplication, 0, 0};
+    Memory memory{};
+    std::optional<int> port{};  // of a NIC whose ports are not bonded; absent: each in turn
   };
   struct Connection {
     NicRef from, to;

@@ -33,6 +33,14 @@ Key delayKey(std::string_view name, std::string_view help) {
   return Key(name, help).quantity(Unit::Duration, "0", "1ms");
 }
 
+Key messageSizeKey(std::string_view name, std::string_view help) {
+  return Key(name, help).quantity(Unit::Size, "0", "64GiB");
+}
+
+Key startKey(std::string_view help) {
+  return Key("start", help).quantity(Unit::Duration, "0", "60s").byDefault("0");
+}
+
 Key hostSetKey(std::string_view name, std::string_view help) {
   return Key(name, help).list(each().text(), 1, kMaxHosts);
 }

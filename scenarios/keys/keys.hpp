@@ -10,11 +10,15 @@ const Key& scenarioKey();
 Key hostsKey();
 Key fabricKey();
 Key jobsKey();
+Key flowKey();
+std::vector<Key> gpuKeys();
 Key congestionControlKey();
 
 // Forms that several keys share.
 Key speedKey(std::string_view name, std::string_view help);
 Key delayKey(std::string_view name, std::string_view help);
+Key messageSizeKey(std::string_view name, std::string_view help);
+Key startKey(std::string_view help);
 Key hostSetKey(std::string_view name, std::string_view help);
 Key pfcPrioritiesKey(std::string_view name);
 Key schedulingKey();

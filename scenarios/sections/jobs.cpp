@@ -81,7 +81,7 @@ std::vector<Bytes> readSizes(const Section& job) {
   return sizes;
 }
 
-int readGpus(const Section& job, const std::vector<int>& members, const std::vector<Host>& hosts) {
+int readGpuCount(const Section& job, const std::vector<int>& members, const std::vector<Host>& hosts) {
   const auto [fewest, most] = std::minmax_element(
       members.begin(), members.end(), [&](int a, int b) { return hosts[a].gpus < hosts[b].gpus; });
   const Host& smallest = hosts[*fewest];
@@ -99,7 +99,7 @@ CollectiveJob readCollective(const Section& section, const Cluster& cluster, boo
   CollectiveJob job;
   job.collective = readCollectiveName(section.get("collective"));
   job.hosts = readHostSet(section.get("hosts"), cluster.names);
-  job.gpus = readGpus(section, job.hosts, cluster.hosts);
+  job.gpus = readGpuCount(section, job.hosts, cluster.hosts);
   job.sizes = readSizes(section);
   job.iterations = section.get("iterations").as<int>();
   job.nccl_version = readVersion(section.get("nccl_version"));

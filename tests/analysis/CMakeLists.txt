@@ -1,1 +1,2 @@
-fabsim_test(analysis_tests SOURCES analysis_test.cpp LIBRARIES fabsim_analysis fabsim_test_support)
+fabsim_sources(sources .)
+fabsim_test(analysis_tests SOURCES ${sources} LIBRARIES fabsim_analysis fabsim_test_support)

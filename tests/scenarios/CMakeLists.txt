@@ -1,4 +1,2 @@
-fabsim_test(scenarios_tests
-  SOURCES fabric_test.cpp format_test.cpp hosts_test.cpp jobs_test.cpp resolve_test.cpp
-          infiniband_test.cpp transport_test.cpp followed_test.cpp headroom_test.cpp
-  LIBRARIES fabsim_scenarios)
+fabsim_sources(sources .)
+fabsim_test(scenarios_tests SOURCES ${sources} LIBRARIES fabsim_scenarios)

@@ -1,1 +1,2 @@
-fabsim_test(sim_tests SOURCES engine_test.cpp queues_test.cpp units_test.cpp LIBRARIES fabsim_sim)
+fabsim_sources(sources .)
+fabsim_test(sim_tests SOURCES ${sources} LIBRARIES fabsim_sim)

@@ -1,4 +1,4 @@
-#include "scenarios/scenario.hpp"
+#include "scenarios/fabric.hpp"
 
 namespace fabsim {
 
@@ -32,12 +32,6 @@ Time allowedPauseResponse(Rate speed) {
 
 Time pauseResponse(const Fabric& fabric, Rate speed) {
   return fabric.pause_response.value_or(allowedPauseResponse(speed) / 2);
-}
-
-std::string_view nameOf(Collective collective) {
-  constexpr std::array<std::string_view, 5> kNames{"all_reduce", "all_gather", "reduce_scatter", "broadcast",
-                                                   "reduce"};
-  return kNames.at(static_cast<std::size_t>(collective));
 }
 
 }  // namespace fabsim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "sim/units.hpp"
+
+namespace fabsim {
+
+// What one of NCCL's protocols costs a thread block.
+struct ProtocolTiming {
+  Time step;  // the block's own work for each step, whatever its size
+  Time hop;   // from a store until another GPU of the host sees it
+  Rate copy;  // payload that one channel copies or reduces
+
+  bool operator==(const ProtocolTiming&) const = default;
+};
+
+struct Gpu {
+  std::string model;
+  int compute_capability = 0;  // 80 for sm80
+  int nvlinks = 0;
+  Rate nvlink_rate;  // payload, each link and direction
+  Time launch;       // from the end of one kernel to the first step of the next
+  ProtocolTiming ll, ll128, simple;
+
+  bool operator==(const Gpu&) const = default;
+};
+
+// NCCL's CPU thread that drives a GPU's network connections.
+struct Proxy {
+  Time handoff;    // for a flag to pass between GPU and thread, either way
+  Time post;       // the thread's work for each send, receive or completion
+  Time flush;      // the read that follows a Simple receive before Hopper
+  Rate flag_scan;  // checking LL flags before a send
+
+  bool operator==(const Proxy&) const = default;
+};
+
+// What joins a host's GPUs.
+enum class Interconnect { NvSwitch, NvLink, Pcie };
+
+}  // namespace fabsim

@@ -1,0 +1,63 @@
+#include "scenarios/catalogue/catalogue.hpp"
+#include "scenarios/keys/keys.hpp"
+
+namespace fabsim::input {
+namespace {
+
+Key byteRateKey(std::string_view name, std::string_view help) {
+  return Key(name, help).quantity(Unit::Number, "0.01", "10000").fromCatalogue();
+}
+
+Key protocolKey(std::string_view name, std::string_view help) {
+  return Key(name, help)
+      .map({
+          delayKey("step", "A thread block's own work for each step, whatever its size.").fromCatalogue(),
+          delayKey("hop", "From a store until another GPU of the host sees it.").fromCatalogue(),
+          byteRateKey("copy_GBps", "Payload that one channel copies or reduces."),
+      });
+}
+
+Key gpuKey() {
+  return Key("gpu", "A model of the catalogue, or a map that changes some of its figures.")
+      .map({
+          Key("model", "The catalogue entry.").oneOf(gpuModels()).byDefault("H100"),
+          Key("compute_capability", "80 for sm80.").integer(70, 120).fromCatalogue(),
+          Key("nvlinks", "NVLinks of each GPU.").integer(0, 72).fromCatalogue(),
+          byteRateKey("nvlink_GBps", "Payload of one NVLink, each way."),
+          delayKey("launch", "From the end of one kernel to the first step of the next.").fromCatalogue(),
+          protocolKey("ll", "Costs of the LL protocol."),
+          protocolKey("ll128", "Costs of the LL128 protocol."),
+          protocolKey("simple", "Costs of the Simple protocol."),
+      })
+      .shortFor("model")
+      .derived("that of `model`");
+}
+
+Key proxyKey() {
+  return Key("proxy", "NCCL's CPU thread that drives a GPU's network connections.")
+      .map({
+          delayKey("handoff", "For a flag to pass between GPU and thread, either way.").fromCatalogue(),
+          delayKey("post", "The thread's work for each send, receive or completion.").fromCatalogue(),
+          delayKey("flush", "The read that follows a Simple receive before Hopper.").fromCatalogue(),
+          byteRateKey("flag_scan_GBps", "Checking LL flags before a send."),
+      });
+}
+
+}  // namespace
+
+std::vector<Key> gpuKeys() {
+  return {
+      gpuKey(),
+      Key("gpus", "GPUs in a host.").integer(1, 16).byDefault("8"),
+      Key("gpus_per_pcie_switch", "GPUs that share a PCIe switch.").integer(1, 16).fromCatalogue(),
+      Key("cpu", "The CPU's vendor, which NCCL's tuner takes into account.")
+          .oneOf({"intel", "amd"})
+          .fromCatalogue(),
+      Key("interconnect", "What joins a host's GPUs. With more than one GPU, only nvswitch is modelled yet.")
+          .oneOf({"nvswitch", "nvlink", "pcie"})
+          .fromCatalogue(),
+      proxyKey(),
+  };
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+namespace fabsim {
+
+// What software asks of a reliable connection, beside its traffic class.
+struct Transport {
+  int service_level = 0;
+  int timeout = 0;  // 4.096 us times 2 to this power; zero waits for ever
+  int retry_count = 0;
+  std::optional<int> gid_index{};  // absent: each NIC's first routable RoCE v2 entry
+  bool sockets = false;            // TCP, for which the rest means nothing
+  bool keeps_order = false;        // InfiniBand's adaptive routing leaves such packets on their static route
+
+  bool operator==(const Transport&) const = default;
+};
+
+}  // namespace fabsim
