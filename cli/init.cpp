@@ -23,7 +23,7 @@ Action initCommand(CLI::App& command) {
   const auto file = std::make_shared<std::string>("scenario.yaml");
   command.add_option("file", *file, "Where to write it; - prints it (default: scenario.yaml)")
       ->type_name("FILE");
-  const CLI::Option* force = command.add_flag("--force", "Replace the file if it exists");
+  const CLI::Option* force = command.add_flag("--force")->description("Replace the file if it exists");
   return [file, force] { return init(*file, force->as<bool>()); };
 }
 

@@ -54,7 +54,8 @@ Action runCommand(CLI::App& command) {
       .add_option("--threads", arguments->threads,
                   "Threads to use; results do not depend on it (default: all cores)")
       ->check(CLI::Range(1, kMostThreads));
-  command.add_option("--fidelity", "Both simulate every packet; `fast` does not exist yet (default: auto)")
+  command.add_option("--fidelity")
+      ->description("Both simulate every packet; `fast` does not exist yet (default: auto)")
       ->check(CLI::IsMember({"auto", "packet"}, CLI::ignore_case));
   addJobFlags(command, arguments->job);
   return [arguments] { return simulate(*arguments); };
