@@ -7,9 +7,15 @@
 #include "analysis/explain.hpp"
 #include "analysis/findings.hpp"
 #include "analysis/report.hpp"
+#include "scenarios/nccl_tests.hpp"
 
 namespace fabsim {
 namespace {
+
+template <class... Cells>
+std::string choiceColumns(const Cells&... cells) {
+  return fmt::format(" {:>9} {:>7} {:>8} {:>5}", cells...);
+}
 
 // Every line but a table's rows starts with `#`, as in nccl-tests.
 class TextReport {
@@ -48,33 +54,18 @@ class TextReport {
     line(
         "# GPU and proxy timings are rough, not calibrated to this cluster. In-place repeats "
         "out-of-place.\n#");
-    line("#{:45}{:^32}{:^32}", "", "out-of-place", "in-place");
-    const auto placement = [](auto... cells) { return fmt::format("{:>9} {:>7} {:>7} {:>6}", cells...); };
-    const std::string names = placement("time", "algbw", "busbw", "#wrong");
-    const std::string units = placement("(us)", "(GB/s)", "(GB/s)", "");
-    line("#{:>11} {:>12} {:>6} {:>6} {:>5} {} {}  algo   proto channels iters", "size", "count", "type",
-         "redop", "root", names, names);
-    line("#{:>11} {:>12} {:19} {} {}", "(B)", "(elements)", "", units, units);
-
-    const bool reduces = job.collective != Collective::AllGather && job.collective != Collective::Broadcast;
-    const bool rooted = job.collective == Collective::Broadcast || job.collective == Collective::Reduce;
-    double bus_total = 0;
-    int timed = 0;
+    text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters"));
+    ResultsTable table(job);
     for (const SimulationResult& simulation : result_.simulations) {
       const Point point = simulation.jobs.front().point.value_or(Point());
-      std::string cells = placement("N/A", "N/A", "N/A", "N/A");
-      if (const std::optional<Bandwidth> bandwidth = bandwidthOf(point)) {
-        cells = placement(fmt::format("{:.{}f}", bandwidth->time_us, bandwidth->time_us < 100 ? 2 : 1),
-                          fmt::format("{:.2f}", bandwidth->algorithm), fmt::format("{:.2f}", bandwidth->bus),
-                          "N/A");
-        bus_total += bandwidth->bus;
-        ++timed;
-      }
-      line("{:>12} {:>12} {:>6} {:>6} {:>5} {} {} {:>5} {:>7} {:>8} {:>5}", point.size.count(), point.count,
-           "float", reduces ? "sum" : "none", rooted ? 0 : -1, cells, cells, nccl::nameOf(point.algorithm),
-           nccl::nameOf(point.protocol), point.channels, point.iterations);
+      const Call call{point.size, point.count, point.bus_factor};
+      const auto timing =
+          point.time ? std::optional(timingOf(call, toMicroseconds(*point.time))) : std::nullopt;
+      text_ += table.row(call, timing, timing,
+                         choiceColumns(nccl::nameOf(point.algorithm), nccl::nameOf(point.protocol),
+                                       point.channels, point.iterations));
     }
-    if (timed > 0) line("# Avg bus bandwidth    : {:.6g}", bus_total / timed);
+    text_ += table.footer();
   }
 
   void flows(const std::vector<FlowResult>& results) {

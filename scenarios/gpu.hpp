@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sim/units.hpp"
 
@@ -22,6 +23,11 @@ struct Gpu {
   Rate nvlink_rate;  // payload, each link and direction
   Time launch;       // from the end of one kernel to the first step of the next
   ProtocolTiming ll, ll128, simple;
+  Rate peer_copy{};            // what one channel sends and receives in all, in sendrecv and alltoall
+  double nvls_efficiency = 0;  // the share of NVLink's rate that reductions and multicasts in NVSwitch get
+
+  // Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
+  std::vector<std::vector<int>> nvlink_mesh{};
 
   bool operator==(const Gpu&) const = default;
 };

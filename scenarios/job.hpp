@@ -8,14 +8,51 @@
 
 namespace fabsim {
 
-enum class Collective { AllReduce, AllGather, ReduceScatter, Broadcast, Reduce };
+enum class Collective {
+  AllReduce,
+  AllGather,
+  ReduceScatter,
+  Broadcast,
+  Reduce,
+  AllToAll,
+  SendRecv,
+  Gather,
+  Scatter
+};
 
-// nccl-tests' name: "all_reduce".
+enum class DataType {
+  Int8,
+  Uint8,
+  Int32,
+  Uint32,
+  Int64,
+  Uint64,
+  Half,
+  Float,
+  Double,
+  Bfloat16,
+  F8e4m3,
+  F8e5m2
+};
+
+// nccl-tests' names: "all_reduce", "bfloat16".
 std::string_view nameOf(Collective collective);
+std::string_view nameOf(DataType type);
 
+// NCCL_TESTS_SPLIT: processes whose number gives the same result form a communicator.
+struct Split {
+  enum class Operator { And, Or, Mod, Div };
+
+  Operator by = Operator::Mod;
+  int operand = 1;
+
+  bool operator==(const Split&) const = default;
+};
+
+// Rank r of the job is GPU r % gpus of hosts[r / gpus].
 struct CollectiveJob {
   Collective collective = Collective::AllReduce;
-  std::vector<int> hosts;  // in rank order
+  std::vector<int> hosts;  // in rank order, after any shuffling
   int gpus = 0;            // the first so many of each host
   std::vector<Bytes> sizes;
   int iterations = 0;  // nccl-tests' -n
@@ -23,6 +60,11 @@ struct CollectiveJob {
   std::map<std::string, std::string> env;
   int traffic_class = 0;  // NCCL_IB_TC, parsed
   Time start;
+  DataType type = DataType::Float;
+  int root = 0;              // within each group
+  int warmups = 1;           // nccl-tests' -w
+  int gpus_per_process = 1;  // its -t times -g
+  Split split{};
 
   bool operator==(const CollectiveJob&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/nccl/communicator.hpp"
+#include "scenarios/nccl_tests.hpp"
 
 // How NCCL cuts a call's data up: into a share for each channel, a share into chunks, a chunk into slices.
 namespace fabsim::nccl {
@@ -13,11 +14,6 @@ inline constexpr int kSlots = 8;  // of every connection's buffer
 inline constexpr Bytes kFloat(4);
 
 constexpr Bytes roundUp(Bytes size, Bytes unit) { return unit * divideRoundingUp(size, unit); }
-
-// Every rank gives or gets one block of the buffer.
-constexpr bool hasBlocks(Collective collective) {
-  return collective == Collective::AllGather || collective == Collective::ReduceScatter;
-}
 
 // The bytes of each channel that is used. With blocks, these are parts of one block.
 std::vector<Bytes> splitOverChannels(const Communicator& communicator, const Choice& choice, Bytes size);

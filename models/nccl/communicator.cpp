@@ -19,6 +19,12 @@ using Plans = std::map<HostShape, HostPlan>;
 
 void refuseUnlessModelled(const Scenario& scenario, const Job& job, const Host& host) {
   const auto& work = std::get<CollectiveJob>(job.work);
+  if (work.collective > Collective::Reduce || work.type != DataType::Float || work.root != 0 ||
+      work.split != Split()) {
+    scenario.source.refuse(
+        job.key,
+        "send and receive, types other than float, roots other than 0 and groups are not modelled yet");
+  }
   if (work.gpus > std::min(host.gpus, kMaxGpus)) {
     scenario.source.refuse(job.key + ".gpus", fmt::format("a job can use at most {} GPUs of {}",
                                                           std::min(host.gpus, kMaxGpus), host.name));

@@ -20,6 +20,7 @@ inline constexpr int kMaxSwitchPorts = 2'048;
 inline constexpr int kMaxClosLinks = 1'048'576;
 inline constexpr int kMaxListedLinks = 262'144;
 
+inline constexpr int kMaxSizes = 256;
 inline constexpr int kMaxVariables = 256;
 inline constexpr int kMaxFlows = 262'144;
 inline constexpr int kMaxQueuePairs = 1'048'576;

@@ -7,7 +7,7 @@ namespace {
 
 Key sizesKey() {
   return Key("sizes", "Message sizes as nccl-tests counts them. A background job has exactly one.")
-      .list(messageSizeKey("", ""), 1, 256)
+      .list(messageSizeKey("", ""), 1, kMaxSizes)
       .map({
           Key("from", "The first size (nccl-tests' -b).").quantity(Unit::Size, "1", "64GiB"),
           messageSizeKey("to", "No size is larger (-e)."),
@@ -21,16 +21,37 @@ Key jobsKey() {
   const Key job = each().map({
       Key("name", "A label for the results.").text().derived("job0, job1 and so on"),
       Key("collective", "The operation, by nccl-tests' name.")
-          .oneOf({"all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce"})
-          .notModelled({"alltoall", "alltoallv", "gather", "scatter", "sendrecv", "hypercube"})
+          .oneOf({"all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "alltoall", "sendrecv",
+                  "gather", "scatter"})
+          .notModelled({"alltoallv", "hypercube"})
           .derived("flows apply"),
       hostSetKey("hosts", "The host set that takes part, in rank order.").byDefault("all"),
+      Key("order", "With shuffled, the seed puts the hosts in another order, as a careless scheduler does.")
+          .oneOf({"listed", "shuffled"})
+          .byDefault("listed"),
       Key("gpus", "Uses the first so many GPUs of each host.").integer(1, 16).derived("all"),
+      Key("gpus_per_process", "nccl-tests' -t times -g. It changes only what split divides.")
+          .integer(1, 16)
+          .byDefault("1"),
+      Key("split",
+          "Groups that run at once, as NCCL_TESTS_SPLIT gives them: MOD, DIV, AND or OR, and a number.")
+          .text()
+          .derived("NCCL_TESTS_SPLIT in env, or one group"),
       sizesKey(),
+      Key("type", "The elements' type (-d).")
+          .oneOf({"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double",
+                  "bfloat16", "f8e4m3", "f8e5m2"})
+          .byDefault("float", "nccl-tests' -d"),
+      Key("root", "The root of broadcast, reduce, gather and scatter, as a rank of its group.")
+          .integer(0, kMaxHosts * 16)
+          .byDefault("0", "nccl-tests' -r"),
+      Key("warmups", "Untimed operations before a real sweep. A simulation starts warm.")
+          .integer(0, 1'000'000)
+          .byDefault("1", "nccl-tests' -w"),
       Key("iterations", "Back-to-back operations that a time stands for.")
           .integer(1, 1'000'000)
           .byDefault("20", "nccl-tests' -n"),
-      Key("nccl_version", "2.28 or 2.28.x; others are not modelled yet.").text().byDefault("2.28"),
+      Key("nccl_version", "Selects NCCL's defaults and constants: 2.21, 2.28.3.").text().byDefault("2.28"),
       Key("env", "NCCL_ variables, as text. NCCL_IB_TC sets the traffic class.")
           .anyNames(each().text())
           .derived("NCCL's own defaults"),

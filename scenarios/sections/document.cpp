@@ -38,7 +38,7 @@ void readSections(const Section& root, Document& document) {
       readCluster(root.section("hosts"), fabric.get("speed"),
                   {scenario.fabric, longestHostCable(fabric, scenario.fabric), measured, findings});
   readTopologyAndSwitches(fabric, cluster, measured, scenario.fabric, findings);
-  scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, findings);
+  scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, scenario.seed, findings);
   scenario.hosts = std::move(cluster.hosts);
   document.hosts = std::move(cluster.resolved);
 

@@ -3,18 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
+#include <random>
 
 #include "scenarios/format/check.hpp"
 #include "scenarios/format/limits.hpp"
+#include "scenarios/nccl_tests.hpp"
 #include "scenarios/sections/flows.hpp"
 
 namespace fabsim::input {
 namespace {
 
 bool isFlowsJob(const Section& job) {
-  job.refuseBeside("flows",
-                   {"collective", "hosts", "gpus", "sizes", "iterations", "nccl_version", "env", "start"});
+  job.refuseBeside("flows", {"collective", "hosts", "gpus", "sizes", "iterations", "nccl_version", "env",
+                             "start", "order", "gpus_per_process", "split", "type", "root", "warmups"});
   if (job.given("flows") != nullptr) return true;
   if (job.given("collective") == nullptr) job.node().refuse("a job needs either collective or flows");
   return false;
@@ -48,11 +51,61 @@ std::map<std::string, std::string> readEnvironment(const Node& env) {
   return variables;
 }
 
-Collective readCollectiveName(const Node& name) {
+template <class Enum>
+Enum readName(const Node& name) {
   // check() has made sure that one matches.
   int index = 0;
-  while (nameOf(static_cast<Collective>(index)) != name.text) ++index;
-  return static_cast<Collective>(index);
+  while (nameOf(static_cast<Enum>(index)) != name.text) ++index;
+  return static_cast<Enum>(index);
+}
+
+Split parseSplit(const Node& node, const std::string& text) {
+  constexpr std::array<std::string_view, 8> kSpellings{"AND", "&", "OR", "|", "MOD", "%", "DIV", "/"};
+  for (std::size_t i = 0; i < kSpellings.size(); ++i) {
+    if (!uppered(text).starts_with(kSpellings[i])) continue;
+    const auto by = static_cast<Split::Operator>(i / 2);
+    const std::string number = lowered(trimmed(std::string_view(text).substr(kSpellings[i].size())));
+    const bool binary = number.starts_with("0b");
+    const char* const digits = number.c_str() + (binary ? 2 : 0);
+    char* end = nullptr;
+    const long long operand = std::strtoll(digits, &end, binary ? 2 : 0);
+    if (end != digits && *end == '\0' && operand >= (by >= Split::Operator::Mod ? 1 : 0) &&
+        operand <= INT_MAX)
+      return {by, static_cast<int>(operand)};
+  }
+  node.refuse(fmt::format("'{}' is not a split such as MOD 8, DIV 8 or AND 0x7", excerpt(node.text)));
+}
+
+// The variables are nccl-tests', not NCCL's, so they leave the environment. The mask, in hexadecimal, wins.
+Split readSplit(const Section& section, std::map<std::string, std::string>& env) {
+  const Node& variables = section.section("env").node();
+  const Node* mask = variables.find("NCCL_TESTS_SPLIT_MASK");
+  const Node* variable = mask != nullptr ? mask : variables.find("NCCL_TESTS_SPLIT");
+  const Node* key = section.given("split");
+  if (variable == nullptr) return key == nullptr ? Split() : parseSplit(*key, key->text);
+  if (key != nullptr) variable->refuse("conflicts with the job's split; give only one");
+  env.erase("NCCL_TESTS_SPLIT_MASK");
+  env.erase("NCCL_TESTS_SPLIT");
+  if (mask == nullptr) return parseSplit(*variable, variable->text);
+  return parseSplit(*mask, (lowered(mask->text).starts_with("0x") ? "AND" : "AND0x") + mask->text);
+}
+
+// std::shuffle differs between libraries.
+void shuffle(std::vector<int>& hosts, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (std::size_t left = hosts.size(); left > 1; --left) std::swap(hosts[left - 1], hosts[random() % left]);
+}
+
+void readGroups(const Section& section, CollectiveJob& job) {
+  job.gpus_per_process = section.get("gpus_per_process").as<int>();
+  if (job.gpus % job.gpus_per_process != 0)
+    section.get("gpus_per_process").refuse(fmt::format("does not divide the job's {} GPUs a host", job.gpus));
+  job.split = readSplit(section, job.env);
+  job.root = section.get("root").as<int>();
+  for (const std::vector<int>& group : groupsOf(job)) {
+    if (job.root >= std::ssize(group))
+      section.get("root").refuse(fmt::format("is {}, but ranks go from 0 to {}", job.root, group.size() - 1));
+  }
 }
 
 std::string readVersion(const Node& version) {
@@ -95,16 +148,21 @@ int readGpuCount(const Section& job, const std::vector<int>& members, const std:
   return gpus.as<int>();
 }
 
-CollectiveJob readCollective(const Section& section, const Cluster& cluster, bool measured) {
+CollectiveJob readCollective(const Section& section, const Cluster& cluster, bool measured,
+                             std::uint64_t seed) {
   CollectiveJob job;
-  job.collective = readCollectiveName(section.get("collective"));
+  job.collective = readName<Collective>(section.get("collective"));
   job.hosts = readHostSet(section.get("hosts"), cluster.names);
+  if (section.get("order").text == "shuffled") shuffle(job.hosts, seed);
   job.gpus = readGpuCount(section, job.hosts, cluster.hosts);
   job.sizes = readSizes(section);
   job.iterations = section.get("iterations").as<int>();
   job.nccl_version = readVersion(section.get("nccl_version"));
   job.env = readEnvironment(section.section("env").node());
   job.traffic_class = readTrafficClass(section);
+  job.type = readName<DataType>(section.get("type"));
+  job.warmups = section.get("warmups").as<int>();
+  readGroups(section, job);
   job.start = section.get("start").as<Time>();
   if (measured && job.start != Time(0))
     section.get("start").refuse("must be 0 for the first job, which sets the clock");
@@ -152,7 +210,8 @@ PrioritySet prioritiesOf(const Section& job) {
 }
 
 std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
-                          Findings& findings) {
+                          std::uint64_t seed, Findings& findings) {
+  constexpr std::uint64_t kJobsApart = 256;  // so that no two jobs of any seeds shuffle alike
   std::vector<Job> jobs;
   FlowReader flows(cluster);
   for (const Section& section : sections) {
@@ -162,7 +221,9 @@ std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& c
       job.work = flows.read(section.items("flows"), measured);
       for (const Section& flow : section.items("flows")) noteUnusedClass(flow, type, findings);
     } else {
-      job.work = readCollective(section, cluster, measured);
+      job.work = readCollective(section, cluster, measured, seed * kJobsApart + jobs.size());
+      if (!hasRoot(std::get<CollectiveJob>(job.work).collective))
+        findings.inert(section.changed("root"), "this collective has no root");
       if (!measured)
         findings.inert(section.changed("iterations"), "a background job repeats until the first job ends");
     }

@@ -13,6 +13,6 @@ namespace fabsim::input {
 PrioritySet prioritiesOf(const Section& job);
 
 std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
-                          Findings& findings);
+                          std::uint64_t seed, Findings& findings);
 
 }  // namespace fabsim::input

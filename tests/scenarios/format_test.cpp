@@ -118,7 +118,7 @@ TEST(Errors, WhatIsNotModelledIsRefusedAsSuch) {
         "hosts.gpudirect=false", "hosts.interconnect=nvlink", "hosts.gpu=A100-PCIe", "hosts.nics=[{numa: 0}]",
         "hosts.nics=[{path: SYS}]", "hosts.nics=[{network: storage}]",
         "hosts.overrides=[{hosts: 1, nic: {ports: 2}}]", "faults=[{at: 5ms}]", "profile=mine.yaml",
-        "jobs.0.collective=alltoall", "jobs.0.nccl_version=2.30"}) {
+        "jobs.0.collective=hypercube", "jobs.0.nccl_version=2.30"}) {
     EXPECT_TRUE(refuses({setting}, "is not modelled yet")) << setting;
   }
   EXPECT_TRUE(sameCluster(smallWith({}), smallWith({"faults=[]", "fabric.ber=0", "fabric.switch.ecn=on",

@@ -41,6 +41,9 @@ const std::vector<Knob> kKnobs{
     {kRing, "jobs.0.collective=all_gather"},
     {kRing, "jobs.0.hosts=0"},
     {kRing, "jobs.0.gpus=2"},
+    {kRing,
+     "jobs.0.order=shuffled",
+     {"hosts.count=5", "fabric.topology={leaves: 2, spines: 1, wiring: block}"}},
     {kRing, "jobs.0.iterations=5"},
     {kRing, "jobs.0.env.NCCL_ALGO=Ring"},
     {kRing, "jobs.0.sizes.from=512"},
@@ -51,6 +54,10 @@ const std::vector<Knob> kKnobs{
 
 }  // namespace
 
-Knobs ncclKnobs() { return {kKnobs, {"jobs.N.name", "jobs.N.nccl_version", "hosts.interconnect"}}; }
+Knobs ncclKnobs() {
+  return {kKnobs,
+          {"jobs.N.name", "jobs.N.nccl_version", "hosts.interconnect", "jobs.N.warmups", "jobs.N.type",
+           "jobs.N.root", "jobs.N.split", "jobs.N.gpus_per_process"}};
+}
 
 }  // namespace fabsim::testing

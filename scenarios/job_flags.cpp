@@ -1,0 +1,211 @@
+#include "scenarios/job_flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "scenarios/env_file.hpp"
+#include "scenarios/format/limits.hpp"
+#include "scenarios/format/text.hpp"
+#include "scenarios/load.hpp"
+
+namespace fabsim {
+namespace {
+
+constexpr auto kDeclarations = std::to_array<FlagDeclaration>({
+    {"b", "minbytes",
+     "First size; K, M and G are binary. Any of -b, -e, -i and -f replaces the job's sizes (32M)"},
+    {"e", "maxbytes", "No size is larger (32M)"},
+    {"i", "stepbytes", "Added to each size for the next (1M)"},
+    {"f", "stepfactor", "Multiplies each size for the next, instead"},
+    {"t", "nthreads", "Threads of a process (1)"},
+    {"g", "ngpus", "GPUs of a thread (1)"},
+    {"n", "iters", "Timed iterations"},
+    {"w", "warmup_iters", "Iterations before the sweep"},
+    {"d", "datatype", "The elements' type"},
+    {"r", "root", "The root rank"},
+    {"o", "op", "Only sum"},
+    {"c", "check", "Accepted; checks are not timed"},
+    {"m", "agg_iters", "Only 1"},
+    {"z", "blocking", "Only 0"},
+    {"G", "cudagraph", "Only 0"},
+    {"", "np", "Processes, as for mpirun; they fill the job's hosts in order"},
+    {"", "npernode", "Processes a host, as for mpirun (as many as its GPUs allow)"},
+});
+
+// A key to set, and the flag or line that asks for it.
+struct Change {
+  std::string key, value, place;
+
+  std::string setting() const { return key + "=" + value; }
+};
+
+std::string yamlText(std::string_view text) {
+  return fmt::format("'{}'", fmt::join(input::split(text, '\''), "''"));
+}
+
+class Flags {
+ public:
+  explicit Flags(const JobFlags& flags) : values_(flags.values) {}
+
+  std::string text(const std::string& name) const { return values_.contains(name) ? values_.at(name) : ""; }
+  bool has(const std::string& name) const { return !text(name).empty(); }
+
+  // Those of `names` that were given, as they were typed.
+  std::string typed(const input::Words& names) const {
+    std::vector<std::string> words;
+    for (const FlagDeclaration& flag : kDeclarations) {
+      const std::string name(flag.name);
+      if (!has(name) || std::find(names.begin(), names.end(), name) == names.end()) continue;
+      words.push_back(
+          fmt::format("-{} {}", flag.letter.empty() ? "-" + name : flag.letter, input::excerpt(text(name))));
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+  }
+
+  [[noreturn]] void refuse(const input::Words& names, std::string_view cause) const {
+    throw InputError(fmt::format("{}: {}", typed(names), cause));
+  }
+
+  int count(const std::string& name, int otherwise) const {
+    constexpr int kMost = 1 << 20;
+    if (!has(name)) return otherwise;
+    const auto value = input::digitsValue(text(name));
+    if (!value || *value < 1 || *value > kMost)
+      refuse({name}, fmt::format("expected a whole number from 1 to {}", kMost));
+    return static_cast<int>(*value);
+  }
+
+  // nccl-tests reads one letter of the unit, so 1GB is 1G.
+  Bytes size(const std::string& name, Bytes otherwise) const {
+    if (!has(name)) return otherwise;
+    const std::string given = input::uppered(text(name));
+    char* end = nullptr;
+    double bytes = std::strtod(given.c_str(), &end);
+    const std::string_view unit = input::trimmed(end);
+    const std::size_t power = unit.empty() ? 0 : std::string_view(" KMG").find(unit.front());
+    for (std::size_t i = 0; i < power && i < 3; ++i) bytes *= 1024;
+    if (end == given.c_str() || power == std::string_view::npos || !(bytes >= 0 && bytes <= 0x1p40))
+      refuse({name}, "expected a size such as 8, 64K, 128M or 1G");
+    return Bytes(static_cast<std::int64_t>(bytes));
+  }
+
+ private:
+  const std::map<std::string, std::string>& values_;
+};
+
+void addSizes(const Flags& flags, std::vector<Change>& changes) {
+  const input::Words names{"minbytes", "maxbytes", "stepbytes", "stepfactor"};
+  if (flags.typed(names).empty()) return;
+  const Bytes first = flags.size("minbytes", mebibytes(32));
+  const Bytes last = flags.size("maxbytes", mebibytes(32));
+  const Bytes step = flags.size("stepbytes", mebibytes(1));
+  const int factor = flags.count("stepfactor", 1);
+  if (last < first) flags.refuse(names, "the last size is below the first; both are 32M unless given");
+  if (factor > 1 ? first == Bytes() : step == Bytes()) flags.refuse(names, "the sizes would never grow");
+  std::vector<std::int64_t> sizes;
+  for (Bytes size = first; size <= last; size = factor > 1 ? size * factor : size + step) {
+    sizes.push_back(size.count());
+    if (sizes.size() > input::kMaxSizes)
+      flags.refuse(names, fmt::format("more than {} sizes; -f 2 doubles them", input::kMaxSizes));
+  }
+  changes.push_back({"jobs.0.sizes", fmt::format("[{}]", fmt::join(sizes, ", ")), flags.typed(names)});
+}
+
+std::vector<Change> changesOf(const Flags& flags, const std::vector<std::string>& env_files) {
+  std::vector<Change> changes;
+  addSizes(flags, changes);
+  using Pair = std::pair<const char*, const char*>;
+  for (const auto& [name, key] :
+       {Pair{"iters", "iterations"}, {"warmup_iters", "warmups"}, {"datatype", "type"}, {"root", "root"}}) {
+    if (flags.has(name))
+      changes.push_back({std::string("jobs.0.") + key, yamlText(flags.text(name)), flags.typed({name})});
+  }
+  for (const auto& [name, only] :
+       {Pair{"op", "sum"}, {"agg_iters", "1"}, {"blocking", "0"}, {"cudagraph", "0"}}) {
+    if (flags.has(name) && flags.text(name) != only)
+      flags.refuse({name}, fmt::format("only {} is supported", only));
+  }
+  for (const std::string& file : env_files) {
+    for (const auto& [name, assignment] : readEnvFile(file))
+      changes.push_back({"jobs.0.env." + name, yamlText(assignment.value), assignment.place});
+  }
+  return changes;
+}
+
+// Without --np, a process of several GPUs has a host to itself, and processes of one fill the job.
+std::vector<Change> placeProcesses(const Flags& flags, const CollectiveJob& job) {
+  const input::Words names{"nthreads", "ngpus", "np", "npernode"};
+  const std::int64_t each = std::int64_t{flags.count("nthreads", 1)} * flags.count("ngpus", 1);
+  if (each > job.gpus)
+    flags.refuse(names, fmt::format("a process needs {} GPUs, and the job has {} a host", each, job.gpus));
+  const int slots = job.gpus / static_cast<int>(each);
+  const int hosts = static_cast<int>(job.hosts.size());
+  int per_host = flags.count("npernode", each > 1 && !flags.has("np") ? 1 : slots);
+  const int processes = flags.count("np", per_host * hosts);
+  per_host = std::min(per_host, processes);
+  if (per_host > slots || processes > per_host * hosts) {
+    flags.refuse(
+        names, fmt::format("{} processes of {} GPUs, {} a host, do not fit on the job's {} hosts of {} GPUs; "
+                           "with a process a GPU, give -g 1",
+                           processes, each, per_host, hosts, job.gpus));
+  }
+  if (processes % per_host != 0)
+    flags.refuse(names,
+                 fmt::format("{} processes a host leave the last one part full; set --npernode", per_host));
+  const std::vector<int> used(job.hosts.begin(), job.hosts.begin() + processes / per_host);
+  const std::string place = flags.typed(names);
+  std::vector<Change> changes{{"jobs.0.gpus", std::to_string(per_host * each), place},
+                              {"jobs.0.gpus_per_process", std::to_string(each), place}};
+  if (used != job.hosts)
+    changes.push_back({"jobs.0.hosts", fmt::format("[{}]", fmt::join(used, ", ")), place});
+  return changes;
+}
+
+// Errors name the flag or the line that the user wrote, not the setting that it became.
+Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change>& changes,
+                     const std::vector<std::string>& settings) {
+  std::vector<std::string> all;
+  all.reserve(changes.size() + settings.size());
+  for (const Change& change : changes) all.push_back(change.setting());
+  all.insert(all.end(), settings.begin(), settings.end());
+  try {
+    return loadScenario(file, all);
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    for (const Change& change : changes) {
+      const std::string place = "--set " + input::excerpt(change.setting());
+      if (message.starts_with(place)) throw InputError(change.place + message.substr(place.size()));
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
+
+Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                      const JobFlags& job_flags) {
+  const Flags flags(job_flags);
+  std::vector<Change> changes = changesOf(flags, job_flags.env_files);
+  Scenario scenario = loadChanged(file, changes, settings);
+
+  // Processes are placed on the job as `settings` have left it.
+  if (const input::Words names{"nthreads", "ngpus", "np", "npernode"}; !flags.typed(names).empty()) {
+    const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
+    if (job == nullptr) flags.refuse(names, "the first job is flows, which has no processes");
+    std::vector<std::string> placed = settings;
+    for (const Change& change : placeProcesses(flags, *job)) placed.push_back(change.setting());
+    scenario = loadChanged(file, changes, placed);
+  }
+  for (const Change& change : changes) {
+    const auto replaces = [&](const std::string& setting) { return setting.starts_with(change.key + "="); };
+    if (std::none_of(settings.begin(), settings.end(), replaces))
+      scenario.source.record(change.key, change.place);
+  }
+  return scenario;
+}
+
+}  // namespace fabsim
