@@ -24,6 +24,8 @@ std::string describe(const Load& load) {
       return fmt::format("{} ({:.1f} GB/s, sending)", load.name, gigabytes);
     case Resource::PcieIn:
       return fmt::format("{} ({:.1f} GB/s, receiving)", load.name, gigabytes);
+    case Resource::InsideHost:
+      return fmt::format("{} ({:.1f} GB/s)", load.name, gigabytes);
     case Resource::NvLink:
       return fmt::format("{} ({:.0f} GB/s)", load.name, gigabytes);
     case Resource::RateLimit:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/explain.hpp"
+#include "analysis/path_findings.hpp"
 
 namespace fabsim {
 namespace {
@@ -14,44 +15,14 @@ void addOnce(std::vector<Finding>& findings, const Finding& finding) {
   if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
 }
 
-// The first place on the way that has no PFC for the traffic's priority.
-std::optional<std::string> lossyHop(const Cluster& cluster, const Cluster::Traffic& traffic) {
-  const Scenario& scenario = cluster.scenario();
-  const Topology& topology = cluster.topology();
-  const int priority = priorityOf(traffic.traffic_class);
-  for (const NicRef nic : {traffic.from, traffic.to}) {
-    const PortRef port{nic.host, nic.nic};
-    if (!scenario.hosts[nic.host].nics[nic.nic].pfc[priority]) return describeEnd(scenario, topology, port);
-    if (!topology.isHost(topology[port].peer.device) && !scenario.fabric.switches.pfc.priorities[priority]) {
-      return "the switches";
-    }
-  }
-  return std::nullopt;
-}
-
-void findLossyTraffic(const Cluster& cluster, std::size_t job, std::vector<Finding>& findings) {
-  const bool collective = std::holds_alternative<CollectiveJob>(cluster.scenario().jobs[job].work);
-  for (const Cluster::Traffic& traffic : cluster.trafficOf(job)) {
-    const std::optional<std::string> hop = lossyHop(cluster, traffic);
-    if (!hop) continue;
-    const int tc = traffic.traffic_class;
-    addOnce(findings,
-            {"lossy-traffic-class", Severity::Error, traffic.key + (collective ? ".env.NCCL_IB_TC" : ".tc"),
-             fmt::format("Traffic class {} is DSCP {} and priority {}, which has no PFC on {}: congestion "
-                         "will drop packets.",
-                         tc, dscpOf(tc), priorityOf(tc), *hop),
-             "Use a traffic class of 32 times a priority that has PFC on the NICs and on the switches."});
-  }
-}
-
-void findLateBackground(const Job& job, const RunResult& result, std::vector<Finding>& findings) {
-  const Time start = startOf(job);
-  const auto missed = std::count_if(result.simulations.begin(), result.simulations.end(),
-                                    [&](const SimulationResult& simulation) {
-                                      return start > Time() && simulation.observed.elapsed <= start;
-                                    });
+void findLate(const char* id, const std::string& key, Time start, const RunResult& result,
+              std::vector<Finding>& findings) {
+  const auto missed = std::count_if(
+      result.simulations.begin(), result.simulations.end(), [&](const SimulationResult& simulation) {
+        return start > Time() && simulation.observed.elapsed <= start && !simulation.observed.failure;
+      });
   if (missed == 0) return;
-  findings.push_back({"late-background", Severity::Warning, job.key,
+  findings.push_back({id, Severity::Warning, key,
                       fmt::format("It starts at {:g} us, and {} of {} simulations had ended by then.",
                                   toMicroseconds(start), missed, result.simulations.size()),
                       "Start it earlier, or give the first job more to do."});
@@ -114,7 +85,9 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
     const std::vector<Finding>& of_nccl = cluster.communicator(job).findings;
     findings.insert(findings.end(), of_nccl.begin(), of_nccl.end());
-    if (scenario.fabric.type == FabricType::Roce) findLossyTraffic(cluster, job, findings);
+    for (const Cluster::Traffic& traffic : cluster.trafficOf(job)) {
+      for (const Finding& finding : findingsOnPath(cluster, job, traffic)) addOnce(findings, finding);
+    }
   }
   return findings;
 }
@@ -123,9 +96,20 @@ std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result)
   std::vector<Finding> findings = findingsOf(cluster);
   findWeakGround(cluster.scenario(), result, findings);
   const std::vector<Job>& jobs = cluster.scenario().jobs;
-  for (std::size_t job = 1; job < jobs.size(); ++job) findLateBackground(jobs[job], result, findings);
+  for (std::size_t job = 1; job < jobs.size(); ++job)
+    findLate("late-background", jobs[job].key, startOf(jobs[job]), result, findings);
+  const std::vector<Fault>& faults = cluster.scenario().faults;
+  for (std::size_t i = 0; i < faults.size(); ++i)
+    findLate("late-fault", fmt::format("faults.{}.at", i), faults[i].at, result, findings);
   for (const SimulationResult& simulation : result.simulations) {
-    for (std::optional<Finding> finding : {simulation.observed.failure, simulation.observed.first_drop}) {
+    if (simulation.telemetry.series_cut) {
+      addOnce(findings, {"series-cut", Severity::Warning, "--series",
+                         fmt::format("A time series stops after {} rows.", Sampler::kMostSamples),
+                         "Lengthen --interval."});
+    }
+    std::vector<std::optional<Finding>> own{simulation.observed.failure, simulation.observed.first_drop};
+    own.insert(own.end(), simulation.observed.incidents.begin(), simulation.observed.incidents.end());
+    for (std::optional<Finding>& finding : own) {
       if (!finding) continue;
       if (const std::optional<Point>& point = simulation.jobs.front().point) {
         finding->message = fmt::format("Size {}: {}", describeSize(point->size), finding->message);

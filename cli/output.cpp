@@ -26,21 +26,21 @@ void writeText(const std::string& file, const std::string& text) {
   }
 }
 
-void checkJsonTarget(const ScenarioArguments& arguments) {
-  if (arguments.json.empty() || arguments.json == "-") return;
+void checkTarget(const std::string& target, const std::string& flag, const ScenarioArguments& arguments) {
+  if (target.empty() || target == "-") return;
   std::error_code absent;
-  if (std::filesystem::equivalent(arguments.json, arguments.file, absent)) {
-    throw InputError(arguments.json + ": --json would overwrite the scenario");
+  if (std::filesystem::equivalent(target, arguments.file, absent)) {
+    throw InputError(target + ": " + flag + " would overwrite the scenario");
   }
-  std::ofstream stream(arguments.json, std::ios::app);
-  checkWritten(stream, arguments.json);
+  std::ofstream stream(target, std::ios::app);
+  checkWritten(stream, target);
 }
 
 void writeAnswer(const ScenarioArguments& arguments, const std::function<std::string()>& text,
                  const std::function<std::string()>& json) {
   if (!arguments.json.empty()) {
     const std::string answer = json();
-    checkJsonTarget(arguments);
+    checkTarget(arguments.json, "--json", arguments);
     writeText(arguments.json, answer);
   }
   if (arguments.json != "-") writeText("-", text());

@@ -1,11 +1,15 @@
 #include "models/run/run.hpp"
 
 #include <csignal>
+#include <filesystem>
+#include <set>
 
 #include "analysis/report.hpp"
+#include "analysis/telemetry_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/progress_line.hpp"
+#include "scenarios/format/quantities.hpp"
 #include "sim/parallel.hpp"
 
 namespace fabsim::cli {
@@ -16,10 +20,8 @@ std::atomic<bool> interrupt = false;
 
 void onInterrupt(int /*signal*/) { interrupt = true; }
 
-RunResult runInTerminal(const Cluster& cluster, int threads) {
+RunResult runInTerminal(const Cluster& cluster, RunOptions options) {
   ProgressLine line;
-  RunOptions options;
-  options.threads = threads;
   options.interrupt = &interrupt;
   options.on_progress = [&](const Progress& progress) { line.show(progress); };
   std::signal(SIGINT, onInterrupt);
@@ -30,16 +32,46 @@ RunResult runInTerminal(const Cluster& cluster, int threads) {
 struct RunArguments : ScenarioArguments {
   JobFlags job;
   int threads = sim::availableThreads();
+  std::string counters, series, interval = "10us";
 };
+
+RunOptions optionsOf(const RunArguments& arguments) {
+  RunOptions options;
+  options.threads = arguments.threads;
+  options.port_counters = !arguments.counters.empty();
+  if (arguments.series.empty()) return options;
+  input::Node interval = input::Node::scalar(arguments.interval);
+  interval.place = "--interval";
+  input::readQuantity(interval, input::Unit::Duration);
+  if (interval.as<Time>() < microseconds(1)) interval.refuse("must be at least 1us");
+  options.sample_interval = interval.as<Time>();
+  return options;
+}
+
+void checkTargets(const RunArguments& arguments) {
+  std::set<std::filesystem::path> targets;
+  for (const auto& [target, flag] : {std::pair(arguments.json, "--json"),
+                                     {arguments.counters, "--counters"},
+                                     {arguments.series, "--series"}}) {
+    if (!target.empty() && !targets.insert(std::filesystem::absolute(target).lexically_normal()).second)
+      throw InputError(target + ": " + flag + " needs an output of its own");
+    checkTarget(target, flag, arguments);
+  }
+}
 
 ExitCode simulate(const RunArguments& arguments) {
   const Scenario scenario = loadWithFlags(arguments, arguments.job);
   const Cluster cluster(scenario);
   checkRunnable(cluster);
-  checkJsonTarget(arguments);
-  const RunResult result = runInTerminal(cluster, arguments.threads);
+  const RunOptions options = optionsOf(arguments);
+  checkTargets(arguments);
+  const RunResult result = runInTerminal(cluster, options);
+  const bool prints_csv = arguments.counters == "-" || arguments.series == "-";
   writeAnswer(
-      arguments, [&] { return textReport(cluster, result); }, [&] { return jsonReport(cluster, result); });
+      arguments, [&] { return prints_csv ? "" : textReport(cluster, result); },
+      [&] { return jsonReport(cluster, result); });
+  if (!arguments.counters.empty()) writeText(arguments.counters, countersCsv(cluster, result));
+  if (!arguments.series.empty()) writeText(arguments.series, seriesCsv(cluster, result));
   if (result.interrupted) return Interrupted;
   return result.failed() ? BadNews : Done;
 }
@@ -57,6 +89,17 @@ Action runCommand(CLI::App& command) {
   command.add_option("--fidelity")
       ->description("Both simulate every packet; `fast` does not exist yet (default: auto)")
       ->check(CLI::IsMember({"auto", "packet"}, CLI::ignore_case));
+  command
+      .add_option("--counters", arguments->counters,
+                  "Write each port's counters as CSV; with -, print only that")
+      ->type_name("OUT");
+  CLI::Option* series = command
+                            .add_option("--series", arguments->series,
+                                        "Write each port's rate, queue and pauses over time as CSV")
+                            ->type_name("OUT");
+  command.add_option("--interval", arguments->interval, "Between the samples of --series (default: 10us)")
+      ->type_name("TIME")
+      ->needs(series);
   addJobFlags(command, arguments->job);
   return [arguments] { return simulate(*arguments); };
 }

@@ -11,7 +11,7 @@
 
 namespace fabsim::sim {
 
-enum class Ending { Stopped, Halted, NothingLeft, Horizon };
+enum class Ending { Stopped, Reached, Halted, NothingLeft, Horizon };
 
 // Conservative simulation in windows. A window starts at the earliest event and lasts the least delay of any
 // wire, so no process can affect another inside it: each runs through it alone, with its state in cache, and
@@ -42,15 +42,16 @@ class Engine {
     return {&process, static_cast<std::uint16_t>(inbox), process.partition_->index};
   }
 
-  // Runs while `keep_going()`, which is called between windows and may read any process.
+  // Runs while `keep_going()`, which is called between windows and may read any process. At `until` it
+  // returns with every earlier event handled, and the caller may change processes and set their timers.
   template <class KeepGoing>
-  Ending run(KeepGoing keep_going) {
+  Ending run(KeepGoing keep_going, Time until = kNever) {
     for (auto& partition : partitions_) {
       partition.agenda = Agenda(static_cast<std::uint32_t>(partition.processes.size()));
       for (auto* process : partition.processes)
         partition.agenda.set(process->place_, process->agenda_.nextTime());
     }
-    const Ending ending = runWindows(keep_going);
+    const Ending ending = runWindows(keep_going, until);
     parity_ ^= 1;
     for (auto& partition : partitions_) collectLetters(partition);
     return ending;
@@ -65,7 +66,7 @@ class Engine {
   static constexpr std::uint64_t kEventsWorthSharing = 256;
 
   template <class KeepGoing>
-  Ending runWindows(KeepGoing& keep_going) {
+  Ending runWindows(KeepGoing& keep_going, Time until) {
     const std::function<void(std::size_t)> run_partition = [this](std::size_t i) {
       runWindow(partitions_[i]);
     };
@@ -75,8 +76,12 @@ class Engine {
       for (const auto& partition : partitions_) {
         start = std::min({start, partition.agenda.nextTime(), partition.earliest_letter});
       }
+      if (until < kHorizon && start >= until) {
+        now_ = until;
+        return Ending::Reached;
+      }
       if (start >= kHorizon) return start == kNever ? Ending::NothingLeft : Ending::Horizon;
-      now_ = start + window_;
+      now_ = std::min(start + window_, until);
       parity_ ^= 1;
       if (partitions_.size() > 1 && recent_events >= kEventsWorthSharing) {
         forEachPinned(partitions_.size(), run_partition);

@@ -4,8 +4,8 @@
 
 namespace fabsim {
 
-FlowSender::FlowSender(HostDevice& host, const Flow& flow)
-    : host_(host), flow_(flow), id_(host.addApplication(*this)) {
+FlowSender::FlowSender(HostDevice& host, const Flow& flow, Time software_latency)
+    : host_(host), flow_(flow), software_latency_(software_latency), id_(host.addApplication(*this)) {
   host.setAlarm(flow.start, id_, {});
 }
 
@@ -17,7 +17,7 @@ std::optional<Time> FlowSender::duration() const {
 void FlowSender::onAlarm(const Alarm& /*alarm*/) {
   started_ = host_.now();
   Bytes left = flow_.size;
-  Time doorbell = started_;
+  Time doorbell = started_ + software_latency_;
   outstanding_ = std::ssize(queue_pairs_);
   for (std::int64_t i = 0; i < outstanding_; ++i) {
     const Bytes share = left / (outstanding_ - i);

@@ -10,7 +10,7 @@ namespace fabsim {
 // Writes a flow's bytes, split evenly over its queue pairs, once or again and again.
 class FlowSender final : public Application {
  public:
-  FlowSender(HostDevice& host, const Flow& flow);
+  FlowSender(HostDevice& host, const Flow& flow, Time software_latency);
 
   Owner owner() const { return {id_, 0, 0}; }
   void addQueuePair(QueuePairRef queue_pair, Bytes mtu) {
@@ -27,6 +27,7 @@ class FlowSender final : public Application {
  private:
   HostDevice& host_;
   const Flow& flow_;
+  Time software_latency_;
   std::uint32_t id_;
   std::vector<QueuePairRef> queue_pairs_;
   Bytes mtu_;

@@ -3,13 +3,18 @@
 namespace fabsim {
 
 HostDevice::HostDevice(const Host& settings, const std::vector<NicLink>& links)
-    : NetworkDevice(static_cast<std::uint32_t>(settings.nics.size()),
-                    static_cast<std::uint32_t>(settings.nics.size()) * NicDevice::TimerCount + 1),
+    : NetworkDevice(static_cast<std::uint32_t>(links.size()),
+                    static_cast<std::uint32_t>(links.size()) * NicPort::TimerCount + 1),
       nvlinks_(settings.gpus, NvLinks{settings.gpu.nvlink_rate * settings.gpu.nvlinks, {}, {}}),
+      pcie_(settings),
       settings_(settings) {
-  nics_.reserve(portCount());
-  for (std::uint32_t i = 0; i < portCount(); ++i)
-    nics_.emplace_back(*this, i, settings.nics[i], links[i], completions_);
+  nics_.reserve(settings.nics.size());
+  ports_.reserve(portCount());
+  for (const Nic& nic : settings.nics) {
+    NicCard& card = nics_.emplace_back(nic);
+    for (int member = 0; member < nic.ports; ++member)
+      ports_.emplace_back(*this, ports_.size(), card, links[ports_.size()], completions_);
+  }
 }
 
 std::uint32_t HostDevice::addApplication(Application& application) {
@@ -27,7 +32,7 @@ void HostDevice::setAlarm(Time time, std::uint32_t application, const Alarm& ala
 }
 
 void HostDevice::postWrite(Time doorbell, QueuePairRef queue_pair, const Write& write) {
-  schedule(doorbell + nics_[queue_pair.nic].latency(), Posting{queue_pair, write});
+  schedule(doorbell + settings_.nics[queue_pair.nic].latency, Posting{queue_pair, write});
 }
 
 void HostDevice::runSoftware() {
@@ -35,7 +40,9 @@ void HostDevice::runSoftware() {
     const auto action = software_.top().action;
     software_.pop();
     if (const auto* posting = std::get_if<Posting>(&action)) {
-      nics_[posting->queue_pair.nic].post(posting->queue_pair.index, posting->write);
+      QueuePair& sender = nics_[posting->queue_pair.nic].queue_pairs[posting->queue_pair.index];
+      sender.requester.post(posting->write);
+      sender.port->wake(posting->queue_pair.index);
     } else {
       const auto& wakeup = std::get<Wakeup>(action);
       applications_[wakeup.application]->onAlarm(wakeup.alarm);
@@ -54,17 +61,16 @@ void HostDevice::deliverCompletions() {
 
 inline void HostDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
   if (inbox < portCount()) {
-    nics_[inbox].onPacket(packet);
+    ports_[inbox].onPacket(packet);
     if (!completions_.empty()) deliverCompletions();
   } else {
-    nics_[inbox - portCount()].onControl(ControlFrame::decode(packet));
+    ports_[inbox - portCount()].onControl(ControlFrame::decode(packet));
   }
 }
 
 inline void HostDevice::onTimer(std::uint32_t timer) {
   if (timer < softwareTimer()) {
-    nics_[timer / NicDevice::TimerCount].onTimer(
-        static_cast<NicDevice::Timer>(timer % NicDevice::TimerCount));
+    ports_[timer / NicPort::TimerCount].onTimer(static_cast<NicPort::Timer>(timer % NicPort::TimerCount));
     if (!completions_.empty()) deliverCompletions();
   } else {
     runSoftware();

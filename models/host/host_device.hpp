@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "models/host/memory.hpp"
-#include "models/nic/nic_device.hpp"
+#include "models/host/pcie_tree.hpp"
+#include "models/nic/nic_port.hpp"
 
 namespace fabsim {
 
@@ -52,11 +52,16 @@ class HostDevice final : public NetworkDevice {
   // For the passive end of plain writes, which sees no completions.
   static constexpr std::uint32_t kNoApplication = std::numeric_limits<std::uint32_t>::max();
 
+  // With a link for each port of each NIC.
   HostDevice(const Host& settings, const std::vector<NicLink>& links);
 
   const Host& settings() const { return settings_; }
-  Port& port(std::uint32_t index) override { return nics_[index].port(); }
-  NicDevice& nic(std::uint32_t index) { return nics_[index]; }
+  Port& port(std::uint32_t index) override { return ports_[index].port(); }
+  void revisit(std::uint32_t port, Time time) override { ports_[port].revisit(time); }
+  Bytes backlog(std::uint32_t port, Time now) override { return ports_[port].backlog(now); }
+  NicPort& nicPort(std::uint32_t index) { return ports_[index]; }
+  NicCard& nic(std::uint32_t index) { return nics_[index]; }
+  PcieTree& pcie() { return pcie_; }
   NvLinks& nvlinks(int gpu) { return nvlinks_[gpu]; }
 
   // The application must outlive the run. Returns its number.
@@ -93,14 +98,16 @@ class HostDevice final : public NetworkDevice {
   void schedule(Time time, const std::variant<Wakeup, Posting>& action);
   void runSoftware();
   void deliverCompletions();
-  std::uint32_t softwareTimer() const { return portCount() * NicDevice::TimerCount; }
+  std::uint32_t softwareTimer() const { return portCount() * NicPort::TimerCount; }
 
-  std::vector<NicDevice> nics_;
+  std::vector<NicPort> ports_;
+  std::vector<NicCard> nics_;
   std::vector<Completion> completions_;
   std::priority_queue<SoftwareEvent> software_;
   std::uint64_t scheduled_ = 0;
   std::vector<Application*> applications_;
   std::vector<NvLinks> nvlinks_;
+  PcieTree pcie_;
   const Host& settings_;
 };
 

@@ -1,13 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <tuple>
 
 #include "models/link/packet.hpp"
 
 namespace fabsim {
 
-enum class DropCause { LossyQueue, Headroom, HeadroomPool, NicLossyBuffer, NicHeadroom };
+enum class DropCause {
+  LossyQueue,
+  Headroom,
+  HeadroomPool,
+  Watchdog,
+  Oversize,
+  NicLossyBuffer,
+  NicHeadroom,
+  NicStalled
+};
 
 struct Drop {
   Time time;
@@ -16,16 +27,18 @@ struct Drop {
   DropCause cause = DropCause::LossyQueue;
 };
 
-// The packets that one device had no room for.
+// The packets that one device discarded.
 struct DropLog {
   std::int64_t packets = 0;
   std::int64_t payload_bytes = 0;
   std::optional<Drop> first;
+  std::map<std::tuple<int, int, DropCause>, std::int64_t> by_port;  // and priority
 
   void record(const NetworkProcess& device, std::uint32_t ingress_port, const Packet& packet,
               DropCause cause) {
     ++packets;
     payload_bytes += packet.payload_bytes;
+    ++by_port[{static_cast<int>(ingress_port), packet.priority, cause}];
     if (!first) first = Drop{device.now(), static_cast<int>(ingress_port), packet.priority, cause};
   }
 };

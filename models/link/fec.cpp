@@ -38,26 +38,30 @@ std::vector<Code> codesAt(FabricType type, Rate speed) {
   return {kNone, kFirecode};
 }
 
-Code codeOf(const Scenario& scenario, Rate speed) {
-  const std::vector<Code> codes = codesAt(scenario.fabric.type, speed);
-  if (scenario.fabric.fec == Fec::Auto) return codes.front();
-  std::vector<std::string_view> names;
-  for (const Code& code : codes) {
-    if (code.mode == scenario.fabric.fec) return code;
-    names.push_back(code.name);
-  }
-  scenario.source.refuse("fabric.fec", fmt::format("a {:g}G link cannot use this mode; it has {}",
-                                                   toGigabitsPerSecond(speed), fmt::join(names, ", ")));
+Code codeOf(FabricType type, Rate speed, Fec mode) {
+  const std::vector<Code> codes = codesAt(type, speed);
+  const auto code =
+      std::find_if(codes.begin(), codes.end(), [&](const Code& each) { return each.mode == mode; });
+  return code == codes.end() ? codes.front() : *code;
 }
 
 }  // namespace
 
-LinkCoding::LinkCoding(const Scenario& scenario, Rate speed) {
-  const Code code = codeOf(scenario, speed);
+void checkFec(FabricType type, Rate speed, Fec mode, const SourceMap& source, const std::string& key) {
+  if (mode == Fec::Auto || codeOf(type, speed, mode).mode == mode) return;
+  std::vector<std::string_view> names;
+  for (const Code& code : codesAt(type, speed)) names.push_back(code.name);
+  source.refuse(key, fmt::format("a {:g}G link cannot use this mode; it has {}", toGigabitsPerSecond(speed),
+                                 fmt::join(names, ", ")));
+}
+
+LinkCoding::LinkCoding(FabricType type, Rate speed, Fec mode, double bit_error_rate) {
+  const Code code = codeOf(type, speed, mode);
   latency_ = code.latency;
   data_bits_ = code.data_bits;
   straddle_ = code.mode == Fec::None ? 0 : 1;
-  const double symbol_error = -std::expm1(code.symbol_bits * std::log1p(-scenario.fabric.bit_error_rate));
+  if (bit_error_rate == 0) return;
+  const double symbol_error = -std::expm1(code.symbol_bits * std::log1p(-bit_error_rate));
   const boost::math::binomial errors(code.symbols, symbol_error);
   log_survival_ = std::log1p(-std::min(cdf(complement(errors, code.corrects)), 1 - 1e-12));
 }

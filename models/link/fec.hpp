@@ -6,13 +6,15 @@
 
 namespace fabsim {
 
+// Refuses a mode that no link of this speed has.
+void checkFec(FabricType type, Rate speed, Fec mode, const SourceMap& source, const std::string& key);
+
 // What forward error correction leaves of a link's independent bit errors.
 class LinkCoding {
  public:
   LinkCoding() = default;
 
-  // Refuses a mode that no link of this speed has.
-  LinkCoding(const Scenario& scenario, Rate speed);
+  LinkCoding(FabricType type, Rate speed, Fec mode, double bit_error_rate);
 
   Time latency() const { return latency_; }
   bool losesFrames() const { return log_survival_ < 0; }

@@ -20,6 +20,12 @@ class NetworkDevice : public NetworkProcess {
 
   virtual Port& port(std::uint32_t index) = 0;
 
+  // Between runs: has it look at the port's queues again at `time`.
+  virtual void revisit(std::uint32_t port, Time time) = 0;
+
+  // What waits at the port: to leave a switch, or to reach a NIC's memory.
+  virtual Bytes backlog(std::uint32_t port, Time now) = 0;
+
   DropLog& drops() { return drops_; }
 
  private:

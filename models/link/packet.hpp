@@ -20,7 +20,9 @@ struct Packet {
     Marked = 128,  // by ECN
   };
 
-  std::uint32_t queue_pair = 0;  // its index in the receiving NIC
+  std::uint32_t queue_pair : 30 = 0;  // its index in the receiving NIC
+  bool keeps_order : 1 = false;       // so it must not be routed on its own
+  bool ecn_capable : 1 = true;
   std::uint32_t header_hash = 0;
   std::uint32_t sequence = 0;
   Address destination;

@@ -18,7 +18,8 @@ std::int32_t blocksOf(const Packet& packet) {
 }  // namespace
 
 void Port::configure(const PortSettings& settings) {
-  pace_ = Pace(settings.speed);
+  speed_ = settings.speed;
+  pace_ = Pace(speed_);
   data_delay_ = settings.data_delay;
   data_wire_ = settings.data_wire;
   control_wire_ = settings.control_wire;
@@ -28,23 +29,52 @@ void Port::configure(const PortSettings& settings) {
   coding_ = settings.coding;
   noise_ = settings.noise;
   uses_credits_ = settings.credits != nullptr;
-  plain_ = !uses_credits_ && !coding_.losesFrames();
+  choosePath();
   if (uses_credits_) {
     credits_.fill(
-        static_cast<std::int32_t>(std::min(settings.credits->vl_buffer / kCreditBlock, kMostCredits)));
+        static_cast<std::int32_t>(std::min(settings.peer_credits->vl_buffer / kCreditBlock, kMostCredits)));
     update_blocks_ = static_cast<std::int32_t>(settings.credits->update / kCreditBlock);
   }
   pfc_ = maskOf(settings.pfc);
   quanta_ = static_cast<std::uint16_t>(settings.pause_quanta);
 }
 
+void Port::choosePath() { plain_ = !uses_credits_ && !coding_.losesFrames() && !down_ && !by_priority_; }
+
+void Port::change(Time now, Rate speed, const LinkCoding& coding, bool down) {
+  sent_before_ = sendingTime();
+  bytes_before_ = counters_.wire_bytes;
+  speed_ = speed;
+  pace_ = Pace(speed);
+  coding_ = coding;
+  down_ = down;
+  choosePath();
+  if (down && !uses_credits_) pauseUntil(blocked(now), now, now);
+}
+
+void Port::countByPriority() {
+  by_priority_ = std::make_unique<std::array<PriorityCounters, kPriorities>>();
+  choosePath();
+}
+
+PriorityCounters Port::countersOf(std::uint32_t priority, Time now) {
+  blocked(now);
+  PriorityCounters counters = (*by_priority_)[priority];
+  if (!uses_credits_) counters.paused += pausedFor(priority, now);
+  return counters;
+}
+
 Time Port::durationOf(std::uint32_t quanta) const { return pace_.of(quanta) * kQuantumBytes; }
 
 // A frame that is lost costs no credits: the next flow control packet would have put the counts right.
 bool Port::spendAndSurvive(Time now, const Packet& packet) {
-  if (coding_.losesFrames() && noise_.fraction() < coding_.frameLoss(packet.frame_bytes)) {
-    ++counters_.corrupted_frames;
-    counters_.corrupted_payload += packet.payload_bytes;
+  if (by_priority_) {
+    ++(*by_priority_)[packet.priority].frames;
+    (*by_priority_)[packet.priority].bytes += packet.frame_bytes;
+  }
+  if (down_ || (coding_.losesFrames() && noise_.fraction() < coding_.frameLoss(packet.frame_bytes))) {
+    ++(down_ ? counters_.frames_while_down : counters_.corrupted_frames);
+    counters_.lost_payload += packet.payload_bytes;
     return false;
   }
   if (uses_credits_) addCredits(now, packet.priority, -blocksOf(packet));
@@ -74,12 +104,21 @@ void Port::obey(Time now, ControlFrame frame) {
     addCredits(now, highestOf(frame.priorities), static_cast<std::int32_t>(frame.amount));
     return;
   }
+  if (!down_) pauseUntil(frame.priorities & pfc_, now, now + durationOf(frame.amount));
+}
+
+void Port::hold(std::uint32_t priority, Time now, Time until) {
+  pauseUntil(maskOf(priority), now, std::max(until, paused_until_[priority]));
+}
+
+void Port::pauseUntil(PriorityMask priorities, Time now, Time until) {
   if (blocked(now) == 0) blocked_since_ = now;
-  const PriorityMask obeyed = frame.priorities & pfc_;
-  for (PriorityMask rest = obeyed; rest != 0; rest &= rest - 1) {
-    paused_until_[std::countr_zero(rest)] = now + durationOf(frame.amount);
+  for (PriorityMask rest = priorities; rest != 0; rest &= rest - 1) {
+    const int priority = std::countr_zero(rest);
+    if ((blocked_ & maskOf(priority)) == 0) paused_since_[priority] = now;
+    paused_until_[priority] = until;
   }
-  blocked_ |= obeyed;
+  blocked_ |= priorities;
   expirePauses(now);
 }
 
@@ -93,6 +132,7 @@ void Port::expirePauses(Time now) {
     last_expiry = std::max(last_expiry, until);
     if (until <= now) {
       blocked_ = without(blocked_, maskOf(priority));
+      if (by_priority_) (*by_priority_)[priority].paused += until - paused_since_[priority];
     } else {
       next_expiry_ = std::min(next_expiry_, until);
     }
@@ -126,6 +166,10 @@ void Port::sendControlFrame(NetworkProcess& owner, ControlFrame frame, Time earl
   free_at_ = std::max(free_at_, owner.now()) + duration;
   counters_.wire_bytes += control_wire_bytes_;
   counters_.pause_frames += uses_credits_ ? 0 : 1;
+  if (by_priority_ && !uses_credits_) {
+    for (PriorityMask rest = frame.priorities; rest != 0; rest &= rest - 1)
+      ++(*by_priority_)[std::countr_zero(rest)].pauses_sent;
+  }
   owner.send(control_wire_, std::max(free_at_, earliest + duration) + control_delay_, frame.encode());
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 #include "models/link/fec.hpp"
 #include "models/link/framing.hpp"
@@ -19,7 +20,8 @@ struct PortSettings {
   PrioritySet pfc;
   int pause_quanta = 0;
   Framing framing = kRoceFraming;
-  const Credits* credits = nullptr;  // InfiniBand only
+  const Credits* credits = nullptr;  // InfiniBand only, as the next
+  const Credits* peer_credits = nullptr;
   LinkCoding coding = {};
   sim::RandomStream noise{0, "", 0};
 };
@@ -29,7 +31,14 @@ struct PortCounters {
   std::int64_t data_packets = 0;
   std::int64_t pause_frames = 0;  // sent, refreshes and resumes included
   std::int64_t corrupted_frames = 0;
-  std::int64_t corrupted_payload = 0;
+  std::int64_t frames_while_down = 0;
+  std::int64_t lost_payload = 0;  // of those two
+};
+
+struct PriorityCounters {
+  std::int64_t frames = 0, bytes = 0;
+  std::int64_t pauses_sent = 0;  // resumes included
+  Time paused;                   // as a sender, in the pauses that have ended
 };
 
 // The sending half of a link, in a NIC or a switch. It serialises frames, obeys the peer's flow control and
@@ -71,13 +80,32 @@ class alignas(sim::kCacheLine) Port {
   // A packet that came in by this port leaves its buffer at `time`. Times must not decrease.
   void returnCredits(NetworkProcess& owner, const Packet& packet, Time time);
 
+  // For a watchdog: how long the priority has been blocked without a break, and blocking it for longer.
+  Time pausedFor(std::uint32_t priority, Time now) const {
+    return (blocked_ & maskOf(priority)) == 0 ? Time() : now - paused_since_[priority];
+  }
+  void hold(std::uint32_t priority, Time now, Time until);
+
+  // For faults. A link that is down loses every frame, and knows no pauses.
+  void change(Time now, Rate speed, const LinkCoding& coding, bool down);
+
   const PortCounters& counters() const { return counters_; }
+  Rate speed() const { return speed_; }
+  Time sendingTime() const {
+    return sent_before_ + transferTime(Bytes(counters_.wire_bytes - bytes_before_), speed_);
+  }
 
   // How long any priority has been blocked, up to `now`.
   Time blockedTime(Time now);
 
+  // These cost time, so they are only kept when asked for.
+  void countByPriority();
+  PriorityCounters countersOf(std::uint32_t priority, Time now);
+
  private:
   bool spendAndSurvive(Time now, const Packet& packet);
+  void choosePath();
+  void pauseUntil(PriorityMask priorities, Time now, Time until);
   void addCredits(Time now, std::uint32_t lane, std::int32_t blocks);
   void expirePauses(Time now);
   void sendControlFrame(NetworkProcess& owner, ControlFrame frame, Time earliest);
@@ -92,11 +120,12 @@ class alignas(sim::kCacheLine) Port {
   PriorityMask blocked_ = 0;
   PriorityMask pausing_ = 0;
   std::uint8_t gap_ = 0;
-  bool plain_ = true;  // neither credits nor bit errors
+  bool plain_ = true;  // no credits, losses or counters by priority
   PortCounters counters_;
 
   PriorityMask pfc_ = 0;
   bool uses_credits_ = false;
+  bool down_ = false;
   std::uint16_t quanta_ = 0;
   std::uint16_t control_wire_bytes_ = 0;
   std::int32_t update_blocks_ = 0;
@@ -105,7 +134,11 @@ class alignas(sim::kCacheLine) Port {
   Time control_delay_;
   Time blocked_since_, blocked_time_;
   std::array<std::int32_t, kPriorities> credits_{}, unadvertised_{};
-  std::array<Time, kPriorities> paused_until_{};
+  std::array<Time, kPriorities> paused_since_{}, paused_until_{};
+  std::unique_ptr<std::array<PriorityCounters, kPriorities>> by_priority_;
+  Rate speed_;
+  Time sent_before_;  // the last change of speed
+  std::int64_t bytes_before_ = 0;
   LinkCoding coding_;
   sim::RandomStream noise_{0, "", 0};
 };

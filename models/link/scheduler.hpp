@@ -20,14 +20,30 @@ class Scheduler {
   template <class Send>
   void serve(PriorityMask ready, Send send) {
     const bool contended = (ready & (ready - 1)) != 0;
-    const PriorityMask first = contended ? ready & maskOf(settings_->strict) : ready;
-    const std::uint32_t priority = first != 0 ? highestOf(first) : fairest(ready);
+    const std::uint32_t priority = contended ? choose(ready) : highestOf(ready);
     const std::int64_t bytes = send(priority);
-    if (first == 0) finish_[priority] = clock_ + bytes * kScale / settings_->weights[priority];
+    if (contended) charge(priority, bytes);
   }
 
  private:
   static constexpr std::int64_t kScale = 4096;
+
+  std::uint32_t choose(PriorityMask ready) {
+    const PriorityMask strict = ready & maskOf(settings_->strict);
+    const PriorityMask others = without(ready, strict);
+    const bool yields =
+        others != 0 && settings_->high_limit && strict_bytes_ >= std::max(1, *settings_->high_limit * 4096);
+    return strict != 0 && !yields ? highestOf(strict) : fairest(others);
+  }
+
+  void charge(std::uint32_t priority, std::int64_t bytes) {
+    if (settings_->strict[priority]) {
+      strict_bytes_ += bytes;
+    } else {
+      strict_bytes_ = 0;
+      finish_[priority] = clock_ + bytes * kScale / settings_->weights[priority];
+    }
+  }
 
   std::uint32_t fairest(PriorityMask ready) {
     std::uint32_t chosen = highestOf(ready);
@@ -41,6 +57,7 @@ class Scheduler {
 
   const Scheduling* settings_;
   std::int64_t clock_ = 0;
+  std::int64_t strict_bytes_ = 0;  // since another priority had a turn
   std::array<std::int64_t, kPriorities> finish_{};
 };
 

@@ -1,24 +1,25 @@
 #include <algorithm>
 
-#include "models/nic/nic_device.hpp"
+#include "models/nic/nic_port.hpp"
 
 namespace fabsim {
 
-inline void NicDevice::drain() {
+inline void NicPort::drain() {
   const PriorityMask resumed = buffer_.drain(host_.now()) & port_.pausing();
   if (resumed == 0) return;
   port_.resumePeer(host_, resumed);
   setTimer(Refresh, port_.nextRefresh());
 }
 
-void NicDevice::handle(const Pending& pending) {
+void NicPort::handle(const Pending& pending) {
   const Response& response = pending.response;
-  QueuePair& local = queue_pairs_[pending.queue_pair];
+  QueuePair& local = card_.queue_pairs[pending.queue_pair];
   if (pending.arrived) {
     const int completed = local.requester.onResponse(response.sequence, response.flags, host_.now());
     completions_.insert(completions_.end(), completed, {Completion::Kind::Sent, local.owner, {}, false});
+    counters_.naks_received += (response.flags & Packet::Nak) != 0 ? 1 : 0;
     watch(pending.queue_pair);
-    wake(pending.queue_pair);
+    local.port->wake(pending.queue_pair);
     return;
   }
   if (response.completes_message) {
@@ -28,71 +29,99 @@ void NicDevice::handle(const Pending& pending) {
   Packet packet = local.header;
   packet.sequence = response.sequence;
   packet.flags = response.flags;
-  packet.frame_bytes = static_cast<std::uint16_t>(framing_.ackBytes());
-  sendResponse(packet);
+  packet.frame_bytes = static_cast<std::uint16_t>(local.requester.framing().ackBytes());
+  counters_.naks_sent += packet.is(Packet::Nak) ? 1 : 0;
+  local.port->sendResponse(packet);
 }
 
 // Handles what has reached memory. While the switch is paused, every departure may be the one that resumes
 // it.
-void NicDevice::store() {
+void NicPort::store() {
   while (!pending_.empty() && pending_.front().stored_at <= host_.now()) handle(pending_.pop());
   drain();
   const Time next = pending_.empty() ? sim::kNever : pending_.front().stored_at;
   setTimer(Store, port_.pausing() == 0 ? next : std::min(next, buffer_.nextDeparture()));
 }
 
-// Returns when the packet will be in memory, or nothing if it is dropped.
-inline std::optional<Time> NicDevice::admit(const Packet& packet) {
+inline Time NicPort::carryToMemory(const Packet& packet, const QueuePair& receiver) {
+  const Time now = host_.now();
+  const std::uint32_t bytes = pcieBytes(packet.payload_bytes);
+  stored_at_ = std::max(stored_at_, card_.storing.store(now, bytes));
+  if (packet.is(Packet::Data)) {
+    for (PcieLane* lane : receiver.route->storing) stored_at_ = std::max(stored_at_, lane->store(now, bytes));
+  }
+  return stored_at_;
+}
+
+// False if the packet is dropped.
+inline bool NicPort::admit(const Packet& packet, const QueuePair& receiver) {
   if (uses_credits_) {
-    const Time stored_at = buffer_.store(packet, host_.now());
-    port_.returnCredits(host_, packet, stored_at);
-    return stored_at;
+    port_.returnCredits(host_, packet, carryToMemory(packet, receiver));
+    return true;
   }
   drain();
-  const std::optional<Time> stored_at = buffer_.admit(packet, host_.now());
-  if (!stored_at) {
-    const bool lossless = buffer_.isLossless(packet.priority);
+  const bool admitted = buffer_.admit(packet, [&] { return carryToMemory(packet, receiver); });
+  if (!admitted) {
+    const DropCause lossless =
+        host_.now() < pauses_off_until_ ? DropCause::NicStalled : DropCause::NicHeadroom;
     host_.drops().record(host_, index_, packet,
-                         lossless ? DropCause::NicHeadroom : DropCause::NicLossyBuffer);
+                         buffer_.isLossless(packet.priority) ? lossless : DropCause::NicLossyBuffer);
   }
-  if (const PriorityMask full = without(buffer_.aboveXoff(packet.priority), port_.pausing()); full != 0) {
+  const PriorityMask full = without(buffer_.aboveXoff(packet.priority), port_.pausing());
+  if (full != 0 && host_.now() >= pauses_off_until_) {
+    if (port_.pausing() == 0) pausing_since_ = host_.now();
     port_.pausePeer(host_, full);
     setTimer(Refresh, port_.nextRefresh());
     store();
   }
-  return stored_at;
+  return admitted;
 }
 
-void NicDevice::notifyOfCongestion(QueuePair& receiver) {
-  if (!settings_.dcqcn || host_.now() < receiver.next_cnp_at) return;
-  receiver.next_cnp_at = host_.now() + settings_.dcqcn->min_time_between_cnps;
+// Stall prevention gives up pausing until the buffer moves again.
+void NicPort::refreshPauses() {
+  const std::optional<Time> limit = card_.settings.stall_prevention;
+  if (limit && host_.now() - pausing_since_ >= *limit) {
+    ++counters_.storms_stopped;
+    pauses_off_until_ = buffer_.nextDeparture();
+    port_.resumePeer(host_, port_.pausing());
+  } else {
+    port_.refreshPauses(host_);
+  }
+  setTimer(Refresh, port_.nextRefresh());
+}
+
+void NicPort::notifyOfCongestion(QueuePair& receiver) {
+  ++counters_.marked_received;
+  if (!card_.settings.dcqcn || host_.now() < receiver.next_cnp_at) return;
+  receiver.next_cnp_at = host_.now() + card_.settings.dcqcn->min_time_between_cnps;
   Packet cnp = receiver.header;
   cnp.flags = Packet::Cnp;
-  cnp.priority = static_cast<std::uint8_t>(priorityOf(4 * settings_.dcqcn->cnp_dscp));
-  cnp.frame_bytes = static_cast<std::uint16_t>(framing_.cnpBytes());
-  sendResponse(cnp);
+  cnp.priority = static_cast<std::uint8_t>(priorityOf(4 * card_.settings.dcqcn->cnp_dscp));
+  cnp.frame_bytes = static_cast<std::uint16_t>(receiver.requester.framing().cnpBytes());
+  ++counters_.cnps_sent;
+  receiver.port->sendResponse(cnp);
 }
 
-void NicDevice::onPacket(const Packet& packet) {
-  QueuePair& local = queue_pairs_[packet.queue_pair];
+void NicPort::onPacket(const Packet& packet) {
+  QueuePair& local = card_.queue_pairs[packet.queue_pair];
   if (packet.is(Packet::Cnp)) {
-    if (!settings_.dcqcn) return;
+    if (!card_.settings.dcqcn) return;
     ++local.cnps_handled;
-    local.pacer.onNotification(host_.now(), *settings_.dcqcn, speed_);
+    ++counters_.cnps_handled;
+    local.pacer.onNotification(host_.now(), *card_.settings.dcqcn, local.port->port_.speed());
     return;
   }
-  const std::optional<Time> stored_at = admit(packet);
-  if (!stored_at) return;
+  if (!admit(packet, local)) return;
   counters_.payload_received += packet.payload_bytes;
   if (packet.is(Packet::Marked)) notifyOfCongestion(local);
 
   const bool was_quiet = pending_.empty();
   if (packet.is(Packet::Ack) || packet.is(Packet::Nak)) {
-    pending_.push({*stored_at, packet.queue_pair, true, {packet.sequence, packet.flags, false, false, {}}});
+    pending_.push({stored_at_, packet.queue_pair, true, {packet.sequence, packet.flags, false, false, {}}});
   } else {
-    local.responder.receive(packet, *stored_at, responses_);
+    local.responder.receive(packet, stored_at_, responses_);
     for (const Response& response : responses_)
-      pending_.push({*stored_at, packet.queue_pair, false, response});
+      pending_.push({stored_at_, packet.queue_pair, false, response});
     responses_.clear();
   }
   if (was_quiet && !pending_.empty()) store();

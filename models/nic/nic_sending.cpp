@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "models/nic/nic_device.hpp"
+#include "models/nic/nic_port.hpp"
 
 namespace fabsim {
 
-inline void NicDevice::enqueue(std::uint32_t queue_pair) {
-  QueuePair& sender = queue_pairs_[queue_pair];
+inline void NicPort::enqueue(std::uint32_t queue_pair) {
+  QueuePair& sender = card_.queue_pairs[queue_pair];
   sender.queued = sender.requester.hasWork();
   if (!sender.queued) return;
   if (const Time allowed_at = sender.pacer.allowedAt(host_.now()); allowed_at > host_.now()) {
@@ -17,29 +17,38 @@ inline void NicDevice::enqueue(std::uint32_t queue_pair) {
 }
 
 // Returns the bytes sent: none if an acknowledgement has overtaken what the queue pair meant to send again.
-inline std::uint32_t NicDevice::sendData(std::uint32_t priority) {
+inline std::uint32_t NicPort::sendData(std::uint32_t priority) {
   sim::Fifo<std::uint32_t>& turns = classes_[priority].queue_pairs;
   const std::uint32_t queue_pair = turns.pop();
   if (turns.empty()) has_data_ = without(has_data_, maskOf(priority));
-  QueuePair& sender = queue_pairs_[queue_pair];
+  QueuePair& sender = card_.queue_pairs[queue_pair];
   Packet packet = sender.header;
   if (sender.requester.hasWork()) {
     sender.requester.takePacket(packet, host_.now());
-    sender.pacer.onSent(host_.now(), packet.payload_bytes, packet.frame_bytes + framing_.gap);
+    sender.pacer.onSent(host_.now(), packet.payload_bytes,
+                        packet.frame_bytes + sender.requester.framing().gap);
     port_.transmit(host_, packet);
     if (packet.is(Packet::WantsAck)) watch(queue_pair);
-    // Fetching runs a packet ahead, so an acknowledgement that delays a packet costs no PCIe time.
-    const Time fetch = pcie_.of(pcieBytes(packet.payload_bytes));
-    fetch_free_at_ = std::max(fetch_free_at_ + fetch, host_.now());
-    counters_.fetching += fetch;
+    const std::uint32_t bytes = pcieBytes(packet.payload_bytes);
+    fetch_free_at_ = card_.fetching.fetch(host_.now(), bytes);
+    if (packet.is(Packet::Data)) {
+      for (PcieLane* lane : sender.route->fetching)
+        fetch_free_at_ = std::max(fetch_free_at_, lane->fetch(host_.now(), bytes));
+    }
     counters_.payload_sent += packet.payload_bytes;
   }
-  enqueue(queue_pair);
+  if (sender.port == this) {
+    enqueue(queue_pair);
+  } else {
+    // Its bond has moved it.
+    sender.queued = false;
+    sender.port->wake(queue_pair);
+  }
   return packet.frame_bytes;
 }
 
 // Starts a packet if one may start, and sets the timer for the next chance.
-void NicDevice::transmit() {
+void NicPort::transmit() {
   const Time now = host_.now();
   while (!paced_.empty() && paced_.top().first <= now) {
     const std::uint32_t queue_pair = paced_.top().second;
@@ -65,35 +74,29 @@ void NicDevice::transmit() {
   setTimer(Transmit, std::max({next, port_.freeAt(), now}));
 }
 
-void NicDevice::sendResponse(const Packet& packet) {
+void NicPort::sendResponse(const Packet& packet) {
   classes_[packet.priority].responses.push(packet);
   has_responses_ |= maskOf(packet.priority);
   transmit();
 }
 
-// For when a queue pair may have got work.
-void NicDevice::wake(std::uint32_t queue_pair) {
-  QueuePair& sender = queue_pairs_[queue_pair];
+void NicPort::wake(std::uint32_t queue_pair) {
+  QueuePair& sender = card_.queue_pairs[queue_pair];
   if (sender.queued || !sender.requester.hasWork()) return;
   sender.pacer.onIdleEnd(host_.now());
-  if (has_data_ == 0) fetch_free_at_ = std::max(fetch_free_at_, host_.now());
+  if (has_data_ == 0) card_.fetching.free_at = std::max(card_.fetching.free_at, host_.now());
   enqueue(queue_pair);
   transmit();
 }
 
-void NicDevice::post(std::uint32_t queue_pair, const Write& write) {
-  queue_pairs_[queue_pair].requester.post(write);
-  wake(queue_pair);
-}
-
-void NicDevice::onControl(ControlFrame frame) {
+void NicPort::onControl(ControlFrame frame) {
   port_.obey(host_.now(), frame);
   if ((has_responses_ | has_data_) != 0) transmit();
 }
 
 // Acknowledgements keep moving a deadline later, so it is only looked at again when its old time comes.
-void NicDevice::watch(std::uint32_t queue_pair) {
-  QueuePair& sender = queue_pairs_[queue_pair];
+void NicPort::watch(std::uint32_t queue_pair) {
+  QueuePair& sender = card_.queue_pairs[queue_pair];
   const Time deadline = sender.requester.deadline();
   if (deadline >= sender.watched_until) return;
   sender.watched_until = deadline;
@@ -101,11 +104,11 @@ void NicDevice::watch(std::uint32_t queue_pair) {
   setTimer(Timeout, std::max(deadlines_.top().first, host_.now()));
 }
 
-void NicDevice::checkDeadlines() {
+void NicPort::checkDeadlines() {
   while (!deadlines_.empty() && deadlines_.top().first <= host_.now()) {
     const auto [time, queue_pair] = deadlines_.top();
     deadlines_.pop();
-    QueuePair& sender = queue_pairs_[queue_pair];
+    QueuePair& sender = card_.queue_pairs[queue_pair];
     if (time != sender.watched_until) continue;
     sender.watched_until = sim::kNever;
     if (sender.requester.deadline() > host_.now()) {
@@ -113,10 +116,11 @@ void NicDevice::checkDeadlines() {
       continue;
     }
     ++sender.timeouts;
+    ++counters_.timeouts;
     if (sender.requester.onTimeout()) {
-      wake(queue_pair);
+      sender.port->wake(queue_pair);
     } else {
-      failed_ = failed_.value_or(queue_pair);
+      card_.failed = card_.failed.value_or(queue_pair);
       host_.halt();
     }
   }

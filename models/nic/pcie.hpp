@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "scenarios/scenario.hpp"
 
@@ -16,5 +18,36 @@ inline constexpr std::uint32_t kPciePayload = 256;
 constexpr std::uint32_t pcieBytes(std::uint32_t payload) {
   return payload + (payload + kPciePayload - 1) / kPciePayload * 24;
 }
+
+// What a rate of PCIe bytes leaves for payload, and the reverse.
+constexpr Rate payloadRate(Rate rate) { return rate / pcieBytes(kPciePayload) * kPciePayload; }
+constexpr Rate grossRate(Rate payload) { return payload / kPciePayload * pcieBytes(kPciePayload); }
+
+// One direction of a link inside a host. Transfers take it in the order in which they ask.
+struct PcieLane {
+  explicit PcieLane(Rate rate) : pace(rate) {}
+
+  // Returns when the bytes have crossed.
+  Time store(Time now, std::uint32_t bytes) {
+    const Time transfer = pace.of(bytes);
+    busy += transfer;
+    return free_at = std::max(free_at, now) + transfer;
+  }
+
+  // Returns when the next packet may leave. Fetching runs a packet ahead, so a short wait costs no time here.
+  Time fetch(Time now, std::uint32_t bytes) {
+    const Time transfer = pace.of(bytes);
+    busy += transfer;
+    return free_at = std::max(free_at + transfer, now);
+  }
+
+  Pace pace;
+  Time free_at, busy;
+};
+
+// The lanes beyond a NIC's slot that a queue pair's payload crosses. A packet is on all of them at once.
+struct PcieRoute {
+  std::vector<PcieLane*> fetching, storing;
+};
 
 }  // namespace fabsim

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "models/nic/encapsulation.hpp"
 #include "models/nic/pacer.hpp"
+#include "models/nic/pcie.hpp"
 #include "models/nic/responder.hpp"
 
 namespace fabsim {
@@ -17,19 +19,23 @@ struct Owner {
 
 struct QueuePairSettings {
   Owner owner;
-  std::uint32_t remote_queue_pair = 0;
-  Address destination;
-  std::uint32_t header_hash = 0;
-  int priority = 0;
-  int mtu = 0;
+  std::uint32_t qpn = 0;
+  std::uint32_t remote_queue_pair = 0;  // an index
+  Encapsulation encapsulation;
   std::optional<Rate> rate;  // of payload
   Transport transport;
+  const PcieRoute* route = nullptr;
+  Bytes tcp_window;
 };
+
+class NicPort;
 
 // One end of a reliable connection.
 struct QueuePair {
-  Packet header;        // the addresses of all that it sends
-  bool queued = false;  // for its turn at the port, or for its pacer
+  Packet header;            // the addresses of all that it sends
+  NicPort* port = nullptr;  // that it sends on
+  const PcieRoute* route = nullptr;
+  bool queued = false;  // for its turn at a port, or for its pacer
   Pacer pacer;
   Requester requester;
   Responder responder;

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "models/link/packet.hpp"
 #include "models/link/priority_mask.hpp"
 #include "models/nic/mlx5_buffers.hpp"
-#include "models/nic/pcie.hpp"
 
 namespace fabsim {
 
@@ -16,8 +14,8 @@ namespace fabsim {
 // it arrives, so draining needs no events: it is caught up with when someone looks.
 class ReceiveBuffer {
  public:
-  ReceiveBuffer(const BufferLayout& layout, Bytes cell, Rate pcie)
-      : pace_(pcie), cell_bytes_(static_cast<std::uint32_t>(cell.count())) {
+  ReceiveBuffer(const BufferLayout& layout, Bytes cell)
+      : cell_bytes_(static_cast<std::uint32_t>(cell.count())) {
     const auto cells = [&](Bytes size) { return static_cast<std::int32_t>(size / cell); };
     for (int i = 0; i < kPriorities; ++i) {
       const BufferThresholds& given = layout.buffers[i];
@@ -38,22 +36,16 @@ class ReceiveBuffer {
     return drained;
   }
 
-  // Returns when the packet will be in memory, or nothing if there is no room for it.
-  std::optional<Time> admit(const Packet& packet, Time now) {
+  // If there is room, keeps the packet until `store()`, whose times must not decrease.
+  template <class Store>
+  bool admit(const Packet& packet, Store store) {
     const std::uint8_t index = buffer_of_[packet.priority];
     Buffer& buffer = buffers_[index];
     const auto cells = static_cast<std::int32_t>((packet.frame_bytes + cell_bytes_ - 1) / cell_bytes_);
-    if (buffer.used + cells > buffer.size) return std::nullopt;
+    if (buffer.used + cells > buffer.size) return false;
     buffer.used += cells;
-    residents_.push({store(packet, now), cells, index});
-    return free_at_;
-  }
-
-  // The same for a packet whose credits have reserved its room.
-  Time store(const Packet& packet, Time now) {
-    const Time transfer = pace_.of(pcieBytes(packet.payload_bytes));
-    busy_ += transfer;
-    return free_at_ = std::max(free_at_, now) + transfer;
+    residents_.push({store(), cells, index});
+    return true;
   }
 
   // The priorities to pause on account of the buffer that holds this one.
@@ -66,7 +58,12 @@ class ReceiveBuffer {
     return (buffers_[buffer_of_[priority]].priorities & maskOf(priority)) != 0;
   }
   Time nextDeparture() const { return residents_.empty() ? sim::kNever : residents_.front().leaves_at; }
-  Time busy() const { return busy_; }
+  Bytes held(Time now) const {
+    std::int64_t cells = 0;
+    for (std::uint32_t i = 0; i < residents_.size(); ++i)
+      cells += residents_[i].leaves_at > now ? residents_[i].cells : 0;
+    return Bytes(cells * cell_bytes_);
+  }
 
  private:
   struct Buffer {
@@ -81,8 +78,6 @@ class ReceiveBuffer {
   };
 
   sim::Fifo<Resident> residents_;
-  Time free_at_, busy_;
-  Pace pace_;
   std::uint32_t cell_bytes_;
   std::array<std::uint8_t, kPriorities> buffer_of_{};
   std::array<Buffer, kPriorities> buffers_{};

@@ -33,9 +33,14 @@ int Requester::onResponse(std::uint32_t sequence, std::uint8_t flags, Time now) 
   if (precedes(sequence, acknowledged_)) return 0;
   if ((flags & Packet::Ack) == 0) {
     resend_.push(sequence);
+    if (window_.isLimited() && !precedes(sequence, cut_at_)) {
+      window_.onLoss(next_ - acknowledged_);
+      cut_at_ = next_;
+    }
     return 0;
   }
   if (sequence != acknowledged_) {
+    if (window_.isLimited()) window_.onAcknowledged(sequence - acknowledged_);
     acknowledged_ = sequence;
     waiting_since_ = now;
     timeout_ = policy_.first_timeout;
@@ -58,6 +63,7 @@ bool Requester::onTimeout() {
   } else if (retries_++ == policy_.retries) {
     return false;
   }
+  if (window_.isLimited()) window_.onTimeout(next_ - acknowledged_);
   goBack();
   probing_ = true;
   return true;

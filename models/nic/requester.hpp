@@ -6,6 +6,7 @@
 
 #include "models/link/framing.hpp"
 #include "models/link/packet.hpp"
+#include "models/nic/send_window.hpp"
 
 namespace fabsim {
 
@@ -34,16 +35,17 @@ struct RetryPolicy {
 // they are acknowledged.
 class Requester {
  public:
-  // Assumed: NICs ask for one acknowledgement in this many packets, and one at each message's end.
-  static constexpr std::uint32_t kPacketsPerAck = 16;
-
-  Requester(Framing framing, int mtu, const RetryPolicy& policy)
+  Requester(Framing framing, int mtu, const RetryPolicy& policy, SendWindow window = {})
       : mtu_(static_cast<std::uint32_t>(mtu)),
         framing_(framing),
+        window_(window),
         timeout_(policy.first_timeout),
         policy_(policy) {}
 
-  bool hasWork() const { return next_ != end_ || !resend_.empty(); }
+  bool hasWork() const {
+    return (next_ != end_ && next_ - acknowledged_ < window_.size()) || !resend_.empty();
+  }
+  Framing framing() const { return framing_; }
   bool sentData() const { return sent_data_; }
   std::int64_t retransmits() const { return retransmits_; }
   const RetryPolicy& policy() const { return policy_; }
@@ -58,7 +60,8 @@ class Requester {
       describe(packet, writes_[sending_], next_);
       if (++next_ == writes_[sending_].end) ++sending_;
     }
-    if (std::exchange(probing_, false)) packet.flags |= Packet::WantsAck;
+    if (std::exchange(probing_, false) || next_ - acknowledged_ == window_.size())
+      packet.flags |= Packet::WantsAck;
     if (precedes(packet.sequence, unsent_)) {
       ++retransmits_;
     } else {
@@ -93,7 +96,7 @@ class Requester {
     const std::int64_t left = posted.write.size.count() - std::int64_t{sequence - posted.first} * mtu_;
     const auto payload = last ? static_cast<std::uint32_t>(left) : mtu_;
     const bool immediate = last && posted.write.kind == Write::Kind::WithImmediate;
-    const bool wants_ack = last || (sequence + 1) % kPacketsPerAck == 0;
+    const bool wants_ack = last || window_.asksForAck(sequence);
     packet.sequence = sequence;
     packet.payload_bytes = static_cast<std::uint16_t>(payload);
     packet.frame_bytes = static_cast<std::uint16_t>(framing_.writeBytes(payload, first, immediate));
@@ -114,9 +117,11 @@ class Requester {
   std::uint32_t asked_ = 0;  // one past the last packet that asked for an acknowledgement
   Framing framing_;
   bool sent_data_ = false;
-  bool probing_ =
-      false;  // the first packet after a timeout asks what has arrived, so that every try gains something
+  // The first packet after a timeout asks what has arrived, so that every try gains something.
+  bool probing_ = false;
+  SendWindow window_;
   sim::Fifo<std::uint32_t> resend_;
+  std::uint32_t cut_at_ = 0;  // losses before this packet have already cut the window
   Time waiting_since_;
   Time timeout_;
   int retries_ = 0;

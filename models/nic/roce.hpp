@@ -10,10 +10,13 @@ namespace fabsim::roce {
 // With a flow label of zero, which NCCL passes, the driver derives it from the two QP numbers.
 std::uint16_t udpSourcePort(std::uint32_t local_qpn, std::uint32_t remote_qpn);
 
-// NIC i of host h is 10.i.0.0 + h + 1: a subnet for each rail.
-std::uint32_t ipAddress(NicRef nic);
+struct Headers {
+  std::uint32_t source_ip = 0, destination_ip = 0;
+  std::uint16_t source_port = 0;
+  std::uint32_t destination_qpn = 0;
+};
 
-// CRC-32 of the addresses, the protocol and the ports, which is what switches hash.
-std::uint32_t headerHash(std::uint32_t source_ip, std::uint32_t destination_ip, std::uint16_t source_port);
+// What every switch makes of them, before its own seed.
+std::uint32_t headerHash(const Hash& hash, Headers headers);
 
 }  // namespace fabsim::roce

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "models/run/ways.hpp"
 #include "sim/agenda.hpp"
 
 namespace fabsim {
@@ -19,6 +22,13 @@ Topology checkedTopology(const Scenario& scenario) {
     scenario.source.refuse("fabric.topology", fmt::format("switches times leaves is {}, and the limit is {}",
                                                           entries, kMostRouteEntries));
   }
+  // A switch has two inboxes and two timers a port.
+  for (const Device& device : topology.devices) {
+    if (device.ports.size() > sim::kMaxSlots / 4) {
+      scenario.source.refuse("hosts", fmt::format("the network {} has {} ports, and the limit is {}",
+                                                  device.name, device.ports.size(), sim::kMaxSlots / 4));
+    }
+  }
   return topology;
 }
 
@@ -27,23 +37,49 @@ Topology checkedTopology(const Scenario& scenario) {
 Cluster::Cluster(const Scenario& scenario)
     : scenario_(scenario),
       topology_(checkedTopology(scenario)),
-      routes_(topology_, scenario.fabric.routing, scenario.seed) {
+      routes_(scenario, topology_),
+      bond_seed_(sim::RandomStream(scenario.seed, "bonds", 0).next()) {
   for (int host = 0; host < topology_.hosts; ++host) {
     std::vector<NicLink>& links = nic_links_.emplace_back();
-    for (const Nic& nic : scenario.hosts[host].nics) {
-      const Socket& socket = topology_[{host, static_cast<int>(links.size())}];
-      const Rate speed = socket.cabled() ? socket.speed : nic.speed;
-      links.push_back({scenario.fabric.type, speed, mlx5BufferLayout(nic, speed, scenario.source)});
+    for (const Socket& socket : topology_.devices[host].ports) {
+      const Nic& nic = settingsOf({host, socket.nic});
+      links.push_back({scenario.fabric.type,
+                       mlx5BufferLayout(nic, socket.cabled() ? socket.speed : nic.speed, scenario.source)});
     }
   }
-  topology_.forEachCabledPort([&](PortRef port) {
-    const Rate speed = topology_[port].speed;
-    codings_.try_emplace(speed, scenario, speed);
-  });
+  addCodings();
+  addFaults();
   for (const Job& job : scenario.jobs) {
     const bool collective = std::holds_alternative<CollectiveJob>(job.work);
     communicators_.push_back(collective ? nccl::makeCommunicator(scenario, job) : nccl::Communicator{});
     checkReachable(communicators_.size() - 1);
+  }
+}
+
+void Cluster::addCodings() {
+  const Fabric& fabric = scenario_.fabric;
+  for (const LinkOverride& change : fabric.link_overrides) {
+    if (!change.fec) continue;
+    for (const PortRef end : selectLinks(scenario_, topology_, change.links))
+      checkFec(fabric.type, topology_[end].speed, topology_[end].fec, scenario_.source, change.links.key);
+  }
+  topology_.forEachCabledPort([&](PortRef port) {
+    const Socket& link = topology_[port];
+    if (codings_
+            .try_emplace({link.speed, link.fec, link.bit_error_rate}, fabric.type, link.speed, link.fec,
+                         link.bit_error_rate)
+            .second)
+      checkFec(fabric.type, link.speed, link.fec, scenario_.source, "fabric.fec");
+  });
+}
+
+void Cluster::addFaults() {
+  for (const Fault& fault : scenario_.faults) {
+    const std::vector<PortRef>& links =
+        fault_links_.emplace_back(selectLinks(scenario_, topology_, fault.links));
+    const auto slowed = [&](PortRef end) { return fault.speed < topology_[end].speed; };
+    if (std::none_of(links.begin(), links.end(), slowed))
+      scenario_.source.refuse(fault.links.key, "is no faster than the speed that the fault slows it to");
   }
 }
 
@@ -54,12 +90,13 @@ std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job) const {
     for (const nccl::Connection& connection : communicators_[job].connections) {
       if (!connection.network) continue;
       const auto [from, to] = nicsOf(*collective, connection, *connection.network);
-      traffic.push_back({from, to, collective->traffic_class, given.key});
+      traffic.push_back({from, to, collective->traffic_class, given.key, communicators_[job].transport});
     }
   } else {
     for (const Flow& flow : std::get<FlowsJob>(given.work).flows) {
-      traffic.push_back(
-          {flow.from, flow.to, flow.traffic_class, fmt::format("{}.flows.{}", given.key, flow.entry)});
+      traffic.push_back({flow.from, flow.to, flow.traffic_class,
+                         fmt::format("{}.flows.{}", given.key, flow.entry), flow.transport});
+      traffic.back().transport.sockets = scenario_.fabric.type == FabricType::Tcp;
     }
   }
   return traffic;
@@ -67,11 +104,14 @@ std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job) const {
 
 void Cluster::checkReachable(std::size_t job) const {
   for (const Traffic& traffic : trafficOf(job)) {
-    if (routes_.connects(traffic.from, traffic.to)) continue;
-    const auto name = [&](NicRef nic) { return describeEnd(scenario_, topology_, {nic.host, nic.nic}); };
-    scenario_.source.refuse("fabric.topology",
-                            fmt::format("{} sends from {} to {}, and no path joins them", traffic.key,
-                                        name(traffic.from), name(traffic.to)));
+    const std::string& here = settingsOf(traffic.from).network;
+    const std::string& there = settingsOf(traffic.to).network;
+    // Real jobs do choose NICs on different networks, and fail.
+    const bool apart = here != there && here != kNoNetwork && there != kNoNetwork;
+    if (apart || chooseWay(*this, routes_, {traffic.from}, {traffic.to})) continue;
+    scenario_.source.refuse("fabric.topology", fmt::format("{} sends from {} to {}, and no path joins them",
+                                                           traffic.key, describeNic(scenario_, traffic.from),
+                                                           describeNic(scenario_, traffic.to)));
   }
 }
 

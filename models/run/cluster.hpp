@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "models/nccl/communicator.hpp"
-#include "models/nic/nic_device.hpp"
+#include "models/nic/nic_port.hpp"
 #include "models/topology/routes.hpp"
 
 namespace fabsim {
@@ -22,7 +22,17 @@ class Cluster {
   const Topology& topology() const { return topology_; }
   const Routes& routes() const { return routes_; }
   const std::vector<NicLink>& nicLinks(int host) const { return nic_links_[host]; }
-  const LinkCoding& codingAt(Rate speed) const { return codings_.at(speed); }
+  const Nic& settingsOf(NicRef nic) const { return scenario_.hosts[nic.host].nics[nic.nic]; }
+  const Switch& settingsOfSwitch(int device) const {
+    return scenario_.fabric.switchAt(device - topology_.hosts);
+  }
+  const LinkCoding& codingOf(const Socket& link) const {
+    return codings_.at({link.speed, link.fec, link.bit_error_rate});
+  }
+  std::uint64_t bondSeed() const { return bond_seed_; }
+
+  // One end of each link that a fault concerns.
+  const std::vector<PortRef>& linksOfFault(std::size_t fault) const { return fault_links_[fault]; }
 
   // Of a collective job.
   const nccl::Communicator& communicator(std::size_t job) const { return communicators_[job]; }
@@ -32,17 +42,22 @@ class Cluster {
     NicRef from, to;
     int traffic_class = 0;
     std::string key;
+    Transport transport;
   };
   std::vector<Traffic> trafficOf(std::size_t job) const;
 
  private:
+  void addCodings();
+  void addFaults();
   void checkReachable(std::size_t job) const;
 
   const Scenario& scenario_;
   Topology topology_;
   Routes routes_;
   std::vector<std::vector<NicLink>> nic_links_;
-  std::map<Rate, LinkCoding> codings_;
+  std::map<std::tuple<Rate, Fec, double>, LinkCoding> codings_;
+  std::uint64_t bond_seed_;
+  std::vector<std::vector<PortRef>> fault_links_;
   std::vector<nccl::Communicator> communicators_;
 };
 

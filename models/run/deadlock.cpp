@@ -45,9 +45,10 @@ bool DeadlockWatch::anyStuck() {
   return !stuck_.empty();
 }
 
-bool DeadlockWatch::deadlocked() {
-  if (network_.engine().now() < next_look_) return false;
-  next_look_ = network_.engine().now() + milliseconds(1);
+bool DeadlockWatch::lookNow() {
+  // Less often as time goes on, since a run may wait out seconds of timeouts.
+  const Time now = network_.engine().now();
+  next_look_ = now + std::max(milliseconds(1), now / 16);
   // A resume or a credit may still be on its way, so the same lanes must be stuck twice with nothing sent
   // between.
   const Waits before = std::exchange(stuck_, {});
@@ -55,7 +56,13 @@ bool DeadlockWatch::deadlocked() {
   if (!anyStuck()) return false;
   for (const auto& [lane, next] : stuck_)
     sent_ += network_.port({lane.device, lane.port}).counters().data_packets;
-  return stuck_ == before && sent_ == sent_before;
+  if (stuck_ != before || sent_ != sent_before) return false;
+  const std::vector<PortRef> links = cycle();
+  deadlocked_ = std::none_of(links.begin(), links.end(), [&](PortRef link) {
+    return network_.cluster().settingsOfSwitch(link.device).pfc.watchdog.has_value();
+  });
+  if (!deadlocked_ && broken_.empty()) broken_ = links;
+  return deadlocked_;
 }
 
 std::vector<PortRef> DeadlockWatch::cycle() const {

@@ -15,8 +15,12 @@ class DeadlockWatch {
  public:
   explicit DeadlockWatch(Network& network) : network_(network) {}
 
-  // For use between windows. Looks once in each simulated millisecond.
-  bool deadlocked();
+  // For use between windows. Looks now and then, and returns whether there is a deadlock that will last.
+  bool look() { return network_.engine().now() >= next_look_ && lookNow(); }
+  bool deadlocked() const { return deadlocked_; }
+
+  // The first deadlock that was left to a watchdog, if any.
+  const std::vector<PortRef>& brokenCycle() const { return broken_; }
 
   // One look, now, for when nothing is moving any more.
   bool anyStuck();
@@ -40,9 +44,12 @@ class DeadlockWatch {
   using Waits = std::map<Lane, std::set<Lane>>;
 
   Waits blockedLanes() const;
+  bool lookNow();
 
   Network& network_;
   Time next_look_ = milliseconds(1);
+  bool deadlocked_ = false;
+  std::vector<PortRef> broken_;
   Waits stuck_;
   std::int64_t sent_ = 0;  // by those lanes' ports
 };

@@ -6,86 +6,100 @@
 #include <tuple>
 
 namespace fabsim {
+
 namespace {
 
-struct Diagnosis {
-  std::string key, cause, fix;
-};
+std::string describeLosses(Network& network) {
+  const Cluster& cluster = network.cluster();
+  const Counters counters = network.counters();
+  if (counters.drops + counters.corrupted_frames == 0)
+    return "Nothing was lost: its packets were held up for that long";
+  std::int64_t while_down = 0;
+  std::optional<PortRef> worst;
+  cluster.topology().forEachCabledPort([&](PortRef at) {
+    const std::int64_t lost = network.port(at).counters().frames_while_down;
+    while_down += lost;
+    if (lost > (worst ? network.port(*worst).counters().frames_while_down : 0)) worst = at;
+  });
+  std::vector<std::string> losses;
+  if (worst)
+    losses.push_back(fmt::format("{} on links that were down, most on {}", while_down,
+                                 describeLink(cluster.scenario(), cluster.topology(), *worst)));
+  if (counters.drops > while_down)
+    losses.push_back(fmt::format("{} dropped by switches and NICs", counters.drops - while_down));
+  if (counters.corrupted_frames > 0)
+    losses.push_back(fmt::format("{} to bit errors", counters.corrupted_frames));
+  return fmt::format("Packets lost by then: {}", fmt::join(losses, "; "));
+}
 
-Diagnosis diagnose(const Cluster& cluster, PortRef at, const Drop& drop) {
+std::string describeCycle(const Cluster& cluster, const std::vector<PortRef>& cycle) {
+  std::vector<std::string> links;
+  links.reserve(cycle.size());
+  for (const PortRef link : cycle)
+    links.push_back(describeLink(cluster.scenario(), cluster.topology(), link));
+  return fmt::format("each of these links is blocked until the next one moves: {}", fmt::join(links, ", "));
+}
+
+constexpr const char* kUpThenDown =
+    "Cable the switches so that shortest paths go up and then down, as in a whole Clos.";
+
+Finding cannotConnect(const Cluster& cluster, const Network::Connection& connection, const std::string& cause,
+                      const char* fix) {
   const Scenario& scenario = cluster.scenario();
-  const Topology& topology = cluster.topology();
-  const auto nic_key = [&](PortRef nic) { return scenario.hosts[nic.device].nics[nic.port].key; };
-  const std::string make_lossless = fmt::format(
-      "Send on a priority that has PFC at every hop, or turn PFC on for priority {}.", drop.priority);
-  const char* const switch_pfc = "fabric.switch.pfc.priorities";
-
-  if (drop.cause == DropCause::LossyQueue) {
-    return {switch_pfc, "the switch has no PFC for it, and its queue was full", make_lossless};
-  }
-  if (drop.cause == DropCause::NicLossyBuffer) {
-    return {nic_key(at) + ".pfc", "the NIC has no PFC for it, and its receive buffer was full",
-            make_lossless};
-  }
-  const PortRef sender = topology[at].peer;
-  const bool from_host = topology.isHost(sender.device);
-  const PrioritySet obeyed = from_host ? scenario.hosts[sender.device].nics[sender.port].pfc
-                                       : scenario.fabric.switches.pfc.priorities;
-  if (!obeyed[drop.priority]) {
-    return {from_host ? nic_key(sender) + ".pfc" : switch_pfc,
-            "the sender has no PFC for it, and ignored the pause", make_lossless};
-  }
-  if (drop.cause == DropCause::Headroom) {
-    return {"fabric.switch.pfc.headroom", "the port's headroom filled before the pause took effect",
-            "Raise the headroom, or leave it out to have it sized for the cables."};
-  }
-  if (drop.cause == DropCause::HeadroomPool) {
-    return {"fabric.switch.pfc.headroom_pool",
-            "the switch's pool of headroom filled before the pauses took effect",
-            "Raise the headroom pool, or the switch's buffer."};
-  }
-  return {nic_key(at) + ".cable_len", "the NIC's receive buffer filled before its pause took effect",
-          fmt::format("Write buffer_size, and raise cable_len: to the cable's {:g} m, and past that if "
-                      "pause_response or the NIC's latency is long.",
-                      toMetres(topology[at].length))};
+  return {"cannot-connect", Severity::Error, scenario.jobs[connection.job].key,
+          fmt::format("{} cannot connect to {}: {}.", describeNic(scenario, connection.from.nic),
+                      describeNic(scenario, connection.to.nic), cause),
+          fix};
 }
 
 }  // namespace
 
-Finding firstDrop(Network& network) {
-  Drop first{sim::kNever};
-  PortRef at;
-  for (int device = 0; device < network.deviceCount(); ++device) {
-    const std::optional<Drop>& drop = network.device(device).drops().first;
-    if (!drop || drop->time >= first.time) continue;
-    first = *drop;
-    at = {device, drop->ingress_port};
+Finding pathFailure(const Cluster& cluster, const Network::Connection& connection) {
+  const auto network = [&](const Terminal& end) {
+    const std::string& name = cluster.settingsOf(end.nic).network;
+    return name.empty() ? "the fabric" : "the network " + name;
+  };
+  if (network(connection.from) == network(connection.to))
+    return cannotConnect(cluster, connection, "no path joins the ports that they use",
+                         "Check the cabling of each port.");
+  return cannotConnect(
+      cluster, connection,
+      fmt::format("one is on {}, the other on {}", network(connection.from), network(connection.to)),
+      "Give the NICs the same names on every host, and select those of one network.");
+}
+
+std::optional<Finding> gidFailure(const Cluster& cluster, const Network::Connection& connection,
+                                  const Transport& transport) {
+  if (cluster.scenario().fabric.type != FabricType::Roce || transport.sockets) return std::nullopt;
+  const Nic& from = cluster.settingsOf(connection.from.nic);
+  const Nic& to = cluster.settingsOf(connection.to.nic);
+  const Gid gid = gidOf(from, transport);
+  const char* const fix = "Leave the GID index out, so that each NIC uses its own row for IPv4 with RoCE v2.";
+  if (gid != gidOf(to, transport) || gid.address == Gid::Address::Empty) {
+    return cannotConnect(
+        cluster, connection,
+        fmt::format("GID {} of the first is {}, and GID {} of the second is {}", gidIndexOf(from, transport),
+                    describe(gid), gidIndexOf(to, transport), describe(gidOf(to, transport))),
+        fix);
   }
-  const Cluster& cluster = network.cluster();
-  const Diagnosis diagnosis = diagnose(cluster, at, first);
-  const std::string message = fmt::format(
-      "The first packet dropped, at {1:.1f} us, had priority {0} and arrived over {2}: {3}.", first.priority,
-      toMicroseconds(first.time),
-      describeLink(cluster.scenario(), cluster.topology(), cluster.topology()[at].peer), diagnosis.cause);
-  return {"packet-drop", Severity::Warning, diagnosis.key, message, diagnosis.fix};
+  const bool routable = gid.roce_version == 2 && gid.address != Gid::Address::LinkLocal;
+  if (routable || cluster.routes().switchesBetween(connection.way.out, connection.way.in).size() < 2)
+    return std::nullopt;
+  return cannotConnect(cluster, connection,
+                       fmt::format("GID {} is {}, which cannot be routed, and leaves are taken to be routers",
+                                   gidIndexOf(from, transport), describe(gid)),
+                       fix);
 }
 
 Finding retryFailure(Network& network) {
   const Cluster& cluster = network.cluster();
-  const Counters counters = network.counters();
-  const std::string cause = counters.drops + counters.corrupted_frames == 0
-                                ? "Nothing was lost: its packets were held up for that long"
-                                : fmt::format("Full buffers had dropped {} packets, and bit errors {}",
-                                              counters.drops, counters.corrupted_frames);
+  const std::string cause = describeLosses(network);
   for (const Network::Connection& connection : network.connections()) {
     for (const auto& [from, to, local] : {std::tuple(connection.from, connection.to, connection.sender),
                                           std::tuple(connection.to, connection.from, connection.receiver)}) {
-      const NicDevice& nic = network.host(from.host).nic(from.nic);
-      if (nic.failed() != local.index) continue;
-      const RetryPolicy& policy = nic.queuePair(local.index).requester.policy();
-      const auto name = [&](NicRef end) {
-        return describeEnd(cluster.scenario(), cluster.topology(), {end.host, end.nic});
-      };
+      if (network.host(from.nic.host).nic(local.nic).failed != local.index) continue;
+      const RetryPolicy& policy = network.queuePair(from, local).requester.policy();
+      const auto name = [&](const Terminal& end) { return describeNic(cluster.scenario(), end.nic); };
       const char* const consequence =
           connection.job == 0 ? "" : " It was a background job's, so the measurement was abandoned.";
       return {"retries-exhausted", Severity::Error, cluster.scenario().jobs[connection.job].key,
@@ -101,14 +115,14 @@ Finding retryFailure(Network& network) {
 }
 
 Finding deadlockFailure(const Cluster& cluster, const std::vector<PortRef>& cycle) {
-  std::vector<std::string> links;
-  links.reserve(cycle.size());
-  for (const PortRef link : cycle)
-    links.push_back(describeLink(cluster.scenario(), cluster.topology(), link));
   return {"deadlock", Severity::Error, "fabric.topology",
-          fmt::format("Deadlock: each of these links is blocked until the next one moves: {}.",
-                      fmt::join(links, ", ")),
-          "Cable the switches so that shortest paths go up and then down, as in a Clos."};
+          fmt::format("Deadlock: {}.", describeCycle(cluster, cycle)), kUpThenDown};
+}
+
+Finding brokenDeadlock(const Cluster& cluster, const std::vector<PortRef>& cycle) {
+  return {"deadlock", Severity::Warning, "fabric.switch.pfc.watchdog",
+          fmt::format("A deadlock was left to the watchdog: {}.", describeCycle(cluster, cycle)),
+          kUpThenDown};
 }
 
 Finding horizonFailure(const Counters& counters) {

@@ -12,11 +12,25 @@ class FlowsWorkload final : public Workload {
  public:
   FlowsWorkload(Network& network, const FlowsJob& job) : job_(job) {
     for (const Flow& flow : job.flows) {
-      FlowSender& sender = senders_.emplace_back(network.host(flow.from.host), flow);
-      const std::optional<Rate> share = flow.rate ? std::optional(*flow.rate / flow.qps) : std::nullopt;
+      Transport transport = flow.transport;
+      transport.sockets = network.cluster().scenario().fabric.type == FabricType::Tcp;
+      const Host& from = network.host(flow.from.host).settings();
+      const Host& to = network.host(flow.to.host).settings();
+      FlowSender& sender = senders_.emplace_back(
+          network.host(flow.from.host), flow, transport.sockets ? from.tcp.latency + to.tcp.latency : Time());
+      std::optional<Rate> share = flow.rate ? std::optional(*flow.rate / flow.qps) : std::nullopt;
+      // Each socket has a thread at both ends.
+      const Rate threads = std::min(from.tcp.thread_rate, to.tcp.thread_rate);
+      const bool by_threads = transport.sockets && threads < share.value_or(threads + Rate(1));
+      if (by_threads) share = threads;
+      if (share) limits_.push_back({&flow, *share * flow.qps, by_threads});
+      const auto memory = [&](const Host& host) {
+        return Memory{flow.gpu, transport.sockets || !host.gpudirect};
+      };
       for (int i = 0; i < flow.qps; ++i) {
-        const Network::Connection connection = network.connect({flow.from, sender.owner()}, {flow.to},
-                                                               flow.traffic_class, flow.transport, share);
+        const Network::Connection connection = network.connect(
+            {flow.from, sender.owner(), memory(from)}, {flow.to, {HostDevice::kNoApplication}, memory(to)},
+            flow.traffic_class, transport, share);
         sender.addQueuePair(connection.sender, Bytes(connection.mtu));
       }
     }
@@ -38,18 +52,25 @@ class FlowsWorkload final : public Workload {
 
   std::optional<Load> ownLoad(Time elapsed) const override {
     std::optional<Load> load;
-    for (const Flow& flow : job_.flows) {
-      if (!flow.rate) continue;
-      const double utilisation = ratio(transferTime(flow.size, *flow.rate), elapsed);
+    for (const auto& [flow, rate, by_threads] : limits_) {
+      const double utilisation = ratio(transferTime(flow->size, rate), elapsed);
       if (load && utilisation <= load->utilisation) continue;
-      load =
-          Load{Resource::RateLimit, fmt::format("jobs.0.flows.{}.rate", flow.entry), *flow.rate, utilisation};
+      load = Load{Resource::RateLimit,
+                  by_threads ? "hosts.tcp.thread_GBps" : fmt::format("jobs.0.flows.{}.rate", flow->entry),
+                  rate, utilisation};
     }
     return load;
   }
 
  private:
+  struct Limit {
+    const Flow* flow = nullptr;
+    Rate rate;
+    bool by_threads = false;
+  };
+
   const FlowsJob& job_;
+  std::vector<Limit> limits_;
   std::deque<FlowSender> senders_;
   std::size_t finished_ = 0;  // so many, from the first, are known to be done
 };

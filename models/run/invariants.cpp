@@ -15,9 +15,9 @@ std::int64_t missingPayload(Network& network) {
     missing -= device.drops().payload_bytes;
     device.forEachInFlight([&](const Packet& packet) { missing -= packet.payload_bytes; });
     for (std::uint32_t port = 0; port < device.portCount(); ++port) {
-      missing -= device.port(port).counters().corrupted_payload;
+      missing -= device.port(port).counters().lost_payload;
       if (network.cluster().topology().isHost(i)) {
-        const NicCounters& counters = network.host(i).nic(port).counters();
+        const NicCounters& counters = network.host(i).nicPort(port).counters();
         missing += counters.payload_sent - counters.payload_received;
         continue;
       }
@@ -39,7 +39,10 @@ void checkInvariants(Network& network) {
   const Cluster& cluster = network.cluster();
   cluster.topology().forEachCabledPort([&](PortRef port) {
     // The picosecond allows for rounding in floating point.
-    if (network.sendingTime(port) <= network.port(port).freeAt() + Time(1)) return;
+    const Port& sender = network.port(port);
+    const Time at_full_speed =
+        transferTime(Bytes(sender.counters().wire_bytes), cluster.topology()[port].speed);
+    if (at_full_speed <= sender.freeAt() + Time(1)) return;
     throw std::logic_error(describeLink(cluster.scenario(), cluster.topology(), port) + " beat its rate");
   });
 }

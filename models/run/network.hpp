@@ -7,6 +7,7 @@
 #include "models/host/host_device.hpp"
 #include "models/run/partitions.hpp"
 #include "models/run/result.hpp"
+#include "models/run/ways.hpp"
 #include "models/switch/switch_device.hpp"
 #include "sim/engine.hpp"
 
@@ -34,9 +35,9 @@ class Network {
     std::optional<int> port{};  // of a NIC whose ports are not bonded; absent: each in turn
   };
   struct Connection {
-    NicRef from, to;
+    Terminal from, to;
     QueuePairRef sender, receiver;
-    std::uint32_t header_hash = 0;  // of the sender's packets
+    Way way;  // of the sender's packets
     int mtu = 0;
     std::size_t job = 0;
   };
@@ -49,23 +50,36 @@ class Network {
                      std::optional<Rate> rate = {});
   const std::vector<Connection>& connections() const { return connections_; }
 
-  bool carriedData(const Connection& connection);
+  // Why the first connection that could not be made failed. Then the network must not be run.
+  const std::optional<Finding>& obstacle() const { return obstacle_; }
 
-  Time sendingTime(PortRef at) {
-    return transferTime(Bytes(port(at).counters().wire_bytes), cluster_.topology()[at].speed);
+  // Between runs: switches and bonds avoid these ports from now on.
+  void reroute(std::set<PortRef> down);
+  const Routes& routes() const { return rerouted_ ? *rerouted_ : cluster_.routes(); }
+
+  QueuePair& queuePair(const Terminal& end, QueuePairRef ref) {
+    return host(end.nic.host).nic(ref.nic).queue_pairs[ref.index];
   }
+  bool carriedData(const Connection& connection) {
+    return queuePair(connection.from, connection.sender).requester.sentData();
+  }
+
   Counters counters();
   Setbacks setbacksOf(std::optional<std::size_t> job);  // absent: of all
 
  private:
   void cable(PortRef from);
-  const Nic& settingsOf(NicRef nic) const { return cluster_.scenario().hosts[nic.host].nics[nic.nic]; }
+  Terminal nextTerminal(const End& end, bool initiates);
+  bool steer(Connection& connection);
 
   const Cluster& cluster_;
   sim::Engine<Packet> engine_;
   std::vector<std::unique_ptr<NetworkDevice>> devices_;
   std::vector<Connection> connections_;
   std::size_t job_ = 0;
+  std::map<std::tuple<int, int, bool>, std::uint32_t> turns_;  // of NICs with several ports
+  std::optional<Finding> obstacle_;
+  std::unique_ptr<Routes> rerouted_;
 };
 
 }  // namespace fabsim

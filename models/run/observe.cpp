@@ -61,7 +61,7 @@ class Observer {
     cluster_.topology().forEachCabledPort([&](PortRef at) {
       if (!isUsed(at)) return;
       const auto name = [&] { return describeLink(cluster_.scenario(), cluster_.topology(), at); };
-      if (ranking_.offer(Resource::Link, network_.sendingTime(at), cluster_.topology()[at].speed, name))
+      if (ranking_.offer(Resource::Link, network_.port(at).sendingTime(), network_.port(at).speed(), name))
         busiest = at;
       const double blocked_share =
           std::min(ratio(network_.port(at).blockedTime(network_.engine().now()), span_), 1.0);
@@ -74,17 +74,27 @@ class Observer {
 
   void observeSlots(int index) {
     HostDevice& host = network_.host(index);
-    for (int i = 0; i < static_cast<int>(host.portCount()); ++i) {
-      const Nic& nic = host.settings().nics[i];
+    bool used = false;
+    for (int port = 0; port < static_cast<int>(host.portCount()); ++port) {
+      const Socket& socket = cluster_.topology()[{index, port}];
+      const NicCard& card = host.nic(socket.nic);
+      const Nic& nic = card.settings;
       const auto name = [&] {
         return fmt::format("the gen{}x{} PCIe slot of {}:{}", nic.pcie.generation, nic.pcie.lanes,
                            host.settings().name, nic.name);
       };
-      const Rate payload_rate = pcieRate(nic.pcie) / pcieBytes(kPciePayload) * kPciePayload;
-      if (isUsed({index, i}))
-        ranking_.offer(Resource::PcieOut, host.nic(i).counters().fetching, payload_rate, name);
-      if (used_.contains(cluster_.topology()[{index, i}].peer))
-        ranking_.offer(Resource::PcieIn, host.nic(i).storing(), payload_rate, name);
+      const Rate rate = payloadRate(pcieRate(nic.pcie));
+      const bool sends = isUsed({index, port});
+      const bool receives = used_.contains(socket.peer);
+      if (sends) ranking_.offer(Resource::PcieOut, card.fetching.busy, rate, name);
+      if (receives) ranking_.offer(Resource::PcieIn, card.storing.busy, rate, name);
+      used |= sends || receives;
+    }
+    if (!used) return;
+    for (const auto& entry : host.pcie().links()) {
+      const PcieTree::Link& link = entry.second;
+      ranking_.offer(Resource::InsideHost, link.lane.busy, payloadRate(link.rate),
+                     [&] { return link.name + " of " + host.settings().name; });
     }
   }
 
@@ -104,7 +114,7 @@ class Observer {
 
  private:
   std::vector<PortRef> pathOf(const Network::Connection& connection) const {
-    return cluster_.routes().path(connection.from, connection.to, connection.header_hash);
+    return network_.routes().path(connection.way.out, connection.way.in, connection.way.header_hash);
   }
 
   // Packets that are routed one by one may have crossed any link between switches.
@@ -139,7 +149,8 @@ Observations observe(Network& network, const Workload& measured) {
   observed.elapsed = std::max(network.engine().now(), measured.end());
   observed.counters = network.counters();
   observed.own = network.setbacksOf(0);
-  if (observed.counters.drops > 0) observed.first_drop = firstDrop(network);
+  observed.first_drop = firstDrop(network);
+  if (const std::optional<Finding> storm = pauseStorm(network)) observed.incidents.push_back(*storm);
 
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
   Time first_start = sim::kNever;

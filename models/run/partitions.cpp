@@ -21,7 +21,7 @@ std::vector<std::int64_t> loadsOf(const Cluster& cluster) {
   for (const Device& device : topology.devices) loads.push_back(device.tier > 1 ? 1 : 0);
   for (const auto& [host, nic] : nics) {
     ++loads[host];
-    const int peer = topology[{host, nic}].peer.device;
+    const int peer = topology[topology.portOf({host, nic})].peer.device;
     if (!topology.isHost(peer)) ++loads[peer];
   }
   return loads;

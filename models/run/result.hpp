@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/nccl/operation.hpp"
+#include "models/run/telemetry.hpp"
 #include "scenarios/scenario.hpp"
 
 namespace fabsim {
@@ -21,7 +22,7 @@ struct Setbacks {
 
 struct Counters : Setbacks {
   std::int64_t pause_frames = 0;
-  std::int64_t drops = 0;  // for want of buffer
+  std::int64_t drops = 0;  // by a switch or a NIC, or on a link that was down
   std::int64_t corrupted_frames = 0;
   std::int64_t ecn_marks = 0;
   std::int64_t packet_hops = 0;
@@ -30,7 +31,7 @@ struct Counters : Setbacks {
   bool operator==(const Counters&) const = default;
 };
 
-enum class Resource { Link, PcieOut, PcieIn, NvLink, Channel, RateLimit };
+enum class Resource { Link, PcieOut, PcieIn, InsideHost, NvLink, Channel, RateLimit };
 
 // How busy one resource was.
 struct Load {
@@ -52,6 +53,7 @@ struct Observations {
   std::string most_blocked_link;  // by pauses, or for want of credits
   double blocked_share = 0;
   std::optional<Finding> first_drop;
+  std::vector<Finding> incidents;  // storms, and deadlocks that a watchdog broke
   std::optional<Finding> failure;  // why the measured job did not finish
 
   bool operator==(const Observations&) const = default;
@@ -93,6 +95,7 @@ struct SimulationResult {
   std::vector<JobResult> jobs;
   Observations observed;
   std::uint64_t events = 0;
+  Telemetry telemetry;
 
   bool operator==(const SimulationResult&) const = default;
 };

@@ -5,6 +5,7 @@
 
 #include "models/run/deadlock.hpp"
 #include "models/run/failure.hpp"
+#include "models/run/faults.hpp"
 #include "models/run/invariants.hpp"
 #include "models/run/observe.hpp"
 
@@ -18,10 +19,27 @@ std::unique_ptr<Workload> startJob(Network& network, std::size_t index, std::siz
   const auto* collective = std::get_if<CollectiveJob>(&jobs[index].work);
   if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[index].work));
   if (index > 0) return startCollective(network, index, collective->sizes.front(), Repetition::ForEver);
-  // Background traffic comes and goes on its own clock, so beside it no iteration stands for the others.
-  const bool extrapolate = jobs.size() == 1 && !options.every_iteration;
+  // Background traffic and faults come and go on their own clock, so beside them no iteration stands for the
+  // others.
+  const bool extrapolate =
+      jobs.size() == 1 && !hasTimedFaults(network.cluster().scenario()) && !options.every_iteration;
   return startCollective(network, 0, collective->sizes[size_index],
                          extrapolate ? Repetition::UntilSteady : Repetition::EveryIteration);
+}
+
+std::optional<Finding> failureOf(Network& network, sim::Ending ending, DeadlockWatch& watch) {
+  if (network.obstacle()) return network.obstacle();
+  // Links that wait for credits leave no events behind, so their deadlock may not have been looked for.
+  const bool stalled = ending == sim::Ending::Halted || ending == sim::Ending::NothingLeft;
+  if (watch.deadlocked() || (stalled && watch.anyStuck()))
+    return deadlockFailure(network.cluster(), watch.cycle());
+  if (ending == sim::Ending::Stopped) return std::nullopt;
+  if (ending == sim::Ending::Halted) return retryFailure(network);
+  // With an endless timeout, a lost packet leaves nothing to happen.
+  const Counters counters = network.counters();
+  if (ending == sim::Ending::NothingLeft && counters.drops + counters.corrupted_frames == 0)
+    throw std::logic_error("the job stalled with nothing left to happen");
+  return horizonFailure(counters);
 }
 
 class Runner {
@@ -43,43 +61,24 @@ class Runner {
     for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job)
       workloads.push_back(startJob(network, job, size_index, options_));
     Workload& measured = *workloads.front();
-    DeadlockWatch watch(network);
-    bool deadlocked = false;
-    std::uint64_t next_report = 0;
-    const sim::Ending ending = network.engine().run([&] {
-      if (network.engine().events() >= next_report) {
-        next_report = network.engine().events() + kEventsAReport;
-        if (options_.on_progress) options_.on_progress({finished_, total_, network.engine().now()});
-      }
-      if (measured.done() || interrupted()) return false;
-      deadlocked = watch.deadlocked();
-      return !deadlocked;
-    });
 
     SimulationResult result;
+    if (options_.port_counters) startCounting(network);
+    DeadlockWatch watch(network);
+    const sim::Ending ending =
+        network.obstacle() ? sim::Ending::Halted : play(network, measured, watch, result.telemetry);
     for (const auto& workload : workloads) {
       workload->done();
       result.jobs.push_back(workload->result());
     }
     checkInvariants(network);
     result.events = network.engine().events();
-    result.observed = observe(network, measured);
-    // Links that wait for credits leave no events behind, so their deadlock may not have been looked for.
-    if (ending != sim::Ending::Stopped && ending != sim::Ending::Horizon) deadlocked = watch.anyStuck();
-    if (ending == sim::Ending::Halted && !deadlocked) {
-      result.observed.failure = retryFailure(network);
-    } else if (deadlocked) {
-      result.observed.failure = deadlockFailure(cluster_, watch.cycle());
-    } else if (ending != sim::Ending::Stopped) {
-      // With an endless timeout, a lost packet leaves nothing to happen.
-      const Counters& counters = result.observed.counters;
-      if (ending == sim::Ending::NothingLeft && counters.drops + counters.corrupted_frames == 0) {
-        throw std::logic_error("the job stalled with nothing left to happen");
-      }
-      result.observed.failure = horizonFailure(counters);
-    } else if (!measured.done()) {
-      return std::nullopt;
-    }
+    if (!network.obstacle()) result.observed = observe(network, measured);
+    if (options_.port_counters) result.telemetry.counters = readPortCounters(network);
+    if (!watch.brokenCycle().empty())
+      result.observed.incidents.push_back(brokenDeadlock(cluster_, watch.brokenCycle()));
+    result.observed.failure = failureOf(network, ending, watch);
+    if (!result.observed.failure && !measured.done()) return std::nullopt;
     ++finished_;
     return result;
   }
@@ -88,6 +87,25 @@ class Runner {
   static constexpr std::uint64_t kEventsAReport = 1 << 20;
 
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+
+  sim::Ending play(Network& network, Workload& measured, DeadlockWatch& watch, Telemetry& telemetry) {
+    sim::Engine<Packet>& engine = network.engine();
+    std::optional<Sampler> sampler;
+    if (options_.sample_interval) sampler.emplace(network, *options_.sample_interval, telemetry);
+    std::uint64_t next_report = 0;
+    const auto keep_going = [&] {
+      if (engine.events() >= next_report) {
+        next_report = engine.events() + kEventsAReport;
+        if (options_.on_progress) options_.on_progress({finished_, total_, engine.now()});
+      }
+      if (sampler) sampler->sampleIfDue();
+      return !measured.done() && !interrupted() && !watch.look();
+    };
+    for (FaultTimeline faults(network);; faults.advance()) {
+      const sim::Ending ending = engine.run(keep_going, faults.next());
+      if (ending != sim::Ending::Reached) return ending;
+    }
+  }
 
   const Cluster& cluster_;
   const RunOptions& options_;
@@ -100,10 +118,6 @@ class Runner {
 
 void checkRunnable(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
-  if (scenario.fabric.type == FabricType::Tcp) {
-    scenario.source.refuse("fabric.type",
-                           "the timing of tcp is not modelled yet; `fabsim schedule` lists its messages");
-  }
   for (std::size_t i = 0; i < scenario.jobs.size(); ++i) {
     if (std::holds_alternative<CollectiveJob>(scenario.jobs[i].work) && cluster.communicator(i).ranks < 2) {
       scenario.source.refuse(scenario.jobs[i].key,

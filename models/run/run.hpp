@@ -20,6 +20,8 @@ struct RunOptions {
   int threads = 1;
   std::optional<int> partitions;  // of each simulation; absent: as many as pay
   bool every_iteration = false;   // instead of stopping once the period is steady
+  bool port_counters = false;
+  std::optional<Time> sample_interval;
   const std::atomic<bool>* interrupt = nullptr;
   std::function<void(const Progress&)> on_progress;  // called often, from any of the threads
 };

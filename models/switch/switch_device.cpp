@@ -4,21 +4,45 @@
 
 namespace fabsim {
 
+namespace {
+
+std::uint16_t largestFrame(const Switch& settings) {
+  return static_cast<std::uint16_t>(settings.mtu ? *settings.mtu + kEthernetOverhead : 0xFFFF);
+}
+
+}  // namespace
+
 // Timers: one for each port's queues, then one for each port's pause refresh.
-SwitchDevice::SwitchDevice(const Fabric& fabric, std::uint32_t ports, const ForwardingTable& table,
-                           sim::RandomStream random)
+SwitchDevice::SwitchDevice(const Fabric& fabric, const Switch& settings, std::uint32_t ports,
+                           const ForwardingTable& table, sim::RandomStream random)
     : NetworkDevice(ports, 2 * ports),
-      table_(table),
-      lossless_(maskOf(fabric.switches.pfc.priorities)),
+      table_(&table),
+      lossless_(maskOf(settings.pfc.priorities)),
       uses_credits_(fabric.type == FabricType::InfiniBand),
       adaptive_(fabric.routing == Routing::Adaptive),
-      ecn_(fabric.switches.ecn),
+      sprays_(fabric.routing == Routing::Spray),
+      largest_frame_(largestFrame(settings)),
+      ecn_(settings.ecn),
       random_(random),
-      buffer_(fabric.switches, static_cast<int>(ports)),
+      buffer_(settings, static_cast<int>(ports)),
       ports_(ports),
       waiting_(ports),
-      schedulers_(ports, Scheduler(fabric.switches.scheduling)),
-      classes_(std::size_t{ports} * kPriorities) {}
+      schedulers_(ports, Scheduler(settings.scheduling)),
+      classes_(std::size_t{ports} * kPriorities),
+      ecn_marks_(ports),
+      watchdog_(settings.pfc.watchdog) {}
+
+Bytes SwitchDevice::backlog(std::uint32_t port, Time /*now*/) {
+  std::int32_t cells = 0;
+  for (std::uint32_t priority = 0; priority < kPriorities; ++priority)
+    cells += classAt(port, priority).queue_cells;
+  return buffer_.bytesOf(cells);
+}
+
+bool SwitchDevice::isDiscarding(std::uint32_t out, std::uint32_t priority) const {
+  const auto storm = storms_.find({out, priority});
+  return storm != storms_.end() && now() < storm->second.discarding_until;
+}
 
 // Simulated senders are exactly periodic, so at a sharp limit the same one would always get the last room. A
 // few packets of noise stand in for the drift of real clocks (assumed).
@@ -37,6 +61,10 @@ inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packe
       return true;
     }
     drops().record(*this, in, packet, DropCause::LossyQueue);
+    return false;
+  }
+  if (watchdog_ && isDiscarding(out, packet.priority)) {
+    drops().record(*this, in, packet, DropCause::Watchdog);
     return false;
   }
   using Admission = SharedBuffer::Admission;
@@ -84,9 +112,10 @@ inline bool SwitchDevice::isCongested(std::int32_t queue_cells) {
 inline std::uint32_t SwitchDevice::sendNext(std::uint32_t out, std::uint32_t priority) {
   TrafficClass& sending = classAt(out, priority);
   Packet& packet = sending.queue.front();
-  if (isCongested(sending.queue_cells) && packet.is(Packet::Data) && !packet.is(Packet::Marked)) {
+  if (isCongested(sending.queue_cells) && packet.is(Packet::Data) && packet.ecn_capable &&
+      !packet.is(Packet::Marked)) {
     packet.flags |= Packet::Marked;
-    ++ecn_marks_;
+    ++ecn_marks_[out];
   }
   sending.queue.pop();
   if (sending.queue.empty()) {
@@ -117,7 +146,7 @@ inline void SwitchDevice::serve(std::uint32_t out) {
 // that its last packet has just left, and its collisions further on with it.
 std::uint32_t SwitchDevice::leastLoaded(const Packet& packet) {
   constexpr Bytes kGrade = kibibytes(8);
-  const std::span<const std::uint16_t> hops = table_.nextHops(packet.destination);
+  const std::span<const std::uint16_t> hops = table_->nextHops(packet.destination);
   const auto grade = [&](std::uint32_t out) {
     return buffer_.bytesOf(classAt(out, packet.priority).queue_cells) / kGrade;
   };
@@ -130,13 +159,22 @@ std::uint32_t SwitchDevice::leastLoaded(const Packet& packet) {
   return best;
 }
 
+// Only data is spread over paths, so that acknowledgements stay in order.
+inline std::uint32_t SwitchDevice::route(const Packet& packet) {
+  if ((adaptive_ || sprays_) && packet.is(Packet::Data) && !packet.keeps_order &&
+      !table_->isLocal(packet.destination)) {
+    return adaptive_ ? leastLoaded(packet)
+                     : table_->sprayedPort(packet.destination, packet.header_hash, packet.sequence);
+  }
+  return table_->portFor(packet.destination, packet.header_hash);
+}
+
 inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
-  // Only data is spread over paths, so that acknowledgements stay in order.
-  const bool spreads = packet.is(Packet::Data);
-  const bool adapts = adaptive_ && spreads && !table_.isLocal(packet.destination);
-  const std::uint32_t out =
-      adapts ? leastLoaded(packet)
-             : table_.portFor(packet.destination, packet.header_hash, spreads ? packet.sequence : 0);
+  if (packet.frame_bytes > largest_frame_) [[unlikely]] {
+    drops().record(*this, in, packet, DropCause::Oversize);
+    return;
+  }
+  const std::uint32_t out = route(packet);
   Port& port = ports_[out];
   const PriorityMask priority = maskOf(packet.priority);
   // A packet gives up its cells when it starts to leave, so one that need not wait never takes any.
@@ -154,6 +192,26 @@ inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
   serve(out);
 }
 
+// A long pause is refreshed often, so the watchdog needs no timer. The queue stays blocked while it discards.
+void SwitchDevice::watch(std::uint32_t out, ControlFrame frame) {
+  for (PriorityMask rest = frame.priorities & lossless_; rest != 0; rest &= rest - 1) {
+    const std::uint32_t priority = std::countr_zero(rest);
+    sim::Fifo<Packet>& queue = classAt(out, priority).queue;
+    const bool begins = !queue.empty() && ports_[out].pausedFor(priority, now()) >= watchdog_->detect;
+    if (!begins && !isDiscarding(out, priority)) continue;
+    Storms& storms = storms_[{out, priority}];
+    storms.count += begins ? 1 : 0;
+    if (frame.amount > 0) storms.discarding_until = now() + watchdog_->restore;
+    ports_[out].hold(priority, now(), storms.discarding_until);
+    while (!queue.empty()) {
+      const Packet& packet = queue.pop();
+      drops().record(*this, packet.ingress_port, packet, DropCause::Watchdog);
+      release(out, packet);
+    }
+    waiting_[out] = without(waiting_[out], maskOf(priority));
+  }
+}
+
 inline void SwitchDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
   if (inbox < portCount()) {
     forward(inbox, packet);
@@ -161,6 +219,7 @@ inline void SwitchDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
   }
   const std::uint32_t port = inbox - portCount();
   ports_[port].obey(now(), ControlFrame::decode(packet));
+  if (watchdog_) watch(port, ControlFrame::decode(packet));
   if (waiting_[port] != 0) serve(port);
 }
 

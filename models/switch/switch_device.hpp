@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "models/link/network_device.hpp"
@@ -14,15 +15,29 @@ namespace fabsim {
 // pipeline latency already spent.
 class SwitchDevice final : public NetworkDevice {
  public:
-  SwitchDevice(const Fabric& fabric, std::uint32_t ports, const ForwardingTable& table,
-               sim::RandomStream random);
+  SwitchDevice(const Fabric& fabric, const Switch& settings, std::uint32_t ports,
+               const ForwardingTable& table, sim::RandomStream random);
 
   Port& port(std::uint32_t index) override { return ports_[index]; }
+  void revisit(std::uint32_t port, Time time) override { setTimer(port, time); }
+  Bytes backlog(std::uint32_t port, Time now) override;
+
+  // The table must outlive its use.
+  void useTable(const ForwardingTable& table) { table_ = &table; }
+
   const sim::Fifo<Packet>& queue(std::uint32_t port, std::uint32_t priority) const {
     return classes_[priority * portCount() + port].queue;
   }
   Bytes peakBuffer() const { return buffer_.peak(); }
-  std::int64_t ecnMarks() const { return ecn_marks_; }
+  std::int64_t ecnMarks(std::uint32_t port) const { return ecn_marks_[port]; }
+
+  // What the watchdog has found at one port and priority.
+  struct Storms {
+    std::int64_t count = 0;
+    Time discarding_until;
+  };
+  using Lane = std::pair<std::uint32_t, std::uint32_t>;
+  const std::map<Lane, Storms>& storms() const { return storms_; }
 
  private:
   friend NetworkProcess;
@@ -38,6 +53,9 @@ class SwitchDevice final : public NetworkDevice {
   void onMessage(std::uint32_t inbox, const Packet& packet);
   void onTimer(std::uint32_t timer);
 
+  void watch(std::uint32_t out, ControlFrame frame);
+  bool isDiscarding(std::uint32_t out, std::uint32_t priority) const;
+  std::uint32_t route(const Packet& packet);
   std::uint32_t leastLoaded(const Packet& packet);
   void forward(std::uint32_t in, const Packet& packet);
   std::int32_t blurred(std::int32_t queue_cells, std::int32_t packet_cells);
@@ -51,18 +69,21 @@ class SwitchDevice final : public NetworkDevice {
     return classes_[priority * portCount() + port];
   }
 
-  const ForwardingTable& table_;
+  const ForwardingTable* table_;
   PriorityMask lossless_;
   bool uses_credits_;
-  bool adaptive_;
+  bool adaptive_, sprays_;
+  std::uint16_t largest_frame_;
   std::optional<Ecn> ecn_;
-  std::int64_t ecn_marks_ = 0;
   sim::RandomStream random_;
   SharedBuffer buffer_;
   std::vector<Port> ports_;
   std::vector<PriorityMask> waiting_;  // each port's queues that hold packets
   std::vector<Scheduler> schedulers_;
   std::vector<TrafficClass> classes_;  // by priority first, since a run uses few
+  std::vector<std::int64_t> ecn_marks_;
+  std::optional<Watchdog> watchdog_;
+  std::map<Lane, Storms> storms_;
 };
 
 }  // namespace fabsim

@@ -11,12 +11,13 @@ namespace {
 
 using SwitchGraph = boost::compressed_sparse_row_graph<boost::directedS>;
 
-SwitchGraph switchGraph(const Topology& topology) {
+SwitchGraph switchGraph(const Topology& topology, const std::set<PortRef>& down) {
   std::vector<std::pair<int, int>> edges;
   const int switches = static_cast<int>(topology.devices.size()) - topology.hosts;
   for (int from = 0; from < switches; ++from) {
     for (const Socket& socket : topology.devices[topology.hosts + from].ports) {
-      if (!topology.isHost(socket.peer.device)) edges.emplace_back(from, socket.peer.device - topology.hosts);
+      if (!topology.isHost(socket.peer.device) && !down.contains(socket.peer))
+        edges.emplace_back(from, socket.peer.device - topology.hosts);
     }
   }
   return {boost::edges_are_sorted, edges.begin(), edges.end(), static_cast<std::size_t>(switches)};
@@ -35,16 +36,23 @@ bool isEdge(const Device& device) { return device.tier == 1; }
 
 }  // namespace
 
-Routes::Routes(const Topology& topology, Routing routing, std::uint64_t seed)
-    : topology_(topology), tables_(topology.devices.size() - topology.hosts) {
-  const SwitchGraph graph = switchGraph(topology);
+Routes::Routes(const Scenario& scenario, const Topology& topology, std::set<PortRef> down)
+    : topology_(topology), down_(std::move(down)), tables_(topology.devices.size() - topology.hosts) {
+  const Fabric& fabric = scenario.fabric;
+  const SwitchGraph graph = switchGraph(topology, down_);
+  const SwitchGraph whole = switchGraph(topology, {});
   int edges = 0;
   for (std::size_t i = 0; i < tables_.size(); ++i) {
-    tables_[i].routing_ = routing;
-    tables_[i].seed_ = sim::RandomStream(seed, "ecmp", i).next();
+    ForwardingTable& table = tables_[i];
+    table.by_destination_ = fabric.routing == Routing::Static || fabric.type == FabricType::InfiniBand;
+    table.linear_ = fabric.hash.function != Hash::Function::Mixed;
+    const std::optional<std::uint64_t> seed = fabric.switchAt(static_cast<int>(i)).hash_seed;
+    table.seed_ = seed ? sim::RandomStream(*seed, "given", 0).next()
+                       : sim::RandomStream(scenario.seed, "ecmp", i).next();
     if (!isEdge(topology.devices[topology.hosts + i])) continue;
-    tables_[i].own_edge_ = edges++;
-    addRoutes(distancesFrom(graph, i));
+    table.own_edge_ = edges++;
+    const std::vector<int> distances = distancesFrom(graph, i);
+    addRoutes(distances, down_.empty() ? distances : distancesFrom(whole, i));
   }
   numberDestinations();
 }
@@ -72,14 +80,18 @@ std::int64_t Routes::entryCount(const Topology& topology) {
 }
 
 // Appends every switch's entry for the next edge switch.
-void Routes::addRoutes(const std::vector<int>& distances) {
+void Routes::addRoutes(const std::vector<int>& distances, const std::vector<int>& when_whole) {
   std::vector<std::uint16_t> closer;
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     const std::vector<Socket>& ports = topology_.devices[topology_.hosts + i].ports;
     closer.clear();
     for (std::size_t port = 0; port < ports.size(); ++port) {
       const int peer = ports[port].peer.device - topology_.hosts;
-      if (peer >= 0 && distances[peer] < distances[i]) closer.push_back(static_cast<std::uint16_t>(port));
+      if (peer < 0) continue;
+      const bool leads_there = distances[i] < 0
+                                   ? when_whole[peer] < when_whole[i]
+                                   : !down_.contains(ports[port].peer) && distances[peer] < distances[i];
+      if (leads_there) closer.push_back(static_cast<std::uint16_t>(port));
     }
     ForwardingTable& table = tables_[i];
     const auto same = std::find_if(table.groups_.begin(), table.groups_.end(), [&](const auto& group) {
@@ -94,27 +106,37 @@ void Routes::addRoutes(const std::vector<int>& distances) {
   }
 }
 
-Address Routes::addressOf(NicRef nic) const {
-  const PortRef peer = topology_[{nic.host, nic.nic}].peer;
+Address Routes::addressOf(PortRef port) const {
+  const PortRef peer = topology_[port].peer;
   if (topology_.isHost(peer.device)) return {};
   return {static_cast<std::uint16_t>(tableOf(peer.device).own_edge_), static_cast<std::uint16_t>(peer.port)};
 }
 
-bool Routes::connects(NicRef from, NicRef to) const {
-  const PortRef first = topology_[{from.host, from.nic}].peer;
-  const PortRef last = topology_[{to.host, to.nic}].peer;
-  if (first.device < topology_.hosts || last.device < topology_.hosts)
-    return first == PortRef{to.host, to.nic};
+bool Routes::connects(PortRef from, PortRef to) const {
+  const PortRef first = topology_[from].peer;
+  if (first.device < topology_.hosts || topology_[to].peer.device < topology_.hosts) return first == to;
   return tableOf(first.device).reaches(addressOf(to));
 }
 
-std::vector<PortRef> Routes::path(NicRef from, NicRef to, std::uint32_t header_hash) const {
-  std::vector<PortRef> ports{{from.host, from.nic}};
+std::vector<PortRef> Routes::path(PortRef from, PortRef to, std::uint32_t header_hash) const {
+  std::vector<PortRef> ports{from};
   for (int device = topology_[ports.back()].peer.device; !topology_.isHost(device);
        device = topology_[ports.back()].peer.device) {
     ports.push_back({device, static_cast<int>(tableOf(device).portFor(addressOf(to), header_hash))});
   }
   return ports;
+}
+
+std::set<int> Routes::switchesBetween(PortRef from, PortRef to) const {
+  std::set<int> switches;
+  for (std::vector<int> next{topology_[from].peer.device}; !next.empty();) {
+    const int device = next.back();
+    next.pop_back();
+    if (topology_.isHost(device) || !switches.insert(device).second) continue;
+    for (const int port : tableOf(device).nextHops(addressOf(to)))
+      next.push_back(topology_[{device, port}].peer.device);
+  }
+  return switches;
 }
 
 }  // namespace fabsim

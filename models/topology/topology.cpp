@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+
+#include "scenarios/clos_wiring.hpp"
 
 namespace fabsim {
 namespace {
@@ -13,15 +16,35 @@ class Builder {
   explicit Builder(const Scenario& scenario) : scenario_(scenario), fabric_(scenario.fabric) {
     topology_.hosts = static_cast<int>(scenario.hosts.size());
     for (const Host& host : scenario.hosts) {
-      topology_.devices.push_back({host.name, 0, std::vector<Socket>(host.nics.size())});
+      Device& device = topology_.devices.emplace_back(Device{host.name, 0, {}});
+      for (const Nic& nic : host.nics) {
+        Socket socket;
+        socket.nic = static_cast<int>(device.first_port.size());
+        device.first_port.push_back(static_cast<int>(device.ports.size()));
+        device.ports.insert(device.ports.end(), nic.ports, socket);
+      }
     }
+    for (const std::string& name : switchNames(fabric_)) topology_.devices.push_back({name, 2, {}});
   }
 
-  Topology operator()(const ClosTopology& clos) {
-    const int first_leaf = addSwitches("leaf", clos.pods * clos.leaves, 1);
-    const int first_spine = addSwitches("spine", clos.pods * clos.spines, 2);
-    const int first_core = addSwitches("core", clos.cores, 3);
-    cableHosts(clos, first_leaf);
+  Topology build() {
+    std::visit(*this, fabric_.topology);
+    cableOtherNetworks();
+    for (const LinkOverride& change : fabric_.link_overrides) {
+      for (const PortRef end : selectLinks(scenario_, topology_, change.links)) apply(change, end);
+    }
+    return std::move(topology_);
+  }
+
+  void operator()(const ClosTopology& clos) {
+    const int first_leaf = topology_.hosts;
+    const int first_spine = first_leaf + clos.pods * clos.leaves;
+    const int first_core = first_spine + clos.pods * clos.spines;
+    for (int leaf = first_leaf; leaf < first_spine; ++leaf) topology_.devices[leaf].tier = 1;
+    for (int core = 0; core < clos.cores; ++core) topology_.devices[first_core + core].tier = 3;
+    forEachLeafPort(clos, scenario_.hosts, [&](NicRef nic, int member, int leaf) {
+      if (settingsOf(nic).network.empty()) plugIn(topology_.portOf(nic, member), newPort(first_leaf + leaf));
+    });
     for (int leaf = 0; leaf < clos.pods * clos.leaves; ++leaf) {
       for (int spine = 0; spine < clos.spines; ++spine) {
         trunk(first_leaf + leaf, first_spine + leaf / clos.leaves * clos.spines + spine, clos.uplinks);
@@ -33,50 +56,52 @@ class Builder {
         trunk(first_spine + spine, first_core + core, clos.core_uplinks);
       }
     }
-    return std::move(topology_);
   }
 
-  Topology operator()(const DirectTopology& /*direct*/) {
+  void operator()(const DirectTopology& /*direct*/) {
     const auto nics = std::min(scenario_.hosts[0].nics.size(), scenario_.hosts[1].nics.size());
     for (int nic = 0; nic < static_cast<int>(nics); ++nic) {
-      connect({0, nic}, {1, nic}, speedOf({0, nic}), fabric_.host_cable);
+      const Nic& a = settingsOf({0, nic});
+      const Nic& b = settingsOf({1, nic});
+      if (!a.network.empty() || !b.network.empty()) continue;
+      for (int member = 0; member < std::min(a.ports, b.ports); ++member)
+        plugIn(topology_.portOf({0, nic}, member), topology_.portOf({1, nic}, member));
     }
-    return std::move(topology_);
   }
 
-  Topology operator()(const CabledTopology& cabled) {
-    for (const std::string& name : cabled.switches) topology_.devices.push_back({name, 2, {}});
+  void operator()(const CabledTopology& cabled) {
     for (const Cable& cable : cabled.cables) {
-      const PortRef a = portOf(cable.a);
-      const PortRef b = portOf(cable.b);
+      const PortRef a = freePort(cable.a);
+      const PortRef b = freePort(cable.b);
       connect(a, b, cable.speed, cable.length);
       if (topology_.isHost(a.device) != topology_.isHost(b.device)) {
         topology_.devices[std::max(a.device, b.device)].tier = 1;
       }
     }
-    return std::move(topology_);
   }
 
  private:
-  int addSwitches(std::string_view prefix, int count, int tier) {
-    const int first = static_cast<int>(topology_.devices.size());
-    for (int i = 0; i < count; ++i) topology_.devices.push_back({fmt::format("{}{}", prefix, i), tier, {}});
-    return first;
+  // Their cabling is unknown, so each is one switch.
+  void cableOtherNetworks() {
+    std::map<std::string, int> switches;
+    for (int host = 0; host < topology_.hosts; ++host) {
+      for (int port = 0; port < std::ssize(topology_.devices[host].ports); ++port) {
+        const Nic& nic = settingsOf(topology_.nicAt({host, port}));
+        if (isOnFabric(nic)) continue;
+        const auto [entry, is_new] = switches.try_emplace(nic.network, topology_.devices.size());
+        if (is_new) topology_.devices.push_back({nic.network, 1, {}});
+        plugIn({host, port}, newPort(entry->second));
+      }
+    }
   }
 
-  void cableHosts(const ClosTopology& clos, int first_leaf) {
-    int most_nics = 1;
-    for (const Host& host : scenario_.hosts)
-      most_nics = std::max(most_nics, static_cast<int>(host.nics.size()));
-    const int width = clos.wiring == Wiring::Rail ? std::min(clos.leaves, most_nics) : 1;
-    const int groups = clos.pods * clos.leaves / width;
-    for (int host = 0; host < topology_.hosts; ++host) {
-      const int group = clos.hosts_per_leaf ? host / *clos.hosts_per_leaf
-                                            : static_cast<int>(std::int64_t{host} * groups / topology_.hosts);
-      for (int nic = 0; nic < static_cast<int>(scenario_.hosts[host].nics.size()); ++nic) {
-        connect({host, nic}, newPort(first_leaf + group * width + nic % width), speedOf({host, nic}),
-                fabric_.host_cable);
-      }
+  void apply(const LinkOverride& change, PortRef end) {
+    const PortRef peer = topology_[end].peer;
+    for (Socket* socket : {&socketAt(end), &socketAt(peer)}) {
+      socket->speed = negotiated(end, peer, change.speed.value_or(socket->speed));
+      socket->length = change.length.value_or(socket->length);
+      socket->fec = change.fec.value_or(socket->fec);
+      socket->bit_error_rate = change.bit_error_rate.value_or(socket->bit_error_rate);
     }
   }
 
@@ -91,19 +116,33 @@ class Builder {
     return {device, static_cast<int>(ports.size()) - 1};
   }
 
-  PortRef portOf(const std::variant<NicRef, SwitchRef>& end) {
-    if (const auto* nic = std::get_if<NicRef>(&end)) return {nic->host, nic->nic};
-    return newPort(topology_.hosts + std::get<SwitchRef>(end).index);
+  PortRef freePort(const LinkEnd& end) {
+    const auto* nic = std::get_if<NicRef>(&end);
+    if (nic == nullptr) return newPort(topology_.hosts + std::get<SwitchRef>(end).index);
+    PortRef port = topology_.portOf(*nic);
+    while (topology_[port].cabled()) ++port.port;
+    return port;
   }
 
-  Rate speedOf(PortRef nic) const { return scenario_.hosts[nic.device].nics[nic.port].speed; }
+  const Nic& settingsOf(NicRef nic) const { return scenario_.hosts[nic.host].nics[nic.nic]; }
+  Socket& socketAt(PortRef at) { return topology_.devices[at.device].ports[at.port]; }
+
+  Rate negotiated(PortRef a, PortRef b, Rate speed) const {
+    for (const PortRef end : {a, b}) {
+      if (topology_.isHost(end.device)) speed = std::min(speed, settingsOf(topology_.nicAt(end)).speed);
+    }
+    return speed;
+  }
+
+  void plugIn(PortRef nic, PortRef peer) {
+    connect(nic, peer, settingsOf(topology_.nicAt(nic)).speed, fabric_.host_cable);
+  }
 
   void connect(PortRef a, PortRef b, Rate speed, Length length) {
-    for (const PortRef end : {a, b}) {
-      if (topology_.isHost(end.device)) speed = std::min(speed, speedOf(end));
+    for (const auto& [end, peer] : {std::pair(a, b), std::pair(b, a)}) {
+      socketAt(end) = {peer,        negotiated(a, b, speed), length,
+                       fabric_.fec, fabric_.bit_error_rate,  topology_[end].nic};
     }
-    topology_.devices[a.device].ports[a.port] = {b, speed, length};
-    topology_.devices[b.device].ports[b.port] = {a, speed, length};
   }
 
   const Scenario& scenario_;
@@ -111,15 +150,53 @@ class Builder {
   Topology topology_;
 };
 
+int deviceOf(const Topology& topology, const LinkEnd& end) {
+  const auto* nic = std::get_if<NicRef>(&end);
+  return nic != nullptr ? nic->host : topology.hosts + std::get<SwitchRef>(end).index;
+}
+
+bool isAt(const Topology& topology, PortRef port, const LinkEnd& end) {
+  const auto* nic = std::get_if<NicRef>(&end);
+  return port.device == deviceOf(topology, end) && (nic == nullptr || topology[port].nic == nic->nic);
+}
+
 }  // namespace
 
-Topology buildTopology(const Scenario& scenario) {
-  return std::visit(Builder(scenario), scenario.fabric.topology);
+Topology buildTopology(const Scenario& scenario) { return Builder(scenario).build(); }
+
+std::vector<PortRef> selectLinks(const Scenario& scenario, const Topology& topology,
+                                 const LinkSelection& links) {
+  std::vector<PortRef> ends;
+  PortRef example;
+  const int device = deviceOf(topology, links.a);
+  for (int port = 0; port < std::ssize(topology.devices[device].ports); ++port) {
+    const PortRef end{device, port};
+    if (!topology[end].cabled() || !isAt(topology, end, links.a)) continue;
+    example = end;
+    if (!links.b || isAt(topology, topology[end].peer, *links.b)) ends.push_back(end);
+  }
+  if (example.device < 0) scenario.source.refuse(links.key, "has no link");
+  if (ends.empty()) {
+    scenario.source.refuse(links.key, "no link joins these two; one that exists is " +
+                                          describeLink(scenario, topology, example));
+  }
+  if (!links.member) return ends;
+  if (*links.member >= std::ssize(ends)) {
+    scenario.source.refuse(links.key,
+                           fmt::format("has members 0 to {}, and no {}", ends.size() - 1, *links.member));
+  }
+  return {ends[*links.member]};
+}
+
+std::string describeNic(const Scenario& scenario, NicRef nic) {
+  return scenario.hosts[nic.host].name + ":" + scenario.hosts[nic.host].nics[nic.nic].name;
 }
 
 std::string describeEnd(const Scenario& scenario, const Topology& topology, PortRef port) {
-  const std::string& name = topology.devices[port.device].name;
-  return topology.isHost(port.device) ? name + ":" + scenario.hosts[port.device].nics[port.port].name : name;
+  if (!topology.isHost(port.device)) return topology.devices[port.device].name;
+  const NicRef nic = topology.nicAt(port);
+  if (scenario.hosts[nic.host].nics[nic.nic].ports == 1) return describeNic(scenario, nic);
+  return fmt::format("{}/{}", describeNic(scenario, nic), port.port - topology.portOf(nic).port);
 }
 
 std::string describeLink(const Scenario& scenario, const Topology& topology, PortRef from) {

@@ -23,14 +23,18 @@ struct Socket {
   PortRef peer;
   Rate speed;
   Length length;
+  Fec fec = Fec::Auto;
+  double bit_error_rate = 0;
+  int nic = 0;  // in a host
 
   bool cabled() const { return peer.device >= 0; }
 };
 
 struct Device {
   std::string name;
-  int tier = 0;               // 0 for hosts, 1 for switches with hosts, and so on upwards
-  std::vector<Socket> ports;  // a host's port i is its NIC i
+  int tier = 0;                   // 0 for hosts, 1 for switches with hosts, and so on upwards
+  std::vector<Socket> ports;      // a host's are those of its NICs, in order
+  std::vector<int> first_port{};  // of each NIC
 };
 
 // The cabling, whichever way the scenario gave it.
@@ -40,6 +44,11 @@ struct Topology {
 
   bool isHost(int device) const { return device < hosts; }
   const Socket& operator[](PortRef at) const { return devices[at.device].ports[at.port]; }
+
+  PortRef portOf(NicRef nic, int member = 0) const {
+    return {nic.host, devices[nic.host].first_port[nic.nic] + member};
+  }
+  NicRef nicAt(PortRef port) const { return {port.device, (*this)[port].nic}; }
 
   template <class Visit>
   void forEachCabledPort(Visit visit) const {
@@ -53,7 +62,13 @@ struct Topology {
 
 Topology buildTopology(const Scenario& scenario);
 
-// "host3:mlx5_0" for a NIC, "leaf2" for a switch.
+// One end of each link. Throws InputError if there is none.
+std::vector<PortRef> selectLinks(const Scenario& scenario, const Topology& topology,
+                                 const LinkSelection& links);
+
+std::string describeNic(const Scenario& scenario, NicRef nic);
+
+// "host3:mlx5_0" for a NIC, "host3:mlx5_0/1" for one of several ports, "leaf2" for a switch.
 std::string describeEnd(const Scenario& scenario, const Topology& topology, PortRef port);
 
 // "leaf2 -> spine0", with the number of the link where there are parallel ones.

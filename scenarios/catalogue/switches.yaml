@@ -25,6 +25,7 @@ Spectrum-2:
   type: [roce, vendor]
   buffer: [34287552, SONiC's buffer pool]
   cell: [144, SONiC]
+  pfc.alpha_base: [0.00390625, mstflint's register descriptions]
 
 Spectrum-3:
   like: Spectrum-2
@@ -34,6 +35,7 @@ Spectrum-4:
   type: [roce, vendor]
   buffer: [158229504, SONiC's buffer pool]
   cell: [192, SONiC]
+  pfc.alpha_base: [0.00390625, mstflint's register descriptions]
 
 CE8855:
   type: [roce, vendor]

@@ -12,6 +12,7 @@ inline constexpr int kMaxNameLength = 253;
 
 inline constexpr int kMaxHosts = 16'384;
 inline constexpr int kMaxNics = 16;
+inline constexpr int kMaxNumaNodes = 32;
 inline constexpr int kMaxOverrides = 2'048;
 inline constexpr int kMaxHostKinds = 1'024;
 
@@ -19,6 +20,8 @@ inline constexpr int kMaxSwitches = 32'768;
 inline constexpr int kMaxSwitchPorts = 2'048;
 inline constexpr int kMaxClosLinks = 1'048'576;
 inline constexpr int kMaxListedLinks = 262'144;
+inline constexpr int kMaxFabricOverrides = 256;
+inline constexpr int kMaxFaults = 256;
 
 inline constexpr int kMaxSizes = 256;
 inline constexpr int kMaxVariables = 256;

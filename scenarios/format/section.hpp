@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,13 @@ class Section {
   const Node& getOr(std::string_view name, Node value, std::string_view origin = "") const;
   const Node& getOr(std::string_view name, std::string text, std::string_view origin = "") const;
   const Node& getOr(std::string_view name, std::int64_t number, std::string_view origin = "") const;
+
+  // For an enumeration that is in the order of the key's words.
+  template <class Enum>
+  Enum choice(std::string_view name) const {
+    const Words& words = declared(name).words;
+    return static_cast<Enum>(std::find(words.begin(), words.end(), get(name).text) - words.begin());
+  }
 
   // Writes in every declared default, for keys that no model reads.
   void fillDefaults() const;

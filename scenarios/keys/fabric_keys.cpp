@@ -1,4 +1,3 @@
-#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/scenario.hpp"
@@ -8,14 +7,6 @@ namespace {
 
 Key lengthKey(std::string_view name, std::string_view help) {
   return Key(name, help).quantity(Unit::Distance, "0.1m", "100km");
-}
-
-Key bufferKey(std::string_view name, std::string_view help) {
-  return Key(name, help).quantity(Unit::Size, "0", "16GiB");
-}
-
-Key alphaKey(std::string_view name, std::string_view help) {
-  return Key(name, help).quantity(Unit::Number, "0.001", "1024");
 }
 
 Key linkKey() {
@@ -73,78 +64,38 @@ Key topologyKey() {
       });
 }
 
-Key switchPfcKey() {
-  return Key("pfc", "When a switch pauses its senders: by alpha, by alpha_index, or by xoff and xon.")
+Key fecKey() {
+  return Key("fec", "Forward error correction.").oneOf({"auto", "none", "firecode", "rs", "ll-rs"});
+}
+
+Key hashKey() {
+  return Key("hash", "How Ethernet switches choose among equal paths and a bond's ports.")
       .map({
-          pfcPrioritiesKey("priorities"),
-          alphaKey("alpha", "A port and priority pauses at this multiple of the free shared buffer.")
-              .byDefault("0.125", kAssumed),
-          Key("alpha_index", "Alpha as 2^(index - 7): Broadcom's usual ladder, unverified.")
-              .integer(0, 10)
-              .derived("alpha applies"),
-          bufferKey("xon_offset", "It resumes this far below the alpha threshold.")
-              .byDefault("6KB", "Huawei CloudEngine reference"),
-          bufferKey("xoff", "A fixed threshold to pause at.").derived("alpha applies"),
-          bufferKey("xon", "A fixed threshold to resume at.").derived("alpha applies"),
-          Key("headroom", "Room for what arrives after a pause, for each port and lossless priority.")
-              .quantity(Unit::SizeOrCells, "0", "16GiB")
-              .derived("enough for the worst link", "SONiC's Spectrum formula"),
-          bufferKey("headroom_pool",
-                    "Buffer set aside for headroom; auto is their sum, at most half the buffer.")
-              .oneOf({"auto"})
-              .byDefault("auto", kAssumed),
+          Key("function",
+              "mixed is as good as random. crc and xor are linear: a seed only renumbers their choices.")
+              .oneOf({"mixed", "crc", "xor"})
+              .byDefault("mixed", kAssumed),
+          Key("fields", "IP addresses, UDP ports, and the destination queue pair.")
+              .oneOf({"ip", "ip+port", "ip+port+qp"})
+              .byDefault("ip+port", kAssumed),
       });
 }
 
-Key ecnKey() {
-  constexpr std::string_view kCumulus = "Cumulus Linux's RoCE profile";
-  return Key("ecn", "Marking of packets by the length of their egress queue.")
-      .oneOf({"true", "false"})
-      .emptyMapAs("true")
-      .derived("true on RoCE")
-      .fromFactory("false")
-      .map({
-          bufferKey("kmin", "Below this no packet is marked.").byDefault("150KB", kCumulus),
-          bufferKey("kmax", "Above this every packet is marked.").byDefault("1500KB", kCumulus),
-          Key("pmax", "The probability at kmax, which rises linearly from kmin.")
-              .quantity(Unit::Fraction, "0", "1")
-              .byDefault("100%", kCumulus),
-      });
-}
-
-Key switchKey() {
-  return Key("switch", "Settings of every switch.")
-      .map({
-          Key("model", "A switch of the catalogue, whose figures replace the defaults.")
-              .oneOf(switchModels())
-              .derived("none"),
-          Key("buffer", "Packet memory that all ports share.")
-              .quantity(Unit::Size, "64KiB", "16GiB")
-              .byDefault("32MiB", "Trident 3"),
-          Key("cell", "Unit in which the buffer is allocated.")
-              .quantity(Unit::Size, "16", "1024")
-              .byDefault("256", "Trident 3"),
-          delayKey("latency", "Forwarding delay of a data packet.")
-              .byDefault("500ns")
-              .derived("on InfiniBand 130ns, as Quantum", kAssumed),
-          alphaKey("lossy_alpha", "A lossy egress queue may hold this multiple of the free shared buffer.")
-              .byDefault("1", kAssumed),
-          switchPfcKey(),
-          ecnKey(),
-          schedulingKey(),
-          Key("vl_buffer", "InfiniBand: the receive buffer of a virtual lane, in switches and NICs.")
-              .quantity(Unit::Size, "8KiB", "16MiB")
-              .byDefault("64KiB", kAssumed),
-          Key("credit_update",
-              "InfiniBand: freed space is advertised once there is this much; 0 is packet by packet.")
-              .quantity(Unit::Size, "0", "128KiB")
-              .byDefault("0", kAssumed),
-          delayKey("credit_delay", "InfiniBand: a port's time to act on new credits.")
-              .byDefault("100ns", kAssumed),
-          Key("sl2vl", "InfiniBand: the virtual lane of each service level.")
-              .list(each().integer(0, kPriorities - 1), kServiceLevels, kServiceLevels)
-              .derived("the level modulo 8", kAssumed),
-      });
+Key overridesKey() {
+  const Keys own{
+      linkSelectionKey().derived("switches applies"),
+      linkMemberKey(),
+      speedKey("speed", "What the links negotiated; a slower NIC still wins.").derived("unchanged"),
+      lengthKey("length", "Length of their cables.").derived("unchanged"),
+      fecKey().derived("unchanged"),
+      errorRateKey("Their bit error rate before FEC.").derived("unchanged"),
+      Key("switches", "Instead of link: names or Slurm lists of switches, with keys of fabric.switch.")
+          .list(each().text(), 1, kMaxSwitches)
+          .derived("link applies"),
+  };
+  return Key("overrides", "Changes for some links or switches; later ones win.")
+      .list(each().map(own + switchKey().members), 0, kMaxFabricOverrides)
+      .derived("none");
 }
 
 }  // namespace
@@ -152,7 +103,7 @@ Key switchKey() {
 Key fabricKey() {
   return Key("fabric", "The network.")
       .map({
-          Key("type", "The transport. Only `fabsim schedule` takes tcp.")
+          Key("type", "The transport; tcp is Ethernet without RDMA.")
               .oneOf({"roce", "infiniband", "tcp"})
               .byDefault("roce"),
           speedKey(
@@ -164,14 +115,15 @@ Key fabricKey() {
                   lengthKey("host", "From a NIC.").byDefault("7m", kAssumed),
                   lengthKey("uplink", "Between switches.").byDefault("50m", kAssumed),
               }),
-          Key("fec", "Forward error correction.")
-              .oneOf({"auto", "none", "firecode", "rs", "ll-rs"})
-              .byDefault("auto"),
-          Key("ber", "Bit error rate before FEC.").quantity(Unit::Number, "0", "0.01").byDefault("0"),
+          fecKey().byDefault("auto"),
+          errorRateKey("Bit error rate before FEC.").byDefault("0"),
           Key("routing", "How a switch chooses among equal paths.")
               .oneOf({"ecmp", "static", "adaptive", "spray"})
               .derived("static on InfiniBand, otherwise ecmp"),
-          Key("reroute_delay", "From a fault until routes change.").notModelled(),
+          hashKey(),
+          Key("reroute_delay", "From a link going down or up until routes and bonds follow.")
+              .quantity(Unit::Duration, "0", "60s")
+              .byDefault("100ms", kAssumed),
           delayKey("pause_response", "A port's time to obey a pause; auto is half of what IEEE 802.3 allows.")
               .oneOf({"auto"})
               .byDefault("auto", kAssumed),
@@ -179,6 +131,7 @@ Key fabricKey() {
               .integer(512, 65535)
               .byDefault("65535", "Linux mlxsw driver"),
           switchKey(),
+          overridesKey(),
       });
 }
 

@@ -21,6 +21,10 @@ Key flowKey() {
           .quantity(Unit::Duration, "1us", "60s")
           .derived("once"),
       Key("sl", "InfiniBand service level.").integer(0, kServiceLevels - 1).byDefault("0"),
+      Key("gid_index", "The row of each NIC's GID table, on RoCE.")
+          .integer(0, 255)
+          .derived("the first ipv4-v2"),
+      Key("gpu", "Reads and writes this GPU's memory at both ends.").integer(0, 15).derived("host memory"),
       Key("timeout", "An acknowledgement may take 4.096 us times 2 to this power; 0 waits for ever.")
           .integer(0, 31)
           .byDefault("14", "perftest"),

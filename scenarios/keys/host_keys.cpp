@@ -5,72 +5,114 @@
 namespace fabsim::input {
 namespace {
 
-using Keys = std::vector<Key>;
-
 constexpr std::string_view kConnectX6 = "a published ConnectX-6 Dx buffer dump";
 
-Keys operator+(Keys first, const Keys& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Key pcieKey(std::string_view help) {
-  return Key("pcie", help)
+Key pcieKey(std::string_view help, std::string_view name = "pcie") {
+  return Key(name, help)
       .oneOf({"gen3x1", "gen3x2", "gen3x4", "gen3x8", "gen3x16", "gen4x1", "gen4x2", "gen4x4", "gen4x8",
               "gen4x16", "gen5x1", "gen5x2", "gen5x4", "gen5x8", "gen5x16"})
       .notModelled({"gen6x1", "gen6x2", "gen6x4", "gen6x8", "gen6x16"});
 }
 
-Keys nicKeys() {
+Key bondKey() {
+  return Key("bond", "Joins a NIC's ports into one interface. A queue pair sends on one of them.")
+      .oneOf({"false", "true"})
+      .emptyMapAs("true")
+      .byDefault("false")
+      .map({
+          Key("policy", "How a queue pair gets its port: in turn, or by a hash of these headers.")
+              .oneOf({"queue-affinity", "layer2", "layer2+3", "layer3+4"})
+              .byDefault("queue-affinity", "mlx5"),
+          Key("leaves", "Leaves that a Clos spreads its ports over.").integer(1, 4).byDefault("1"),
+      });
+}
+
+Keys placementKeys() {
   return {
-      Key("mtu",
-          "On Ethernet the interface's MTU, at least 352: a packet carries the largest of 256 to 4096 bytes "
-          "that leaves 96 spare. On InfiniBand that payload itself.")
-          .integer(256, 9978)
-          .byDefault("4200")
-          .derived("on InfiniBand always 4096", "NVIDIA's advice for 4096-byte packets")
-          .fromFactory("1500"),
-      pfcPrioritiesKey("pfc"),
-      Key("prio2buffer", "The receive buffer of each priority.")
-          .oneOf({"firmware"})
-          .list(each().integer(0, kPriorities - 1), kPriorities, kPriorities)
-          .derived("firmware's, or once buffers are written, 1 for PFC priorities and 0 for the rest"),
-      Key("buffer_size", "The size of each receive buffer.")
-          .oneOf({"firmware"})
-          .list(each().quantity(Unit::Size, "0", "64MiB"), kPriorities, kPriorities)
-          .derived("firmware's, or once buffers are written, 20016 if lossy and up to 589823 if lossless",
-                   kConnectX6),
-      Key("cable_len", "The length the driver is told; fabric.cable is the truth.")
-          .quantity(Unit::WholeMetres, "1", "999")
-          .byDefault("7")
-          .derived("once buffers are written, the least that covers the link, from the true length up",
-                   "mlx5 driver"),
-      Key("port_buffer", "Memory that the eight receive buffers share.")
-          .quantity(Unit::Size, "64KiB", "64MiB")
-          .byDefault("1027728", kConnectX6),
-      Key("cell", "Unit in which receive buffers are allocated.")
-          .quantity(Unit::Size, "16", "1024")
-          .byDefault("144", kConnectX6),
-      delayKey("latency", "Between wire and memory, each way.").byDefault("300ns", kAssumed),
-      schedulingKey(),
-      congestionControlKey(),
-      Key("recovery", "What this NIC asks its senders to repeat after a loss.")
-          .oneOf({"go-back-n", "selective-repeat"})
-          .byDefault("go-back-n", "mlx5"),
-      Key("reordering", "Whether it accepts packets out of order.")
-          .oneOf({"true", "false"})
-          .derived("true if routing is adaptive or spray", kAssumed)
-          .fromFactory("false"),
-      Key("min_timeout", "Firmware's floor under a queue pair's timeout.")
-          .quantity(Unit::Duration, "0", "60s")
-          .byDefault("268ms", "second-hand reports of mlx5 firmware"),
-      Key("adaptive_timeout", "A shorter first timeout, doubled until it reaches the queue pair's.")
-          .quantity(Unit::Duration, "10us", "60s")
-          .oneOf({"off"})
-          .byDefault("off", kAssumed),
-      Key("ports", "Ports of each NIC. More than one is not modelled yet.").integer(1, 4).byDefault("1"),
-      Key("bond", "Bonding of a NIC's ports.").notModelled(),
+      Key("network", "fabric; none, if it has no link; or another name, for one switch that joins such NICs.")
+          .text()
+          .byDefault("fabric"),
+      Key("numa", "Its NUMA node; auto is its GPU's.")
+          .integer(0, kMaxNumaNodes - 1)
+          .oneOf({"auto"})
+          .byDefault("auto"),
+      Key("path",
+          "Its way to its GPU, as nvidia-smi topo -m names it. auto is pix on the fabric, and otherwise phb.")
+          .oneOf({"auto", "pix", "pxb", "phb", "node", "sys"})
+          .byDefault("auto", kAssumed),
   };
+}
+
+Keys nicKeys() {
+  return Keys{
+             Key("mtu",
+                 "On Ethernet the interface's MTU, at least 352: a packet carries the largest of 256 to 4096 "
+                 "bytes "
+                 "that leaves 96 spare. On InfiniBand that payload itself.")
+                 .integer(256, 9978)
+                 .byDefault("4200")
+                 .derived("on InfiniBand always 4096", "NVIDIA's advice for 4096-byte packets")
+                 .fromFactory("1500"),
+             pfcPrioritiesKey("pfc"),
+             Key("prio2buffer", "The receive buffer of each priority.")
+                 .oneOf({"firmware"})
+                 .list(each().integer(0, kPriorities - 1), kPriorities, kPriorities)
+                 .derived("firmware's, or once buffers are written, 1 for PFC priorities and 0 for the rest"),
+             Key("buffer_size", "The size of each receive buffer.")
+                 .oneOf({"firmware"})
+                 .list(each().quantity(Unit::Size, "0", "64MiB"), kPriorities, kPriorities)
+                 .derived(
+                     "firmware's, or once buffers are written, 20016 if lossy and up to 589823 if lossless",
+                     kConnectX6),
+             Key("cable_len", "The length the driver is told; fabric.cable is the truth.")
+                 .quantity(Unit::WholeMetres, "1", "999")
+                 .byDefault("7")
+                 .derived("once buffers are written, the least that covers the link, from the true length up",
+                          "mlx5 driver"),
+             Key("port_buffer", "Memory that the eight receive buffers share.")
+                 .quantity(Unit::Size, "64KiB", "64MiB")
+                 .byDefault("1027728", kConnectX6),
+             Key("cell", "Unit in which receive buffers are allocated.")
+                 .quantity(Unit::Size, "16", "1024")
+                 .byDefault("144", kConnectX6),
+             delayKey("latency", "Between wire and memory, each way.").byDefault("300ns", kAssumed),
+             schedulingKey(),
+             congestionControlKey(),
+             Key("recovery", "What this NIC asks its senders to repeat after a loss.")
+                 .oneOf({"go-back-n", "selective-repeat"})
+                 .byDefault("go-back-n", "mlx5"),
+             Key("reordering", "Whether it accepts packets out of order.")
+                 .oneOf({"true", "false"})
+                 .derived("true if routing is adaptive or spray", kAssumed)
+                 .fromFactory("false"),
+             Key("min_timeout", "Firmware's floor under a queue pair's timeout.")
+                 .quantity(Unit::Duration, "0", "60s")
+                 .byDefault("268ms", "second-hand reports of mlx5 firmware"),
+             Key("adaptive_timeout", "A shorter first timeout, doubled until it reaches the queue pair's.")
+                 .quantity(Unit::Duration, "10us", "60s")
+                 .oneOf({"off"})
+                 .byDefault("off", kAssumed),
+             Key("stall_prevention",
+                 "It stops pausing its switch after so long: ethtool's pfc-prevention-tout.")
+                 .quantity(Unit::Duration, "100us", "8s")
+                 .oneOf({"off"})
+                 .byDefault("8s", "the longest that mlx5 accepts"),
+             Key("traffic_class",
+                 "OFED's tc/1/traffic_class, which replaces the class that software asks for.")
+                 .integer(0, 255)
+                 .oneOf({"off"})
+                 .byDefault("off"),
+             Key("gids", "Its GID table, as show_gids lists it: each row's address and RoCE version.")
+                 .list(each().oneOf({"link-local-v1", "link-local-v2", "ipv4-v1", "ipv4-v2", "ipv6-v1",
+                                     "ipv6-v2", "empty"}),
+                       1, 256)
+                 .derived("link-local-v1, link-local-v2, ipv4-v1, ipv4-v2", "mlx5 with one IPv4 address"),
+             Key("ports", "Ports of each NIC, each at its speed. They share its slot.")
+                 .integer(1, 4)
+                 .byDefault("1"),
+             bondKey(),
+         } +
+         placementKeys();
 }
 
 Key listedNicKey() {
@@ -78,26 +120,56 @@ Key listedNicKey() {
       Key("name", "The RDMA device's name.").text().derived("mlx5_0, mlx5_1 and so on"),
       speedKey("speed", "Speed of its link.").derived("the host's"),
       pcieKey("Its slot.").derived("the host's"),
-      Key("network", "The network it is on.").notModelled(),
-      Key("numa", "Its NUMA node.").notModelled(),
-      Key("path", "Its PCIe distance from the GPUs.").notModelled(),
+      Key("near_gpu", "The GPU that its path leads to.")
+          .integer(0, 15)
+          .derived("NICs spread evenly over the GPUs, or over those of their numa"),
+      Key("ip", "Its IPv4 address; for an override of one host.").text().derived("by hosts.addresses"),
   };
   return each().map(own + nicKeys());
 }
 
 Keys hostKeys() {
-  return gpuKeys() + Keys{
-                         pcieKey("Each NIC's slot.").fromCatalogue(),
-                         Key("gpudirect", "Whether NICs reach GPU memory directly.")
-                             .oneOf({"true"})
-                             .notModelled({"false"})
-                             .byDefault("true"),
-                         Key("nic", "Settings of every NIC.").map(nicKeys()),
-                         Key("nics", "NICs in a host: how many, or a map for each.")
-                             .integer(1, kMaxNics)
-                             .list(listedNicKey(), 1, kMaxNics)
-                             .derived("one a GPU"),
-                     };
+  return gpuKeys() +
+         Keys{
+             pcieKey("Each NIC's slot.").fromCatalogue(),
+             pcieKey("Each GPU's slot. A PCIe switch's link to its CPU is as fast as its fastest slot.",
+                     "gpu_pcie")
+                 .derived("x16 of the GPU's generation"),
+             Key("gpu_numa", "The NUMA node of each GPU; auto puts half of the PCIe switches on each of two.")
+                 .oneOf({"auto"})
+                 .list(each().integer(0, kMaxNumaNodes - 1), 1, 16)
+                 .byDefault("auto", kAssumed),
+             Key("gpudirect", "Whether NICs can reach GPU memory directly.")
+                 .oneOf({"true", "false"})
+                 .byDefault("true"),
+             Key("acs", "Whether PCIe switches send GPUDirect traffic through the CPU, as under an IOMMU.")
+                 .oneOf({"true", "false"})
+                 .byDefault("false"),
+             Key("cpu_peer_GBps",
+                 "A cap, such as an IOMMU's, on GPUDirect traffic through a CPU; each NIC and way.")
+                 .quantity(Unit::Number, "0.01", "10000")
+                 .oneOf({"off"})
+                 .byDefault("off", kAssumed),
+             Key("socket_GBps", "What devices can move from one NUMA node to another.")
+                 .quantity(Unit::Number, "0.01", "10000")
+                 .derived("16 on AMD; on Intel 22 with PCIe generation 5, else 10",
+                          "NCCL's planning figures"),
+             Key("tcp", "The kernel's network stack.")
+                 .map({
+                     Key("thread_GBps", "What one thread writes to sockets, or reads from them.")
+                         .quantity(Unit::Number, "0.01", "10000")
+                         .byDefault("2", kAssumed),
+                     delayKey("latency", "Added at each end.").byDefault("10us", kAssumed),
+                     Key("window", "The most that one socket has unacknowledged.")
+                         .quantity(Unit::Size, "32KiB", "1GiB")
+                         .byDefault("4MiB", "Linux's tcp_wmem"),
+                 }),
+             Key("nic", "Settings of every NIC.").map(nicKeys()),
+             Key("nics", "NICs in a host: how many, or a map for each.")
+                 .integer(1, kMaxNics)
+                 .list(listedNicKey(), 1, kMaxNics)
+                 .derived("one a GPU"),
+         };
 }
 
 }  // namespace
@@ -108,6 +180,12 @@ Key hostsKey() {
           .integer(1, kMaxHosts)
           .derived("the number of names; required without them"),
       hostSetKey("names", "Host names, or Slurm host lists.").derived("host0, host1 and so on"),
+      Key("addresses", "The IP plan, which switches hash: first + host x host_step + NIC x nic_step.")
+          .map({
+              Key("first", "The address of the first host's first NIC.").text().byDefault("10.0.0.1"),
+              Key("host_step", "From one host to the next.").integer(1, 1 << 24).byDefault("1"),
+              Key("nic_step", "From one NIC of a host to the next.").integer(1, 1 << 24).byDefault("65536"),
+          }),
   };
   const Keys selection{
       hostSetKey("hosts", "The host set to change."),

@@ -20,10 +20,28 @@ const Key& scenarioKey() {
       hostsKey(),
       fabricKey(),
       jobsKey(),
-      Key("faults", "Timed failures.").list(each().notModelled(), 0, 0).derived("none"),
+      faultsKey(),
   });
   return root;
 }
+
+Keys operator+(Keys first, const Keys& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Key linkSelectionKey() {
+  return Key("link", "The links between two ends, or all those of one. An end is a switch, or HOST:NIC.")
+      .list(each().text(), 1, 2);
+}
+
+Key linkMemberKey() {
+  return Key("member", "Only this one of those links, counted from 0.")
+      .integer(0, kMaxSwitchPorts)
+      .derived("all");
+}
+
+Key errorRateKey(std::string_view help) { return Key("ber", help).quantity(Unit::Number, "0", "0.01"); }
 
 Key speedKey(std::string_view name, std::string_view help) {
   return Key(name, help).quantity(Unit::Speed, "1G", "1600G");
@@ -61,6 +79,10 @@ Key schedulingKey() {
           Key("weights", "The share in bytes of each priority that is not strict.")
               .list(each().integer(1, 255), kPriorities, kPriorities)
               .derived("equal", kAssumed),
+          Key("high_limit",
+              "OpenSM's: the strict ones yield for a packet after so many times 4 KiB; 255 is never.")
+              .integer(0, 255)
+              .byDefault("255", kAssumed),
       });
 }
 

@@ -7,9 +7,14 @@ namespace fabsim::input {
 
 const Key& scenarioKey();
 
+using Keys = std::vector<Key>;
+Keys operator+(Keys first, const Keys& second);
+
 Key hostsKey();
 Key fabricKey();
 Key jobsKey();
+Key faultsKey();
+Key switchKey();
 Key flowKey();
 std::vector<Key> gpuKeys();
 Key congestionControlKey();
@@ -19,6 +24,9 @@ Key speedKey(std::string_view name, std::string_view help);
 Key delayKey(std::string_view name, std::string_view help);
 Key messageSizeKey(std::string_view name, std::string_view help);
 Key startKey(std::string_view help);
+Key linkSelectionKey();
+Key linkMemberKey();
+Key errorRateKey(std::string_view help);
 Key hostSetKey(std::string_view name, std::string_view help);
 Key pfcPrioritiesKey(std::string_view name);
 Key schedulingKey();

@@ -6,16 +6,11 @@
 #include <map>
 
 #include "scenarios/format/limits.hpp"
-#include "scenarios/sections/host.hpp"
 
 namespace fabsim::input {
 namespace {
 
-using End = std::variant<NicRef, SwitchRef>;
-
 const Node& endsOf(const Section& link) { return link.node().isList() ? link.node() : link.get("between"); }
-
-bool namesNic(const Node& end) { return end.text.find(':') != std::string::npos; }
 
 bool touchesNic(const Section& link) {
   const auto& ends = endsOf(link).children;
@@ -69,34 +64,33 @@ class CablingReader {
   }
 
   // A host's own `speed` sets its links, even above `fabric.speed`.
-  Rate speedAt(const End& end) const {
+  Rate speedAt(const LinkEnd& end) const {
     const auto* nic = std::get_if<NicRef>(&end);
     return nic == nullptr ? Rate(0) : cluster_.hosts[nic->host].nics[nic->nic].speed;
   }
 
-  End readEnd(const Node& end, int count) {
+  LinkEnd readEnd(const Node& end, int count) {
     if (namesNic(end)) return readNicEnd(end, count);
     return readSwitchEnd(end, count);
   }
 
   NicRef readNicEnd(const Node& end, int count) {
-    const std::string_view text = end.text;
-    const auto colon = text.find(':');
-    const int host = readHost(end, trimmed(text.substr(0, colon)), cluster_.names);
-    const int nic = findNic(end, trimmed(text.substr(colon + 1)), cluster_.hosts[host]);
-    const auto [first, is_new] = cabled_.emplace(std::pair(host, nic), &end);
-    if (!is_new || count > 1) {
-      end.refuse(fmt::format("{} is cabled twice{}", excerpt(text),
-                             is_new ? "" : ", here and at " + first->second->place));
+    const NicRef ref = readNicName(end, cluster_);
+    const Nic& nic = cluster_.hosts[ref.host].nics[ref.nic];
+    if (!nic.network.empty())
+      end.refuse(fmt::format("{} is not on the fabric; its network is {}", excerpt(end.text), nic.network));
+    auto& [first, cables] = cabled_.try_emplace({ref.host, ref.nic}, &end, 0).first->second;
+    cables += count;
+    if (cables > nic.ports) {
+      end.refuse(fmt::format("{} is cabled {}{}", excerpt(end.text),
+                             nic.ports == 1 ? "twice" : "more often than it has ports",
+                             first == &end ? "" : ", here and at " + first->place));
     }
-    return {host, nic};
+    return ref;
   }
 
   SwitchRef readSwitchEnd(const Node& end, int count) {
-    if (const auto host = cluster_.names.find(end.text)) {
-      end.refuse(fmt::format("{0} is a host; name its NIC, as in {0}:{1}", end.text,
-                             cluster_.hosts[*host].nics.front().name));
-    }
+    refuseHostAsEnd(end, cluster_);
     std::optional<int> index = switches_.find(end.text);
     if (!index) {
       if (topology_.given("switches") != nullptr) {
@@ -134,7 +128,7 @@ class CablingReader {
   Findings& findings_;
   Names switches_;
   std::vector<SwitchUse> uses_;
-  std::map<std::pair<int, int>, const Node*> cabled_;
+  std::map<std::pair<int, int>, std::pair<const Node*, int>> cabled_;  // first mention, and cables
   std::vector<Cable> cables_;
   bool told_of_slow_nic_ = false;
 };
@@ -165,7 +159,7 @@ CabledTopology readCabling(const Section& topology, const Fabric& fabric, const 
 
 Rate negotiatedSpeed(const Cable& cable, const std::vector<Host>& hosts) {
   Rate speed = cable.speed;
-  for (const End& end : {cable.a, cable.b}) {
+  for (const LinkEnd& end : {cable.a, cable.b}) {
     if (const auto* nic = std::get_if<NicRef>(&end))
       speed = std::min(speed, hosts[nic->host].nics[nic->nic].speed);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scenarios/clos_wiring.hpp"
 #include "scenarios/format/limits.hpp"
 
 namespace fabsim::input {
@@ -21,8 +22,10 @@ class ClosReader {
   ClosReader(const Section& section, const std::vector<Host>& hosts, Findings& findings)
       : section_(section), hosts_(hosts), findings_(findings) {
     for (const Host& host : hosts) {
-      most_nics_ = std::max(most_nics_, static_cast<int>(host.nics.size()));
-      all_nics_ += static_cast<int>(host.nics.size());
+      int ports = 0;
+      for (const Nic& nic : host.nics) ports += isOnFabric(nic) ? nic.ports : 0;
+      most_nics_ = std::max(most_nics_, ports);
+      all_nics_ += ports;
     }
   }
 
@@ -50,7 +53,7 @@ class ClosReader {
   bool oneSwitchWillDo() const {
     if (given("spines") == 0) return true;
     const bool wants_more = given("spines") || given("uplinks") || given("oversubscription") ||
-                            given("pods") > 1 ||
+                            given("pods") > 1 || widestHost(Wiring::Block, hosts_) > 1 ||
                             clos_.hosts_per_leaf.value_or(kMaxHosts) < std::ssize(hosts_);
     return all_nics_ <= kRadix && !wants_more;
   }
@@ -59,11 +62,11 @@ class ClosReader {
     int pods = given("pods").value_or(1);
     int leaves = 1;
     if (!given("leaves") && !oneSwitchWillDo()) {
-      const int width = clos_.wiring == Wiring::Rail ? most_nics_ : 1;
-      const int groups =
-          roundedUp(std::ssize(hosts_), clos_.hosts_per_leaf.value_or(kDownPorts * width / most_nics_));
+      const int width = widestHost(clos_.wiring, hosts_);
+      const int fitting = std::max(1, kDownPorts * width / most_nics_);
+      const int groups = roundedUp(std::ssize(hosts_), clos_.hosts_per_leaf.value_or(fitting));
       if (!given("pods") && given("cores") != 0 && groups * width > kRadix)
-        pods = roundedUp(groups, kDownPorts / width);
+        pods = roundedUp(groups, std::max(1, kDownPorts / width));
       leaves = roundedUp(groups, pods) * width;
     }
     clos_.pods = section_.getOr("pods", pods).as<int>();
@@ -72,7 +75,10 @@ class ClosReader {
   }
 
   int nicsOnFullestLeaf() const {
-    const int width = clos_.wiring == Wiring::Rail ? std::min(clos_.leaves, most_nics_) : 1;
+    const int width = groupWidth(clos_, hosts_);
+    if (const int bonded = widestHost(Wiring::Block, hosts_); clos_.leaves % bonded != 0) {
+      section_.get("leaves").refuse(fmt::format("bonds to {0} leaves need a multiple of {0} leaves", bonded));
+    }
     if (clos_.leaves % width != 0) {
       section_.get("leaves").refuse(fmt::format(
           "rail wiring of {0} NICs a host needs a multiple of {0} leaves; change it, or set wiring: block",
@@ -85,11 +91,8 @@ class ClosReader {
           .refuse(fmt::format("leaves room for {} of the {} hosts", groups * *clos_.hosts_per_leaf, count));
     }
     std::vector<int> nics(groups * width);
-    for (std::int64_t host = 0; host < count; ++host) {
-      const std::int64_t group = clos_.hosts_per_leaf ? host / *clos_.hosts_per_leaf : host * groups / count;
-      for (int nic = 0; nic < std::ssize(hosts_[host].nics); ++nic) ++nics[group * width + nic % width];
-    }
-    return *std::max_element(nics.begin(), nics.end());
+    forEachLeafPort(clos_, hosts_, [&](NicRef /*nic*/, int /*member*/, int leaf) { ++nics[leaf]; });
+    return std::max(1, *std::max_element(nics.begin(), nics.end()));
   }
 
   // A share that divides evenly is always possible: one link to each of `wanted` spines.
@@ -203,7 +206,7 @@ class ClosReader {
   const Section& section_;
   const std::vector<Host>& hosts_;
   Findings& findings_;
-  int most_nics_ = 1;
+  int most_nics_ = 1;  // both count ports
   int all_nics_ = 0;
   ClosTopology clos_;
 };

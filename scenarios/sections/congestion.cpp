@@ -7,8 +7,8 @@ namespace fabsim::input {
 std::optional<Dcqcn> readDcqcn(const Section& nic, FabricType type) {
   const Node& choice = nic.getOr("congestion_control", type == FabricType::Roce ? "dcqcn" : "none");
   if (choice.text == "none") return std::nullopt;
-  if (type == FabricType::InfiniBand)
-    choice.refuse("DCQCN runs on RoCE only; on InfiniBand give none or leave it out");
+  if (type != FabricType::Roce)
+    choice.refuse("DCQCN runs on RoCE only; on InfiniBand or tcp give none or leave it out");
 
   const Section section = nic.section("congestion_control");
   const auto number = [&](std::string_view name) { return section.get(name).as<int>(); };

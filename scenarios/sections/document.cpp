@@ -4,6 +4,7 @@
 #include "scenarios/format/settings.hpp"
 #include "scenarios/format/yaml_reader.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/sections/exceptions.hpp"
 #include "scenarios/sections/fabric.hpp"
 #include "scenarios/sections/followed.hpp"
 #include "scenarios/sections/hosts.hpp"
@@ -23,31 +24,35 @@ void refuseNamedSpeeds(const Node& node) {
   for (const Node& child : node.children) refuseNamedSpeeds(child);
 }
 
+// Those that a careful operator gives PFC.
+PrioritySet losslessPriorities(const Section& root, const Section& first_job, FabricType type) {
+  const PrioritySet asked = prioritiesOf(first_job);
+  if (type == FabricType::Tcp) return {};
+  const Node* forced = root.section("hosts").section("nic").changed("traffic_class");
+  return forced == nullptr ? asked : PrioritySet().set(priorityOf(forced->as<int>()));
+}
+
 void readSections(const Section& root, Document& document) {
   Scenario& scenario = document.scenario;
   root.fillDefaults();
   scenario.seed = root.get("seed").as<std::uint64_t>();
   const Section fabric = root.section("fabric");
   const std::vector<Section> jobs = root.items("jobs");
-  const PrioritySet measured = prioritiesOf(jobs.front());
 
   Findings findings;
   scenario.fabric = readLinkSettings(fabric);
+  const PrioritySet measured = losslessPriorities(root, jobs.front(), scenario.fabric.type);
   if (scenario.fabric.type != FabricType::InfiniBand) refuseNamedSpeeds(root.node());
   Cluster cluster =
       readCluster(root.section("hosts"), fabric.get("speed"),
                   {scenario.fabric, longestHostCable(fabric, scenario.fabric), measured, findings});
   readTopologyAndSwitches(fabric, cluster, measured, scenario.fabric, findings);
   scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, scenario.seed, findings);
+  scenario.faults = readFaults(root, cluster, scenario.fabric, findings);
   scenario.hosts = std::move(cluster.hosts);
   document.hosts = std::move(cluster.resolved);
 
   scenario.findings = findings.all();
-  if (scenario.fabric.type == FabricType::Tcp) {
-    std::erase_if(scenario.findings, [](const Finding& finding) {
-      return finding.id != "shared-gpu" && finding.id != "masked-setting";
-    });
-  }
 }
 
 Document readTree(Node tree, const std::filesystem::path& folder, const std::vector<std::string>& settings,
@@ -82,7 +87,6 @@ Document readDocument(const std::string& yaml, const std::filesystem::path& file
   if (settings.empty()) return readTree(std::move(tree), file.parent_path(), settings, files);
 
   Document document = readTree(tree, file.parent_path(), settings, files);
-  if (document.scenario.fabric.type == FabricType::Tcp) return document;
   if (const auto alone = readAlone(std::move(tree), file.parent_path(), files)) {
     if (const auto finding = defaultsFollowed(*alone, document))
       document.scenario.findings.push_back(*finding);

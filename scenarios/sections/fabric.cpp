@@ -9,16 +9,11 @@
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/sections/cabling.hpp"
 #include "scenarios/sections/clos.hpp"
+#include "scenarios/sections/exceptions.hpp"
 #include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
 namespace {
-
-// `words` are in the order of the enumeration, and check() has made sure that one matches.
-template <class Enum>
-Enum choiceOf(const Node& word, const Words& words) {
-  return static_cast<Enum>(std::find(words.begin(), words.end(), word.text) - words.begin());
-}
 
 std::string_view defaultRouting(FabricType type) {
   return type == FabricType::InfiniBand ? "static" : "ecmp";
@@ -76,11 +71,12 @@ void inlineTopologyFile(Node& root, const std::filesystem::path& folder, FileTex
 Fabric readLinkSettings(const Section& section) {
   section.fillDefaults();
   Fabric fabric;
-  fabric.type = choiceOf<FabricType>(section.get("type"), {"roce", "infiniband", "tcp"});
-  fabric.fec = choiceOf<Fec>(section.get("fec"), {"auto", "none", "firecode", "rs", "ll-rs"});
+  fabric.type = section.choice<FabricType>("type");
+  fabric.fec = section.choice<Fec>("fec");
   fabric.bit_error_rate = section.get("ber").real;
   const Node& routing = section.getOr("routing", std::string(defaultRouting(fabric.type)));
-  fabric.routing = choiceOf<Routing>(routing, {"ecmp", "static", "adaptive", "spray"});
+  fabric.routing = section.choice<Routing>("routing");
+  fabric.reroute_delay = section.get("reroute_delay").as<Time>();
   fabric.speed = section.get("speed").as<Rate>();
   fabric.host_cable = section.section("cable").get("host").as<Length>();
   fabric.uplink_cable = section.section("cable").get("uplink").as<Length>();
@@ -93,16 +89,22 @@ Fabric readLinkSettings(const Section& section) {
     if (fabric.routing == Routing::Ecmp) {
       routing.refuse("InfiniBand forwards by destination, not by a hash; use static, adaptive or spray");
     }
+    section.exclude({"hash"}, "InfiniBand forwards by destination, not by a hash");
+  } else {
+    const Section hash = section.section("hash");
+    fabric.hash = {hash.choice<Hash::Function>("function"), hash.choice<Hash::Fields>("fields")};
   }
   return fabric;
 }
 
 Length longestHostCable(const Section& section, const Fabric& fabric) {
-  return isCabled(section) ? longestListedHostCable(section.section("topology"), fabric) : fabric.host_cable;
+  return std::max(
+      longestOverriddenHostCable(section),
+      isCabled(section) ? longestListedHostCable(section.section("topology"), fabric) : fabric.host_cable);
 }
 
-void readTopologyAndSwitches(const Section& section, const Cluster& cluster, PrioritySet measured,
-                             Fabric& fabric, Findings& findings) {
+void readTopologyAndSwitches(const Section& section, Cluster& cluster, PrioritySet measured, Fabric& fabric,
+                             Findings& findings) {
   const Section topology = section.section("topology");
   bool has_uplinks = false;
   if (topology.node().isScalar()) {
@@ -117,7 +119,9 @@ void readTopologyAndSwitches(const Section& section, const Cluster& cluster, Pri
     fabric.topology = clos;
     has_uplinks = clos.spines > 0;
   }
+  readLinkOverrides(section, cluster, fabric);
   fabric.switches = readSwitch(section.section("switch"), fabric, cluster.hosts, measured, findings);
+  readSwitchOverrides(section, cluster, fabric, findings);
 
   if (!has_uplinks)
     findings.inert(section.section("cable").changed("uplink"), "no link between switches uses it");

@@ -23,7 +23,7 @@ Fabric readLinkSettings(const Section& section);
 
 Length longestHostCable(const Section& section, const Fabric& fabric);
 
-void readTopologyAndSwitches(const Section& section, const Cluster& cluster, PrioritySet measured,
-                             Fabric& fabric, Findings& findings);
+void readTopologyAndSwitches(const Section& section, Cluster& cluster, PrioritySet measured, Fabric& fabric,
+                             Findings& findings);
 
 }  // namespace fabsim::input

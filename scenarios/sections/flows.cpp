@@ -16,6 +16,8 @@ Flow readSettings(const Section& entry, bool measured) {
   flow.transport = {.service_level = entry.get("sl").as<int>(),
                     .timeout = entry.get("timeout").as<int>(),
                     .retry_count = entry.get("retry_cnt").as<int>()};
+  if (const Node* row = entry.given("gid_index")) flow.transport.gid_index = row->as<int>();
+  if (const Node* gpu = entry.given("gpu")) flow.gpu = gpu->as<int>();
   flow.qps = entry.get("qps").as<int>();
   flow.start = entry.get("start").as<Time>();
   if (const Node* rate = entry.given("rate")) flow.rate = rate->as<Rate>();
@@ -56,6 +58,10 @@ void FlowReader::expand(const Section& entry, Flow flow, std::vector<Flow>& flow
     for (const int to : receivers) {
       if (to == from) target->refuse(fmt::format("host {} would send to itself", from));
       flow.to = {to, findNic(nic, nic.text, cluster_.hosts[to])};
+      for (const int host : {from, to}) {
+        if (flow.gpu >= cluster_.hosts[host].gpus)
+          entry.get("gpu").refuse(fmt::format("{} has no such GPU", cluster_.hosts[host].name));
+      }
       flows.push_back(flow);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scenarios/clos_wiring.hpp"
 #include "scenarios/sections/cabling.hpp"
 #include "scenarios/sections/in_flight.hpp"
 
@@ -52,16 +53,9 @@ std::vector<Demand> closDemands(const ClosTopology& clos, const std::vector<Host
   std::vector<Demand> demands(leaves);
   for (Demand& leaf : demands) leaf.add(std::int64_t{clos.spines} * clos.uplinks, uplink);
 
-  std::int64_t most_nics = 1;
-  for (const Host& host : hosts) most_nics = std::max<std::int64_t>(most_nics, std::ssize(host.nics));
-  const std::int64_t width = clos.wiring == Wiring::Rail ? std::min<std::int64_t>(clos.leaves, most_nics) : 1;
-  for (std::int64_t host = 0; host < std::ssize(hosts); ++host) {
-    const std::int64_t group =
-        clos.hosts_per_leaf ? host / *clos.hosts_per_leaf : host * (leaves / width) / std::ssize(hosts);
-    std::int64_t index = 0;
-    for (const Nic& nic : hosts[host].nics)
-      demands[group * width + index++ % width].add(1, need(nic.speed, need.fabric.host_cable));
-  }
+  forEachLeafPort(clos, hosts, [&](NicRef nic, int /*member*/, int leaf) {
+    demands[leaf].add(1, need(hosts[nic.host].nics[nic.nic].speed, need.fabric.host_cable));
+  });
 
   if (clos.spines == 0) return demands;
   demands.emplace_back().add(std::int64_t{clos.leaves} * clos.uplinks, uplink);

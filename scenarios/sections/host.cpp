@@ -4,63 +4,64 @@
 
 #include "scenarios/sections/gpus.hpp"
 #include "scenarios/sections/names.hpp"
+#include "scenarios/sections/placement.hpp"
 
 namespace fabsim::input {
 namespace {
 
-// Each listed NIC gains its name, and the defaults in which it differs from `nic`.
-std::vector<Nic> readListedNics(const Section& host, const Node& given, const Node& resolved,
-                                const NicContext& context) {
-  std::vector<Nic> nics;
+// Each listed NIC gains its name, and the defaults in which it differs from `nic`. Returns their whole maps.
+std::vector<Node> readListedNics(const Section& section, const Node& given, const Node& resolved,
+                                 const NicContext& context, Host& host) {
+  std::vector<Node> maps;
   Names names;
-  for (const Section& item : host.items("nics")) {
-    const Node& name = item.getOr("name", fmt::format("mlx5_{}", nics.size()));
+  for (const Section& item : section.items("nics")) {
+    const Node& name = item.getOr("name", fmt::format("mlx5_{}", maps.size()));
     names.add(name, name.text);
-    Node own = given;
+    Node& own = maps.emplace_back(given);
     merge(own, item.node(), &item.key());
     context.findings.maskedSettings(given, own, item.node());
-    nics.push_back(readNic(Section(own, item.key(), host.factory()), context));
-    nics.back().name = name.text;
+    host.nics.push_back(readNic(Section(own, item.key(), section.factory()), context));
+    host.nics.back().name = name.text;
     merge(item.node(), differences(own, resolved), &item.key());
   }
-  return nics;
+  return maps;
 }
 
-std::vector<Nic> readNics(const Section& host, int gpus, const NicContext& context) {
-  const Section shared = host.section("nic");
+// Returns each NIC's whole map, or one for all.
+std::vector<Node> readNics(const Section& section, const NicContext& context, Host& host) {
+  const Section shared = section.section("nic");
   Node given = shared.node();
-  given.put("speed", host.get("speed"));
-  given.put("pcie", host.get("pcie"));
+  given.put("speed", section.get("speed"));
+  given.put("pcie", section.get("pcie"));
 
-  const Node& count = host.getOr("nics", gpus);
+  const Node& count = section.getOr("nics", host.gpus);
   Findings unused;  // a list may replace any shared setting, so its NICs report for themselves
   Node resolved = given;
   const Nic nic =
-      readNic(Section(resolved, host.key().member("nics")->item.front(), host.factory()),
+      readNic(Section(resolved, section.key().member("nics")->item.front(), section.factory()),
               {context.fabric, context.cable, context.measured, count.isList() ? unused : context.findings});
   shared.node() = resolved;
   shared.node().erase("speed");
   shared.node().erase("pcie");
-  if (count.isList()) return readListedNics(host, given, resolved, context);
+  if (count.isList()) return readListedNics(section, given, resolved, context, host);
 
-  std::vector<Nic> nics(count.count, nic);
-  for (std::size_t i = 0; i < nics.size(); ++i) nics[i].name = fmt::format("mlx5_{}", i);
-  return nics;
+  host.nics.assign(count.count, nic);
+  for (std::size_t i = 0; i < host.nics.size(); ++i) host.nics[i].name = fmt::format("mlx5_{}", i);
+  return {resolved};
+}
+
+Tcp readTcp(const Section& section) {
+  return {gigabytesPerSecond(section.get("thread_GBps").real), section.get("latency").as<Time>(),
+          section.get("window").as<Bytes>()};
 }
 
 }  // namespace
 
 Host readOneHost(const Section& section, const NicContext& context) {
   Host host = readGpus(section);
-  host.nics = readNics(section, host.gpus, context);
-  const int switches = static_cast<int>(divideRoundingUp(host.gpus, host.gpus_per_pcie_switch));
-  for (int gpu = 0; gpu < host.gpus; ++gpu)
-    host.gpu_numa.push_back(2 * (gpu / host.gpus_per_pcie_switch) / switches);
-  for (std::size_t i = 0; i < host.nics.size(); ++i) {
-    const std::size_t gpu = i * host.gpus / host.nics.size();
-    host.nics[i].pcie_switch = static_cast<int>(gpu) / host.gpus_per_pcie_switch;
-    host.nics[i].numa = host.gpu_numa[gpu];
-  }
+  readBoard(section, host);
+  host.tcp = readTcp(section.section("tcp"));
+  placeNics(section, readNics(section, context, host), host, context.findings);
   return host;
 }
 

@@ -6,6 +6,7 @@
 
 #include "scenarios/format/limits.hpp"
 #include "scenarios/sections/host.hpp"
+#include "scenarios/sections/interface.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -88,7 +89,7 @@ Cluster readCluster(const Section& section, const Node& speed, const NicContext&
   const Key& key = section.key().member("overrides")->item.front();
 
   Node given = section.node();
-  for (const std::string_view name : {"count", "names", "overrides"}) given.erase(name);
+  for (const std::string_view name : {"count", "names", "addresses", "overrides"}) given.erase(name);
   given.put("speed", speed);
   Node common = given;
   Findings unused;  // each kind reports for itself
@@ -115,9 +116,28 @@ Cluster readCluster(const Section& section, const Node& speed, const NicContext&
     cluster.resolved.kinds.push_back(std::move(own));
   }
 
+  readAddressPlan(section.section("addresses"), cluster.hosts);
   common.erase("speed");
   for (const Node& member : common.children) section.node().put(member.name, member);
   return cluster;
+}
+
+bool namesNic(const Node& end) { return end.text.find(':') != std::string::npos; }
+
+NicRef readNicName(const Node& name, const Cluster& cluster) {
+  const std::string_view text = name.text;
+  const auto colon = text.find(':');
+  if (!namesNic(name))
+    name.refuse(fmt::format("'{}' names no NIC; write HOST:NIC, as in host0:mlx5_0", excerpt(text)));
+  const int host = readHost(name, trimmed(text.substr(0, colon)), cluster.names);
+  return {host, findNic(name, trimmed(text.substr(colon + 1)), cluster.hosts[host])};
+}
+
+void refuseHostAsEnd(const Node& end, const Cluster& cluster) {
+  if (const auto host = cluster.names.find(end.text)) {
+    end.refuse(fmt::format("{0} is a host; name its NIC, as in {0}:{1}", end.text,
+                           cluster.hosts[*host].nics.front().name));
+  }
 }
 
 }  // namespace fabsim::input

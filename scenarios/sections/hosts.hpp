@@ -24,4 +24,9 @@ struct Cluster {
 // Reads `hosts` with its overrides. `speed` is `fabric.speed`.
 Cluster readCluster(const Section& section, const Node& speed, const NicContext& context);
 
+// A link's end is HOST:NIC, or else a switch.
+bool namesNic(const Node& end);
+NicRef readNicName(const Node& name, const Cluster& cluster);
+void refuseHostAsEnd(const Node& end, const Cluster& cluster);
+
 }  // namespace fabsim::input

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "scenarios/format/check.hpp"
 #include "scenarios/mlx5_headroom.hpp"
 #include "scenarios/sections/congestion.hpp"
 #include "scenarios/sections/in_flight.hpp"
+#include "scenarios/sections/interface.hpp"
+#include "scenarios/sections/placement.hpp"
 #include "scenarios/sections/priorities.hpp"
 
 namespace fabsim::input {
@@ -18,9 +19,6 @@ namespace {
 constexpr Bytes kFirmwareHeadroom(69'120);
 constexpr Bytes kLossyBuffer(20'016);
 constexpr Bytes kLargestBuffer(589'823);
-
-// "gen4x16"
-Pcie readPcie(const Node& slot) { return {slot.text[3] - '0', std::stoi(slot.text.substr(5))}; }
 
 // What arrives after a pause, as it fills whole cells.
 Bytes neededHeadroom(const Nic& nic, const NicContext& context) {
@@ -169,6 +167,8 @@ void readRecovery(const Section& section, Routing routing, Nic& nic) {
 
 void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& nic) {
   nic.pfc = readPfcPriorities(section, "pfc", context.measured);
+  if (const Node& limit = section.get("stall_prevention"); limit.text != "off")
+    nic.stall_prevention = limit.as<Time>();
   if (buffersAreWritten(section, nic, context)) {
     nic.buffers = readBuffers(section, nic);
     noteOversizedBuffers(section, nic, context.findings);
@@ -185,7 +185,6 @@ void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& n
 }  // namespace
 
 Nic readNic(const Section& section, const NicContext& context) {
-  if (section.get("ports").count > 1) refuseAsNotModelled(section.get("ports"), "more than one port");
   const FabricType type = context.fabric.type;
   Nic nic;
   nic.key = keyOfBuffers(section);
@@ -198,14 +197,19 @@ Nic readNic(const Section& section, const NicContext& context) {
   nic.scheduling = readScheduling(section, type);
   nic.dcqcn = readDcqcn(section, type);
   readRecovery(section, context.fabric.routing, nic);
+  readInterface(section, context, nic);
   if (type != FabricType::InfiniBand) readPfcAndBuffers(section, context, nic);
   nic.cable_len = section.get("cable_len").as<int>();
   section.fillDefaults();
   if (type == FabricType::InfiniBand) {
-    section.exclude({"pfc"}, "InfiniBand has credits, not PFC; see fabric.switch.vl_buffer");
+    section.exclude({"bond"},
+                    "only Ethernet ports can be bonded for RDMA; NCCL uses all ports of a NIC anyway");
+    section.exclude({"pfc", "stall_prevention"},
+                    "InfiniBand has credits, not PFC; see fabric.switch.vl_buffer");
     section.exclude({"prio2buffer", "buffer_size", "cable_len", "port_buffer", "cell"},
                     "this sets an Ethernet port's buffers; on InfiniBand see fabric.switch.vl_buffer");
   }
+  if (type != FabricType::Roce) section.exclude({"gids", "traffic_class"}, "this is modelled for RoCE only");
   return nic;
 }
 

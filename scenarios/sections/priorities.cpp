@@ -44,6 +44,7 @@ Scheduling readScheduling(const Section& port, FabricType type) {
   const Node& weights = section.getOr("weights", listOf(scheduling.weights));
   std::transform(weights.children.begin(), weights.children.end(), scheduling.weights.begin(),
                  [](const Node& weight) { return weight.as<int>(); });
+  if (const int limit = section.get("high_limit").as<int>(); limit < 255) scheduling.high_limit = limit;
   return scheduling;
 }
 

@@ -34,6 +34,9 @@ void fillFromSwitchModel(const Section& section, FabricType type) {
       // Fixed thresholds have no offset.
       const Section pfc = section.section("pfc");
       if (pfc.given("xoff") == nullptr) pfc.getOr("xon_offset", figure.value, origin);
+    } else if (figure.key == "pfc.alpha_base") {
+      const Section pfc = section.section("pfc");
+      if (pfc.given("alpha_index") != nullptr) pfc.getOr("alpha_base", figure.value, origin);
     } else {
       section.getOr(figure.key, figure.value, origin);
     }

@@ -7,6 +7,7 @@
 #include "scenarios/sections/cabling.hpp"
 #include "scenarios/sections/congestion.hpp"
 #include "scenarios/sections/credits.hpp"
+#include "scenarios/sections/dcb.hpp"
 #include "scenarios/sections/headroom_pool.hpp"
 #include "scenarios/sections/in_flight.hpp"
 #include "scenarios/sections/priorities.hpp"
@@ -29,6 +30,12 @@ double mostBytesInFlight(const Fabric& fabric, const Switch& switches, const std
   const auto consider = [&](Rate speed, Length length) {
     most = std::max(most, bytesInFlight(speed, length, fabric, switches));
   };
+  for (const LinkOverride& change : fabric.link_overrides) {
+    const bool at_nic = std::holds_alternative<NicRef>(change.links.a);
+    if (change.length || change.speed > fabric.speed)
+      consider(change.speed.value_or(fabric.speed),
+               change.length.value_or(at_nic ? fabric.host_cable : fabric.uplink_cable));
+  }
   if (const auto* cabled = std::get_if<CabledTopology>(&fabric.topology)) {
     for (const Cable& cable : cabled->cables) consider(negotiatedSpeed(cable, hosts), cable.length);
     return most;
@@ -69,7 +76,9 @@ std::variant<DynamicThreshold, FixedThreshold> readThreshold(const Section& pfc,
     return fixed;
   }
   const Node* index = pfc.given("alpha_index");
-  const double alpha = index != nullptr ? std::ldexp(1.0, index->as<int>() - 7) : pfc.get("alpha").real;
+  const double alpha = index != nullptr
+                           ? std::ldexp(pfc.getOr("alpha_base", "0.0078125").real, index->as<int>())
+                           : pfc.get("alpha").real;
   checkWithinBuffer(pfc.get("xon_offset"), pfc.get("xon_offset").as<Bytes>(), switches);
   return DynamicThreshold{alpha, pfc.get("xon_offset").as<Bytes>()};
 }
@@ -81,6 +90,7 @@ bool isDirect(const Fabric& fabric) { return std::holds_alternative<DirectTopolo
 void readPfc(const Section& section, const Fabric& fabric, const std::vector<Host>& hosts,
              PrioritySet measured, Switch& switches, Findings& findings) {
   const Section pfc = section.section("pfc");
+  expandDcb(pfc, findings);
   switches.pfc.priorities = readPfcPriorities(pfc, "priorities", measured);
   switches.pfc.threshold = readThreshold(pfc, switches);
   const Bytes careful = carefulHeadroom(fabric, switches, hosts);
@@ -92,10 +102,16 @@ void readPfc(const Section& section, const Fabric& fabric, const std::vector<Hos
     checkWithinBuffer(pool, pool.as<Bytes>(), switches);
   }
 
+  if (pfc.get("watchdog").text != "false") {
+    const Section watchdog = pfc.section("watchdog");
+    switches.pfc.watchdog = {watchdog.get("detect").as<Time>(), watchdog.get("restore").as<Time>()};
+  }
+  if (pfc.given("alpha_index") == nullptr) findings.inert(pfc.given("alpha_base"), "there is no alpha_index");
+
   const std::string_view because = isDirect(fabric) ? kNoSwitch : "the switches have no PFC priority";
   if (isDirect(fabric) || switches.pfc.priorities.none()) {
     for (const std::string_view name :
-         {"alpha", "alpha_index", "xon_offset", "xoff", "xon", "headroom_pool"}) {
+         {"alpha", "alpha_index", "xon_offset", "xoff", "xon", "headroom_pool", "watchdog"}) {
       findings.inert(pfc.changed(name), because);
     }
     if (switches.pfc.headroom != careful) findings.inert(&headroom, because);
@@ -119,6 +135,7 @@ void noteUnusedMarks(const Section& ecn, const Fabric& fabric, const std::vector
 
 void dropEthernetKeys(const Section& section, Findings& findings) {
   section.exclude({"pfc"}, "InfiniBand has credits, not PFC; see vl_buffer");
+  section.exclude({"mtu", "hash_seed"}, "this is for Ethernet switches");
   section.exclude({"ecn"},
                   "ECN marking is for Ethernet; InfiniBand's own congestion control is not modelled yet");
   for (const std::string_view name : {"buffer", "cell", "lossy_alpha"}) {
@@ -160,6 +177,8 @@ Switch readSwitch(const Section& section, const Fabric& fabric, const std::vecto
   }
   section.exclude({"vl_buffer", "credit_update", "credit_delay", "sl2vl"},
                   "only InfiniBand has virtual lanes and credits; see fabric.type");
+  if (const Node* mtu = section.given("mtu")) switches.mtu = mtu->as<int>();
+  if (const Node& seed = section.get("hash_seed"); seed.text != "auto") switches.hash_seed = seed.count;
   readPfc(section, fabric, hosts, measured, switches, findings);
   switches.ecn = readEcn(section, fabric.type);
   if (switches.ecn) noteUnusedMarks(section.section("ecn"), fabric, hosts, findings);

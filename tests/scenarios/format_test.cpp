@@ -113,12 +113,8 @@ TEST(Errors, AModelCanRefuseAKeyAtItsLine) {
 }
 
 TEST(Errors, WhatIsNotModelledIsRefusedAsSuch) {
-  for (const std::string setting :
-       {"fabric.reroute_delay=1ms", "hosts.nic.ports=2", "hosts.nic.bond={policy: layer2}",
-        "hosts.gpudirect=false", "hosts.interconnect=nvlink", "hosts.gpu=A100-PCIe", "hosts.nics=[{numa: 0}]",
-        "hosts.nics=[{path: SYS}]", "hosts.nics=[{network: storage}]",
-        "hosts.overrides=[{hosts: 1, nic: {ports: 2}}]", "faults=[{at: 5ms}]", "profile=mine.yaml",
-        "jobs.0.collective=hypercube", "jobs.0.nccl_version=2.30"}) {
+  for (const std::string setting : {"hosts.interconnect=nvlink", "hosts.gpu=A100-PCIe", "profile=mine.yaml",
+                                    "jobs.0.collective=hypercube", "jobs.0.nccl_version=2.30"}) {
     EXPECT_TRUE(refuses({setting}, "is not modelled yet")) << setting;
   }
   EXPECT_TRUE(sameCluster(smallWith({}), smallWith({"faults=[]", "fabric.ber=0", "fabric.switch.ecn=on",

@@ -8,7 +8,9 @@ namespace {
 LinkCoding codingOf(int gigabits, const std::string& fec, const std::string& ber = "0") {
   const Scenario scenario =
       flowsScenario(2, "{from: 0, to: 1, size: 1}", {"fabric.fec=" + fec, "fabric.ber=" + ber});
-  return {scenario, gigabitsPerSecond(gigabits)};
+  const Fabric& fabric = scenario.fabric;
+  checkFec(fabric.type, gigabitsPerSecond(gigabits), fabric.fec, scenario.source, "fabric.fec");
+  return {fabric.type, gigabitsPerSecond(gigabits), fabric.fec, fabric.bit_error_rate};
 }
 
 TEST(Fec, FrameLossIsTheBinomialTailOfEachCode) {

@@ -48,12 +48,18 @@ TEST(Knobs, EveryKeyIsListed) {
   collectKeys(input::scenarioKey(), "", missing);
   const Knobs all = allKnobs();
   EXPECT_GT(missing.size(), all.knobs.size());
-  // Overrides and listed NICs repeat the keys of `hosts` and `hosts.nic`.
+  // Overrides and listed NICs repeat the keys of `hosts`, `hosts.nic` and `fabric.switch`.
   const input::Key& hosts = *input::scenarioKey().member("hosts");
   std::set<std::string> repeated(all.exempt.begin(), all.exempt.end());
   collectKeys(hosts, "hosts.overrides.N", repeated);
   collectKeys(*hosts.member("nic"), "hosts.nics.N", repeated);
-  for (const Knob& knob : all.knobs) missing.erase(keyOf(knob));
+  collectKeys(*input::scenarioKey().member("fabric")->member("switch"), "fabric.overrides.N", repeated);
+  for (const Knob& knob : all.knobs) {
+    const std::string key = keyOf(knob);
+    missing.erase(key);
+    // A NIC's own address can only be given in an override.
+    if (key.starts_with("hosts.overrides.N.nics")) missing.erase("hosts" + key.substr(key.find(".nics")));
+  }
   std::erase_if(missing, [&](const std::string& key) { return repeated.contains(key); });
   EXPECT_THAT(missing, ::testing::IsEmpty());
 }

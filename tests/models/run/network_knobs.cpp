@@ -42,6 +42,27 @@ const std::string kShared =
     "jobs: [{flows: [{from: 1, to: 0, size: 2M}]}, {collective: all_reduce, hosts: [0, 2], sizes: 64K},\n"
     "       {flows: [{from: 2, to: 0, size: 64K, every: 20us}]}]";
 
+const std::string kBond =
+    "hosts: {count: 4, gpus: 1, nic: {ports: 2, bond: {policy: layer3+4}}}\n"
+    "fabric: {speed: 100G, topology: {leaves: 2, spines: 2}}\njobs: [{flows: [{from: 0-1, shift: 2, size: "
+    "256K, qps: 6}]}]";
+const std::string kGpuFlows =
+    "hosts: {count: 2, gpu: A100, gpus: 4, nics: [{}, {}], socket_GBps: 5}\nfabric: {speed: 200G}\n"
+    "jobs: [{flows: [{from: 0-1, shift: 1, size: 256K, gpu: 0}]}]";
+const std::string kTcp =
+    "hosts: {count: 2, gpus: 1}\nfabric: {type: tcp, speed: 100G}\njobs: [{flows: [{from: 0, to: 1, size: "
+    "256K}]}]";
+const std::string kTwoLeaves =
+    "hosts: {count: 4, gpus: 1, nic: {min_timeout: 0}}\n"
+    "fabric: {speed: 100G, topology: {leaves: 2, spines: 1, uplinks: 2}, reroute_delay: 100us,\n"
+    "         overrides: [{link: [leaf0, spine0], length: 20m}, {switches: spine0, latency: 1us}]}\n"
+    "jobs: [{flows: [{from: 0-1, shift: 2, size: 1M, qps: 4, timeout: 6}]}]\n"
+    "faults: [{link: [leaf0, spine0], member: 0, at: 20us}]";
+const std::string kStorm =
+    "hosts: {count: 3, gpus: 1, nic: {min_timeout: 0, congestion_control: none}}\n"
+    "fabric: {speed: 100G, switch: {buffer: 1MiB, pfc: {watchdog: {detect: 500us, restore: 500us}}}}\n"
+    "jobs: [{flows: [{from: 0, to: 1-2, size: 1M, timeout: 9}]}]\nfaults: [{nic: host2:0, for: 3ms}]";
+
 const std::string kFixed = "fabric.switch.pfc={xoff: 60KB, xon: 40KB}";
 const std::string kDcqcn = "hosts.nic.congestion_control.";
 
@@ -141,14 +162,66 @@ const std::vector<Knob> kKnobs{
     {kInfiniband, "jobs.0.flows.0.sl=1"},
     {kLossy, "jobs.0.flows.0.timeout=20"},
     {kLossy, "jobs.0.flows.0.retry_cnt=0"},
+    {kIncast, "jobs.0.flows.0.gid_index=1"},
+    {kGpuFlows, "jobs.0.flows.0.gpu=3"},
+    {kClos, "hosts.addresses.first=10.1.0.7"},
+    {kClos, "hosts.addresses.host_step=256"},
+    {kClos, "hosts.addresses.nic_step=512", {"jobs.0.flows.0.nic=1"}},
+    {kClos,
+     "hosts.overrides.0.nics.0.ip=10.9.9.9",
+     {"jobs.0.flows.0.qps=4", "hosts.overrides=[{hosts: 0, nics: [{}, {}]}]"}},
+    {kGpuFlows, "hosts.gpu_pcie=gen3x4"},
+    {kGpuFlows, "hosts.gpu_numa=[0, 0, 0, 0]", {"jobs.0.flows.0.gpu=3"}},
+    {kGpuFlows, "hosts.gpudirect=false"},
+    {kGpuFlows, "hosts.acs=true"},
+    {kGpuFlows, "hosts.cpu_peer_GBps=3", {"hosts.acs=true"}},
+    {kGpuFlows, "hosts.socket_GBps=2", {"jobs.0.flows.0.gpu=3"}},
+    {kGpuFlows, "hosts.nic.numa=1"},
+    {kGpuFlows, "hosts.nic.path=sys"},
+    {kGpuFlows, "hosts.nics.0.near_gpu=3"},
+    {kClos, "hosts.nic.network=storage"},
+    {kTcp, "hosts.tcp.thread_GBps=1"},
+    {kTcp, "hosts.tcp.latency=1us"},
+    {kTcp, "hosts.tcp.window=32KiB", {"fabric.cable.host=5km"}},
+    {kStorm, "hosts.nic.stall_prevention=200us"},
+    {kIncast, "hosts.nic.traffic_class=106", {"hosts.nic.pfc=[0]"}},
+    {kIncast, "hosts.nic.gids=[ipv6-v2]"},
+    {kBond, "hosts.nic.ports=4"},
+    {kBond, "hosts.nic.bond.policy=layer2", {"fabric.topology=null"}},
+    {kBond, "hosts.nic.bond.leaves=2"},
+    {kClasses, "hosts.nic.scheduling.high_limit=0", {"hosts.nic.scheduling.strict=[4]"}},
+    {kClasses, "fabric.switch.scheduling.high_limit=0", {"fabric.switch.scheduling.strict=[0]"}},
+    {kClos, "fabric.hash.function=xor"},
+    {kClos, "fabric.hash.fields=ip"},
+    {kClos, "fabric.switch.hash_seed=1"},
+    {kIncast, "fabric.switch.mtu=1500"},
+    {kIncast, "fabric.switch.pfc.alpha_base=0.001", {"fabric.switch.pfc.alpha_index=4"}},
+    {kIncast, "fabric.switch.pfc.dcb=xoff dynamic 1"},
+    {kStorm, "fabric.switch.pfc.watchdog.detect=1ms"},
+    {kStorm, "fabric.switch.pfc.watchdog.restore=5ms"},
+    {kTwoLeaves, "fabric.reroute_delay=1ms"},
+    {kTwoLeaves, "fabric.overrides.0.link=leaf1"},
+    {kTwoLeaves, "fabric.overrides.0.member=0"},
+    {kTwoLeaves, "fabric.overrides.0.speed=25G"},
+    {kTwoLeaves, "fabric.overrides.0.length=200m"},
+    {kTwoLeaves, "fabric.overrides.0.fec=none"},
+    {kTwoLeaves, "fabric.overrides.0.ber=5e-4"},
+    {kTwoLeaves, "fabric.overrides.1.switches=leaf[0-1]"},
+    {kTwoLeaves, "faults.0.link=[leaf1, spine0]"},
+    {kTwoLeaves, "faults.0.member=1"},
+    {kTwoLeaves, "faults.0.speed=10G"},
+    {kTwoLeaves, "faults.0.ber=1e-4"},
+    {kTwoLeaves, "faults.0.at=0"},
+    {kTwoLeaves, "faults.0.for=10us"},
+    {kStorm, "faults.0.nic=host1:0"},
 };
 
 }  // namespace
 
 Knobs networkKnobs() {
-  return {kKnobs,
-          {"version", "hosts.names", "hosts.nics.N.name", "fabric.topology.switches", "fabric.topology.file",
-           "hosts.gpudirect", "hosts.nic.ports", "faults"}};
+  return {
+      kKnobs,
+      {"version", "hosts.names", "hosts.nics.N.name", "fabric.topology.switches", "fabric.topology.file"}};
 }
 
 }  // namespace fabsim::testing

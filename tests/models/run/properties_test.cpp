@@ -136,7 +136,7 @@ std::int64_t packetsOf(Bytes size, const Scenario& scenario) {
 }
 
 std::int64_t linksBetween(const Cluster& cluster, NicRef from, NicRef to) {
-  return std::ssize(cluster.routes().path(from, to, 0));
+  return std::ssize(cluster.routes().path(cluster.topology().portOf(from), cluster.topology().portOf(to), 0));
 }
 
 RC_GTEST_PROP(Properties, LosslessFlowsAllArriveAndNoneBeatsItsLink, ()) {

@@ -130,10 +130,6 @@ TEST(Run, AnInterruptKeepsTheSizesThatFinished) {
 TEST(Run, WhatHasNoModelIsRefused) {
   EXPECT_THAT([] { simulate(collectiveScenario(1, 1, "8", "")); },
               ThrowsMessage<InputError>(HasSubstr("one GPU sends nothing")));
-  const Scenario tcp = parseScenario(
-      "hosts: {count: 2, gpus: 1}\nfabric: {type: tcp, speed: 10G}\njobs: [{collective: all_reduce, sizes: "
-      "[8]}]");
-  EXPECT_THAT([&] { simulate(tcp); }, ThrowsMessage<InputError>(HasSubstr("scenario.yaml:2: fabric.type")));
 }
 
 }  // namespace

@@ -26,8 +26,10 @@ std::string switchOf(const Topology& topology, int host, int nic) {
 std::vector<std::string> route(const Cluster& cluster, NicRef from, NicRef to,
                                std::uint16_t source_port = 0xC000) {
   std::vector<std::string> names;
-  const std::uint32_t hash = roce::headerHash(roce::ipAddress(from), roce::ipAddress(to), source_port);
-  for (const PortRef port : cluster.routes().path(from, to, hash))
+  const Topology& topology = cluster.topology();
+  const std::uint32_t hash = roce::headerHash(
+      cluster.scenario().fabric.hash, {cluster.settingsOf(from).ip, cluster.settingsOf(to).ip, source_port});
+  for (const PortRef port : cluster.routes().path(topology.portOf(from), topology.portOf(to), hash))
     names.push_back(cluster.topology().devices[port.device].name);
   return names;
 }

@@ -8,7 +8,7 @@
 
 #include "models/link/network_device.hpp"
 #include "models/link/scheduler.hpp"
-#include "models/nic/queue_pair.hpp"
+#include "models/nic/nic_card.hpp"
 #include "models/nic/receive_buffer.hpp"
 
 namespace fabsim {
@@ -25,41 +25,36 @@ struct Completion {
 struct NicCounters {
   std::int64_t payload_sent = 0;
   std::int64_t payload_received = 0;
-  Time fetching;  // PCIe, from memory
+  std::int64_t marked_received = 0, cnps_sent = 0, cnps_handled = 0;
+  std::int64_t naks_sent = 0, naks_received = 0, timeouts = 0;
+  std::int64_t storms_stopped = 0;
 };
 
 // Where a NIC is plugged in.
 struct NicLink {
   FabricType type = FabricType::Roce;
-  Rate speed;
   BufferLayout layout;
 };
 
-// An RDMA NIC. It is part of its host's process, whose timers and completion queue it uses.
-class NicDevice {
+// One port of an RDMA NIC. It is part of its host's process, whose timers and completion queue it uses.
+class NicPort {
  public:
   enum Timer : std::uint32_t { Transmit, Store, Refresh, Timeout, TimerCount };
 
-  NicDevice(NetworkDevice& host, std::uint32_t index, const Nic& settings, const NicLink& link,
-            std::vector<Completion>& completions);
+  NicPort(NetworkDevice& host, std::uint32_t index, NicCard& card, const NicLink& link,
+          std::vector<Completion>& completions);
 
-  void addQueuePair(const QueuePairSettings& settings);
-  std::uint32_t queuePairCount() const { return static_cast<std::uint32_t>(queue_pairs_.size()); }
-  const QueuePair& queuePair(std::uint32_t index) const { return queue_pairs_[index]; }
-
-  void post(std::uint32_t queue_pair, const Write& write);
+  // For when a queue pair that sends here may have got work.
+  void wake(std::uint32_t queue_pair);
+  void revisit(Time time) { setTimer(Transmit, time); }
 
   void onPacket(const Packet& packet);
   void onControl(ControlFrame frame);
   void onTimer(Timer timer);
 
   Port& port() { return port_; }
-  Time latency() const { return settings_.latency; }
   const NicCounters& counters() const { return counters_; }
-  Time storing() const { return buffer_.busy(); }
-
-  // The queue pair that used up its retries, which halts the run.
-  std::optional<std::uint32_t> failed() const { return failed_; }
+  Bytes backlog(Time now) const { return buffer_.held(now); }
 
  private:
   // One priority's share of the transmitter.
@@ -86,12 +81,13 @@ class NicDevice {
   std::uint32_t sendData(std::uint32_t priority);
   void sendResponse(const Packet& packet);
   void enqueue(std::uint32_t queue_pair);
-  void wake(std::uint32_t queue_pair);
   void watch(std::uint32_t queue_pair);
   void checkDeadlines();
 
   // In nic_receiving.cpp.
-  std::optional<Time> admit(const Packet& packet);
+  Time carryToMemory(const Packet& packet, const QueuePair& receiver);
+  bool admit(const Packet& packet, const QueuePair& receiver);
+  void refreshPauses();
   void notifyOfCongestion(QueuePair& receiver);
   void drain();
   void store();
@@ -99,15 +95,14 @@ class NicDevice {
 
   Port port_;
   NetworkDevice& host_;
+  NicCard& card_;
   std::uint32_t index_;
   PriorityMask has_data_ = 0;
   PriorityMask has_responses_ = 0;
   bool uses_credits_;
-  Framing framing_;
-  Pace pcie_;
   Time fetch_free_at_;
+  Time stored_at_;  // when all that has arrived will be in memory
   NicCounters counters_;
-  std::vector<QueuePair> queue_pairs_;
   EarliestFirst paced_;
   sim::Fifo<Pending> pending_;
   std::vector<Response> responses_;  // to the packet in hand
@@ -115,10 +110,8 @@ class NicDevice {
   std::array<SendClass, kPriorities> classes_;
   Scheduler scheduler_;
   EarliestFirst deadlines_;
-  std::optional<std::uint32_t> failed_;
   std::vector<Completion>& completions_;
-  const Nic& settings_;
-  Rate speed_;
+  Time pausing_since_, pauses_off_until_;
 };
 
 }  // namespace fabsim

@@ -1,0 +1,63 @@
+#include "models/host/pcie_tree.hpp"
+
+#include <fmt/core.h>
+
+namespace fabsim {
+namespace {
+
+constexpr int kUp = 0;
+constexpr int kDown = 1;
+
+}  // namespace
+
+const PcieRoute& PcieTree::route(int nic, const Memory& memory) {
+  const auto [entry, is_new] = routes_.try_emplace({nic, memory.gpu, memory.staged});
+  if (!is_new) return entry->second;
+  std::vector<Place> stops{{host_.nics[nic].numa, host_.nics[nic].pcie_switch, {}, nic}};
+  if (!memory.gpu || memory.staged)
+    stops.push_back({memory.gpu ? host_.gpu_numa[*memory.gpu] : host_.nics[nic].numa});
+  if (memory.gpu)
+    stops.push_back({host_.gpu_numa[*memory.gpu], *memory.gpu / host_.gpus_per_pcie_switch, memory.gpu});
+  for (std::size_t i = 1; i < stops.size(); ++i) {
+    cross(stops[i - 1], stops[i], entry->second.storing);
+    cross(stops[i], stops[i - 1], entry->second.fetching);
+  }
+  return entry->second;
+}
+
+void PcieTree::cross(const Place& from, const Place& to, std::vector<PcieLane*>& lanes) {
+  if (from.gpu) lanes.push_back(lane(Kind::GpuSlot, *from.gpu, kUp));
+  if (to.gpu) lanes.push_back(lane(Kind::GpuSlot, *to.gpu, kDown));
+  if (from.pcie_switch && from.pcie_switch == to.pcie_switch && !host_.acs) return;
+  if (from.pcie_switch) lanes.push_back(lane(Kind::Uplink, *from.pcie_switch, kUp));
+  if (to.pcie_switch) lanes.push_back(lane(Kind::Uplink, *to.pcie_switch, kDown));
+  if (from.numa != to.numa) lanes.push_back(lane(Kind::Sockets, from.numa, to.numa));
+  if (host_.cpu_peer_rate == Rate()) return;
+  if (from.nic && to.gpu) lanes.push_back(lane(Kind::PeerCap, *from.nic, kUp));
+  if (from.gpu && to.nic) lanes.push_back(lane(Kind::PeerCap, *to.nic, kDown));
+}
+
+PcieLane* PcieTree::lane(Kind kind, int index, int towards) {
+  auto found = links_.find({kind, index, towards});
+  if (found == links_.end()) {
+    const auto [name, rate] = describe(kind, index, towards);
+    found = links_.emplace(Key(kind, index, towards), Link{name, rate, PcieLane(rate)}).first;
+  }
+  return &found->second.lane;
+}
+
+std::pair<std::string, Rate> PcieTree::describe(Kind kind, int index, int towards) const {
+  if (kind == Kind::Sockets)
+    return {fmt::format("the link from NUMA node {} to {}", index, towards), grossRate(host_.socket_link)};
+  if (kind == Kind::PeerCap)
+    return {fmt::format("the CPU's cap on GPUDirect through {}", host_.nics[index].name),
+            grossRate(host_.cpu_peer_rate)};
+  Rate rate = pcieRate(host_.gpu_pcie);
+  if (kind == Kind::GpuSlot) return {fmt::format("the PCIe slot of GPU {}", index), rate};
+  for (const Nic& nic : host_.nics) {
+    if (nic.pcie_switch == index) rate = std::max(rate, pcieRate(nic.pcie));
+  }
+  return {fmt::format("the link between the CPU and PCIe switch {}", index), rate};
+}
+
+}  // namespace fabsim

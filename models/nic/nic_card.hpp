@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/nic/queue_pair.hpp"
+
+namespace fabsim {
+
+// What the ports of an RDMA NIC share: its PCIe slot and its queue pairs.
+struct NicCard {
+  explicit NicCard(const Nic& given)
+      : fetching(pcieRate(given.pcie)), storing(pcieRate(given.pcie)), settings(given) {}
+
+  // It still needs a port and a destination.
+  void addQueuePair(const QueuePairSettings& given);
+
+  std::vector<QueuePair> queue_pairs;
+  PcieLane fetching, storing;
+  const Nic& settings;
+  std::optional<std::uint32_t> failed;  // the queue pair that used up its retries, which halts the run
+};
+
+}  // namespace fabsim

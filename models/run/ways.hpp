@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "models/run/cluster.hpp"
+
+// Which ports of its two NICs a queue pair's packets use.
+namespace fabsim {
+
+// One end of a connection.
+struct Terminal {
+  NicRef nic;
+  std::uint32_t qpn = 0;
+  std::uint32_t turn = 0;  // picks one of its NIC's ports, unless a hash does
+};
+
+struct Way {
+  PortRef out, in;
+  std::uint32_t header_hash = 0;
+};
+
+// Nothing if no path joins them. A bond avoids ports that `routes` knows to be down.
+std::optional<Way> chooseWay(const Cluster& cluster, const Routes& routes, const Terminal& from,
+                             const Terminal& to);
+
+}  // namespace fabsim

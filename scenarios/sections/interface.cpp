@@ -1,0 +1,91 @@
+#include "scenarios/sections/interface.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "scenarios/sections/names.hpp"
+
+namespace fabsim::input {
+namespace {
+
+std::optional<Bond> readBond(const Section& nic, Findings& findings) {
+  if (nic.get("bond").text == "false") return std::nullopt;
+  const Section section = nic.section("bond");
+  const Bond bond{section.choice<BondPolicy>("policy"), section.get("leaves").as<int>()};
+  const int ports = nic.get("ports").as<int>();
+  if (ports == 1) section.node().refuse("a bond needs more than one port; set ports: 2");
+  if (ports % bond.leaves != 0)
+    section.get("leaves").refuse(
+        fmt::format("{} ports cannot be spread evenly over {} leaves", ports, bond.leaves));
+  if (bond.policy == BondPolicy::Layer2 || bond.policy == BondPolicy::Layer23) {
+    findings.add({"bond-policy", Severity::Warning, section.node().pathOf("policy"),
+                  "This policy ignores UDP ports, so all queue pairs between two NICs send on one port.",
+                  "Use layer3+4 or queue-affinity, with several queue pairs."});
+  }
+  return bond;
+}
+
+Gid readGid(const Node& word) {
+  using Address = Gid::Address;
+  const int version = word.text.ends_with("v1") ? 1 : 2;
+  if (word.text.starts_with("ipv")) return {word.text[3] == '4' ? Address::Ipv4 : Address::Ipv6, version};
+  return {word.text == "empty" ? Address::Empty : Address::LinkLocal, version};
+}
+
+std::vector<Gid> readGids(const Section& nic) {
+  Node usual = Node::of(Node::Kind::List);
+  for (const char* row : {"link-local-v1", "link-local-v2", "ipv4-v1", "ipv4-v2"})
+    usual.children.push_back(Node::scalar(row));
+  std::vector<Gid> gids;
+  for (const Node& row : nic.getOr("gids", usual, "default: mlx5 with one IPv4 address").children)
+    gids.push_back(readGid(row));
+  return gids;
+}
+
+}  // namespace
+
+void readInterface(const Section& section, const NicContext& context, Nic& nic) {
+  nic.ports = section.get("ports").as<int>();
+  if (context.fabric.type != FabricType::InfiniBand) nic.bond = readBond(section, context.findings);
+  const Node& network = section.get("network");
+  checkName(network, network.text);
+  if (!equalIgnoringCase(network.text, "fabric")) nic.network = lowered(network.text);
+  if (const Node* address = section.given("ip")) nic.ip = readAddress(*address);
+  if (context.fabric.type != FabricType::Roce) return;
+  nic.gids = readGids(section);
+  if (const Node& forced = section.get("traffic_class"); forced.text != "off")
+    nic.traffic_class = forced.as<int>();
+}
+
+std::uint32_t readAddress(const Node& dotted) {
+  in_addr address{};
+  if (inet_pton(AF_INET, dotted.text.c_str(), &address) != 1 || address.s_addr == 0)
+    dotted.refuse(fmt::format("'{}' is not an IPv4 address such as 10.0.0.1", excerpt(dotted.text)));
+  return ntohl(address.s_addr);
+}
+
+void readAddressPlan(const Section& plan, std::vector<Host>& hosts) {
+  const std::int64_t first = readAddress(plan.get("first"));
+  const std::int64_t host_step = plan.get("host_step").count;
+  const std::int64_t nic_step = plan.get("nic_step").count;
+  std::unordered_map<std::int64_t, std::pair<const Host*, const Nic*>> owners;
+  for (Host& host : hosts) {
+    for (Nic& nic : host.nics) {
+      const std::int64_t address =
+          nic.ip != 0 ? nic.ip
+                      : first + (&host - hosts.data()) * host_step + (&nic - host.nics.data()) * nic_step;
+      if (address > 0xFFFFFFFF)
+        plan.node().refuse(fmt::format("runs out of addresses at {}:{}", host.name, nic.name));
+      nic.ip = static_cast<std::uint32_t>(address);
+      const auto [owner, is_new] = owners.try_emplace(address, &host, &nic);
+      if (is_new) continue;
+      plan.node().refuse(
+          fmt::format("{}:{} and {}:{} get the same address; check the steps, and any NIC's own ip",
+                      owner->second.first->name, owner->second.second->name, host.name, nic.name));
+    }
+  }
+}
+
+}  // namespace fabsim::input

@@ -1,0 +1,116 @@
+#include "scenarios/sections/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "scenarios/catalogue/catalogue.hpp"
+#include "scenarios/clos_wiring.hpp"
+
+namespace fabsim::input {
+namespace {
+
+std::string usualSlot(const std::string& model) {
+  for (const Figure& figure : gpuFigures(model)) {
+    if (figure.key == "pcie") return std::string(figure.value);
+  }
+  throw std::logic_error(model + " has no slot in the catalogue");
+}
+
+std::vector<int> readGpuNuma(const Node& given, const Host& host) {
+  std::vector<int> nodes;
+  if (!given.isList()) {
+    const auto switches = static_cast<int>(divideRoundingUp(host.gpus, host.gpus_per_pcie_switch));
+    for (int gpu = 0; gpu < host.gpus; ++gpu)
+      nodes.push_back(2 * (gpu / host.gpus_per_pcie_switch) / switches);
+    return nodes;
+  }
+  if (std::ssize(given.children) != host.gpus)
+    given.refuse(fmt::format("has {} items, and the host has {} GPUs", given.children.size(), host.gpus));
+  for (const Node& node : given.children) {
+    if (std::ssize(nodes) % host.gpus_per_pcie_switch != 0 && node.count != nodes.back()) {
+      node.refuse(
+          fmt::format("GPUs {} and {} share a PCIe switch, and so a NUMA node; see gpus_per_pcie_switch",
+                      nodes.size() - 1, nodes.size()));
+    }
+    nodes.push_back(node.as<int>());
+  }
+  return nodes;
+}
+
+// NICs that give the same node, or none, are spread over its GPUs; those off the fabric apart from the
+// others.
+using Pool = std::pair<std::optional<int>, bool>;
+
+Pool poolOf(const Node& settings, const Nic& nic) {
+  const Node& numa = *settings.find("numa");
+  return {numa.text == "auto" ? std::nullopt : std::optional(numa.as<int>()), isOnFabric(nic)};
+}
+
+std::optional<int> nearestGpu(const Node& settings, const Host& host, std::optional<int> numa, int rank,
+                              int count) {
+  if (const Node* given = settings.find("near_gpu")) {
+    if (given->count >= host.gpus) given->refuse(fmt::format("the GPUs are 0 to {}", host.gpus - 1));
+    return given->as<int>();
+  }
+  std::vector<int> gpus;
+  for (int gpu = 0; gpu < host.gpus; ++gpu) {
+    if (!numa || host.gpu_numa[gpu] == numa) gpus.push_back(gpu);
+  }
+  if (gpus.empty()) return std::nullopt;
+  return gpus[rank * gpus.size() / count];
+}
+
+void place(const Node& path, std::optional<int> numa, std::optional<int> gpu, const Host& host, Nic& nic) {
+  const int home = host.gpu_numa[gpu.value_or(0)];
+  const auto abroad =
+      std::find_if(host.gpu_numa.begin(), host.gpu_numa.end(), [&](int node) { return node != home; });
+  nic.numa = numa.value_or(path.text != "sys" ? home : abroad != host.gpu_numa.end() ? *abroad : home + 1);
+  const bool shares_switch = path.text == "pix" || path.text == "pxb";
+  if (nic.numa != home && (shares_switch || path.text == "phb"))
+    path.refuse(fmt::format("{} needs its GPU on the NIC's own NUMA node, {}", path.text, nic.numa));
+  if (gpu && nic.numa == home && (shares_switch || (path.text == "auto" && isOnFabric(nic))))
+    nic.pcie_switch = *gpu / host.gpus_per_pcie_switch;
+}
+
+}  // namespace
+
+// "gen4x16"
+Pcie readPcie(const Node& slot) { return {slot.text[3] - '0', std::stoi(slot.text.substr(5))}; }
+
+void readBoard(const Section& section, Host& host) {
+  host.gpu_pcie = readPcie(section.getOr("gpu_pcie", usualSlot(host.gpu.model)));
+  host.gpu_numa = readGpuNuma(section.get("gpu_numa"), host);
+  host.gpudirect = section.get("gpudirect").text == "true";
+  host.acs = section.get("acs").text == "true";
+  if (const Node& cap = section.get("cpu_peer_GBps"); cap.text != "off")
+    host.cpu_peer_rate = gigabytesPerSecond(cap.real);
+  const int intel = host.gpu_pcie.generation >= 5 ? 22 : 10;
+  host.socket_link =
+      gigabytesPerSecond(section.getOr("socket_GBps", host.cpu == CpuVendor::Amd ? 16 : intel).real);
+}
+
+void placeNics(const Section& section, const std::vector<Node>& listed, Host& host, Findings& findings) {
+  const auto settings_of = [&](std::size_t nic) -> const Node& {
+    return listed[std::min(nic, listed.size() - 1)];
+  };
+  std::map<Pool, int> sizes, placed;
+  for (std::size_t i = 0; i < host.nics.size(); ++i) ++sizes[poolOf(settings_of(i), host.nics[i])];
+  for (std::size_t i = 0; i < host.nics.size(); ++i) {
+    const Pool pool = poolOf(settings_of(i), host.nics[i]);
+    const std::optional<int> gpu = nearestGpu(settings_of(i), host, pool.first, placed[pool]++, sizes[pool]);
+    place(*settings_of(i).find("path"), pool.first, gpu, host, host.nics[i]);
+  }
+
+  const auto on_cpu = [](const Nic& nic) { return !nic.pcie_switch; };
+  if (!host.gpudirect) {
+    for (const char* name : {"acs", "cpu_peer_GBps"})
+      findings.inert(section.changed(name), "GPUDirect is off");
+  } else if (!host.acs && std::none_of(host.nics.begin(), host.nics.end(), on_cpu)) {
+    findings.inert(section.changed("cpu_peer_GBps"), "each NIC reaches its GPU through a PCIe switch",
+                   "Set acs: true as well.");
+  }
+}
+
+}  // namespace fabsim::input
