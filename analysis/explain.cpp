@@ -44,12 +44,17 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
   const Setbacks& own = simulation.observed.own;
   const std::string busiest =
       fmt::format("the busiest resource, {}, worked {:.0f}% of the time", name, percent);
+  if (simulation.observed.stalled_share >= kIdle) return "by a NIC that had stalled: " + busiest;
+  if (simulation.observed.blocked_share >= kSaturated) {
+    return type == FabricType::InfiniBand
+               ? "by credits (fabric.switch.vl_buffer, whose default is assumed), not by bandwidth: " +
+                     busiest
+               : "by pauses, not by bandwidth: " + busiest;
+  }
   if (own.timeouts > 0) {
     return fmt::format("{}by waiting for retransmission timeouts ({} in all): {}",
                        load.utilisation < kIdle ? "" : "partly ", own.timeouts, busiest);
   }
-  if (type == FabricType::InfiniBand && simulation.observed.blocked_share >= kSaturated)
-    return "by credits (fabric.switch.vl_buffer, whose default is assumed), not by bandwidth: " + busiest;
   if (own.cnps > 0)
     return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", own.cnps, busiest);
   if (!simulation.jobs.front().point) {

@@ -30,9 +30,10 @@ void findLate(const char* id, const std::string& key, Time start, const RunResul
 
 // Says when a result rests on the least certain parts of the model.
 void findWeakGround(const Scenario& scenario, const RunResult& result, std::vector<Finding>& findings) {
+  const Counters total = result.total();
   const bool adaptive = scenario.hosts.front().nics.front().adaptive_timeout.has_value();
-  if (scenario.fabric.type == FabricType::Roce && !adaptive &&
-      result.total().retransmits + result.total().timeouts > 0) {
+  if (scenario.fabric.type == FabricType::Roce && !adaptive && !result.failed() &&
+      total.retransmits + total.timeouts > 0) {
     findings.push_back({"full-timeouts", Severity::Warning, "hosts.nic.adaptive_timeout",
                         "A lost tail or retransmission waits out the whole timeout here, so another seed may "
                         "give a very different time. NICs with adaptive retransmission try sooner.",

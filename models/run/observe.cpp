@@ -110,6 +110,18 @@ class Observer {
     }
   }
 
+  void observeStalls(Observations& observed) {
+    const std::vector<Fault>& faults = cluster_.scenario().faults;
+    for (std::size_t i = 0; i < faults.size(); ++i) {
+      if (faults[i].kind != Fault::Kind::NicStalled) continue;
+      for (const PortRef nic : cluster_.linksOfFault(i)) {
+        const double share =
+            ratio(network_.port(cluster_.topology()[nic].peer).blockedTime(network_.engine().now()), span_);
+        observed.stalled_share = std::max(observed.stalled_share, std::min(share, observed.blocked_share));
+      }
+    }
+  }
+
   LoadRanking& ranking() { return ranking_; }
 
  private:
@@ -125,11 +137,12 @@ class Observer {
   }
 
   int nicsSendingOver(PortRef link) {
-    std::set<PortRef> nics;
+    std::set<std::pair<int, int>> nics;
     for (const Network::Connection& connection : network_.connections()) {
       if (!network_.carriedData(connection)) continue;
       const std::vector<PortRef> path = pathOf(connection);
-      if (std::find(path.begin(), path.end(), link) != path.end()) nics.insert(path.front());
+      if (std::find(path.begin(), path.end(), link) != path.end())
+        nics.emplace(connection.from.nic.host, connection.from.nic.nic);
     }
     return static_cast<int>(nics.size());
   }
@@ -160,6 +173,7 @@ Observations observe(Network& network, const Workload& measured) {
 
   Observer observer(network, span);
   observer.observeLinks(observed);
+  observer.observeStalls(observed);
   for (int host = 0; host < network.cluster().topology().hosts; ++host) observer.observeSlots(host);
   if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work))
     observer.observeNvLinks(*collective);

@@ -52,6 +52,7 @@ struct Observations {
   std::vector<Load> busiest;      // one of each kind that the measured job used, the busiest first
   std::string most_blocked_link;  // by pauses, or for want of credits
   double blocked_share = 0;
+  double stalled_share = 0;  // the longest that a stalled NIC held a link blocked
   std::optional<Finding> first_drop;
   std::vector<Finding> incidents;  // storms, and deadlocks that a watchdog broke
   std::optional<Finding> failure;  // why the measured job did not finish

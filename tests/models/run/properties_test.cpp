@@ -46,6 +46,9 @@ std::vector<std::string> randomRoce() {
       fmt::format("fabric.switch={{latency: {}ns, cell: {}, pfc: {}, ecn: {}}}", oneOf({0, 500}),
                   oneOf({144, 256}), oneOf({"{alpha: 0.002}", "{alpha: 0.125}", "{xoff: 20000, xon: 9000}"}),
                   oneOf({"false", "{kmin: 5KB, kmax: 200KB, pmax: 1%}"})),
+      fmt::format("fabric.hash={{function: {}, fields: {}}}", oneOf({"mixed", "crc", "xor"}),
+                  oneOf({"ip", "ip+port", "ip+port+qp"})),
+      fmt::format("hosts.nic.gids=[{}]", oneOf({"ipv4-v2", "ipv6-v2"})),
   };
 }
 
@@ -69,6 +72,8 @@ std::vector<std::string> randomCluster(int hosts) {
           fmt::format("hosts.nics={}", between(1, 2)),
           fmt::format("hosts.overrides=[{{hosts: {}, {}}}]", between(0, hosts - 1),
                       oneOf({"pcie: gen3x2", "pcie: gen3x8", "speed: 25G"})),
+          fmt::format("hosts.nic.path={}", oneOf({"auto", "auto", "phb", "sys"})),
+          fmt::format("hosts.{}", oneOf({"acs=false", "acs=true", "gpudirect=false"})),
           fmt::format("fabric.speed={}", oneOf({"25G", "100G", "400G"})),
           fmt::format("fabric.topology={}", randomTopology()),
           fmt::format("fabric.cable={{host: {}m, uplink: {}m}}", oneOf({1, 7, 100}), oneOf({3, 50, 300})),
@@ -97,7 +102,7 @@ void makeLossy(Scenario& scenario) {
   }
 }
 
-Scenario randomFlows() {
+Scenario randomFlows(const std::vector<std::string>& more = {}) {
   const int hosts = between(4, 10);
   std::vector<std::string> flows;
   for (int count = between(1, 12); count > 0; --count) {
@@ -108,7 +113,8 @@ Scenario randomFlows() {
                                 oneOf({0, 128}), between(0, 1), between(0, 30)));
   }
   const std::string listed = fmt::format("{}", fmt::join(flows, ", "));
-  const std::vector<std::string> settings = randomCluster(hosts);
+  std::vector<std::string> settings = randomCluster(hosts);
+  settings.insert(settings.end(), more.begin(), more.end());
   RC_LOG() << fmt::format("{} hosts; {}; {}\n", hosts, listed, fmt::join(settings, "; "));
   return flowsScenario(hosts, listed, settings);
 }
@@ -128,6 +134,36 @@ Scenario randomCollective() {
   settings.push_back(fmt::format("jobs.0.iterations={}", between(1, 3)));
   RC_LOG() << fmt::format("{} x {}; {}; {}; {}\n", hosts, gpus, size, env, fmt::join(settings, "; "));
   return collectiveScenario(hosts, gpus, size, env, settings);
+}
+
+// Flows over two leaves and two spines, with bonds or TCP at times, and faults that all come to an end.
+Scenario randomFaults() {
+  std::vector<std::string> faults;
+  for (int count = between(1, 3); count > 0; --count) {
+    faults.push_back(
+        fmt::format("{{{}, at: {}us, for: {}us}}",
+                    oneOf({"link: spine0", "link: [leaf1, spine1]", "link: leaf0", "link: host1:0, member: 0",
+                           "link: spine1, speed: 5G", "link: leaf1, ber: 2e-4", "nic: host0:0"}),
+                    between(0, 60), oneOf({3, 100, 3000})));
+  }
+  const std::vector<std::string> settings{
+      "fabric.topology=null", "fabric.topology={leaves: 2, spines: 2, wiring: block}",
+      fmt::format("fabric.reroute_delay={}us", oneOf({0, 20, 5000})),
+      fmt::format("faults=[{}]", fmt::join(faults, ", ")), fmt::format("hosts.nic.ports={}", between(1, 2))};
+  Scenario scenario = randomFlows(settings);
+  if (scenario.fabric.type == FabricType::InfiniBand) return scenario;
+  const int variation = between(0, 3);
+  RC_LOG() << "variation " << variation << "\n";
+  if (variation == 0) scenario.fabric.type = FabricType::Tcp;
+  if (variation == 1) scenario.fabric.switches.pfc.watchdog = {microseconds(500), microseconds(200)};
+  const Bond bond{static_cast<BondPolicy>(between(0, 3)), between(1, 2)};
+  for (Host& host : scenario.hosts) {
+    for (Nic& nic : host.nics) {
+      if (nic.ports > 1 && variation > 0) nic.bond = bond;
+      if (variation == 2) nic.stall_prevention = microseconds(300);
+    }
+  }
+  return scenario;
 }
 
 std::int64_t packetsOf(Bytes size, const Scenario& scenario) {
@@ -205,6 +241,17 @@ RC_GTEST_PROP(Properties, WhatIsLostIsSentAgainAndTheJobEnds, ()) {
   RC_CLASSIFY(counters.retransmits > 0);
   RC_ASSERT(result.observed.failure.value_or(Finding()).message == std::string());
   RC_ASSERT((flows ? slowestFlowMicroseconds(result) : pointMicroseconds(result)) > 0);
+}
+
+RC_GTEST_PROP(Properties, FlowsOutlastFaultsThatEndWhateverTheThreads, ()) {
+  const Scenario scenario = randomFaults();
+  const SimulationResult result = simulate(scenario);
+  RC_CLASSIFY(result.observed.counters.drops > 0);
+  RC_ASSERT(result.observed.failure.value_or(Finding()).message == std::string());
+  RunOptions options;
+  options.threads = 2;
+  options.partitions = between(2, 4);
+  RC_ASSERT(simulate(scenario, options) == result);
 }
 
 RC_GTEST_PROP(Properties, ThreadsAndPartitionsChangeNothing, ()) {

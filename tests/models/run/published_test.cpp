@@ -46,9 +46,18 @@ TEST(Published, UnderDcqcnMoreSendersDoNotHurtTheVictim) {
 }
 
 TEST(Published, DcqcnKeepsAnIncastsLinkFullWithoutPauses) {
-  const SimulationResult result = simulate(exampleScenario("published/dcqcn-incast"));
+  RunOptions options;
+  options.sample_interval = milliseconds(1);
+  const SimulationResult result = simulate(exampleScenario("published/dcqcn-incast"), options);
   EXPECT_GT(40 * wireMicroseconds(19 * 64e6, 40, 1024) / slowestFlowMicroseconds(result), 39);
   EXPECT_EQ(result.observed.counters.pause_frames, 0);
+  // The hardware stayed below 100 KB. Here the queue only keeps to kmax, where every packet is marked.
+  Bytes settled;
+  for (const PortSample& sample : result.telemetry.series) {
+    if (sample.time > milliseconds(20)) settled = std::max(settled, sample.backlog);
+  }
+  EXPECT_GT(settled, Bytes(5'000));
+  EXPECT_LT(settled, Bytes(220'000));
 }
 
 TEST(Published, GoBackNHoldsUpToALossOfOneInAThousand) {
@@ -61,6 +70,34 @@ TEST(Published, GoBackNHoldsUpToALossOfOneInAThousand) {
   EXPECT_GT(go_back_n, 25);
   EXPECT_LT(go_back_n, 0.85 * 92.57);
   EXPECT_GT(gigabits("hosts.nic.recovery=selective-repeat"), 75);
+}
+
+TEST(Published, CollisionsAloneKeepThousandsOfQueuePairsFromFillingTheLinks) {
+  const SimulationResult result = simulate(exampleScenario("published/ecmp-utilisation"));
+  EXPECT_NEAR(384 * wireMicroseconds(8e6, 40, 1024) / 128 / slowestFlowMicroseconds(result), 0.6, 0.1);
+  EXPECT_EQ(result.observed.counters.drops, 0);
+}
+
+TEST(Published, MoreQueuePairsSpeedAnAllreduceUp) {
+  const double one = pointMicroseconds(simulate(exampleScenario("published/qp-scaling")));
+  const double many = pointMicroseconds(
+      simulate(exampleScenario("published/qp-scaling", {"jobs.0.env.NCCL_IB_QPS_PER_CONNECTION=16",
+                                                        "fabric.hash.fields=ip+port+qp"})));
+  // The hardware's 40% is a lower bound here. The upper is the gain if five NICs' flows had shared an uplink.
+  EXPECT_GT(one / many, 1.4);
+  EXPECT_LT(one / many, 5);
+}
+
+TEST(Published, DcqcnFreesTheVictimAsInNs3) {
+  Scenario scenario = exampleScenario(
+      "victim", {"fabric.switch.pfc=null", "fabric.switch.ecn={kmin: 400KB, kmax: 1600KB, pmax: 20%}",
+                 "hosts.nic.congestion_control={dce_tcp_g: 1020, rpg_time_reset: 900, rpg_ai_rate: 50, "
+                 "rpg_hai_rate: 100, min_time_between_cnps: 0}"});
+  for (scenario.seed = 1; scenario.seed <= 6; ++scenario.seed) {
+    const double victim = flowMicroseconds(simulate(scenario));
+    EXPECT_GT(victim, 2982);
+    EXPECT_LT(victim, 4928);
+  }
 }
 
 }  // namespace

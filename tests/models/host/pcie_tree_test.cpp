@@ -1,0 +1,60 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/simulate.hpp"
+
+namespace fabsim::testing {
+namespace {
+
+constexpr double kGen4 = 28.8;  // GB/s of payload
+constexpr double kLine = 25 * 4096.0 / 4178;
+
+const std::string kOneWay = "{from: 0, to: 1, size: 16MiB, gpu: 0}";
+const std::string kBothWays = "{from: 0-1, shift: 1, size: 16MiB, gpu: 0}";
+
+// Four A100s and four NICs of 200G, two of each on a PCIe switch, and a switch on each CPU.
+SimulationResult onA100s(const std::string& flows, std::vector<std::string> settings = {}) {
+  settings.insert(settings.begin(), {"hosts={gpu: A100, gpus: 4, socket_GBps: 9}", "fabric.speed=200G"});
+  return simulate(flowsScenario(2, flows, settings));
+}
+
+double gigabytesOf(const std::string& flows, const std::vector<std::string>& settings = {}) {
+  return 16 * kMebibyte / slowestFlowMicroseconds(onA100s(flows, settings)) / 1000;
+}
+
+TEST(PcieTree, GpuDirectStaysWithinItsSwitch) {
+  EXPECT_NEAR(gigabytesOf(kBothWays + ", {from: 0-1, shift: 1, size: 16MiB, gpu: 1, nic: 1}"), kLine, 0.3);
+}
+
+TEST(PcieTree, StagingAndAcsCrossTheUplinkTwice) {
+  for (const std::string setting : {"hosts.gpudirect=false", "hosts.acs=true"}) {
+    EXPECT_NEAR(gigabytesOf(kOneWay, {setting}), kLine, 0.3) << setting;
+    EXPECT_NEAR(gigabytesOf(kBothWays, {setting}), kGen4 / 2, 0.3) << setting;
+  }
+}
+
+TEST(PcieTree, NicsOfOneSwitchShareItsUplinkToMemory) {
+  const std::string first = "{from: 0, to: 1, size: 16MiB}, ";
+  EXPECT_NEAR(gigabytesOf(first + "{from: 0, to: 1, size: 16MiB, nic: 1}"), kGen4 / 2, 0.3);
+  EXPECT_NEAR(gigabytesOf(first + "{from: 0, to: 1, size: 16MiB, nic: 2}"), kLine, 0.3);
+}
+
+TEST(PcieTree, TwoNicsShareOneGpusSlot) {
+  EXPECT_NEAR(gigabytesOf(kOneWay + ", {from: 0, to: 1, size: 16MiB, gpu: 0, nic: 1}"), kGen4 / 2, 0.3);
+}
+
+TEST(PcieTree, ACapOnlyHoldsWhatPassesTheCpu) {
+  EXPECT_NEAR(gigabytesOf(kOneWay, {"hosts.cpu_peer_GBps=7"}), kLine, 0.3);
+  EXPECT_NEAR(gigabytesOf(kOneWay, {"hosts.cpu_peer_GBps=7", "hosts.acs=true"}), 7, 0.1);
+  EXPECT_NEAR(gigabytesOf(kOneWay, {"hosts.cpu_peer_GBps=7", "hosts.nic.path=phb"}), 7, 0.1);
+}
+
+TEST(PcieTree, AReceiverOnTheFarSocketPausesItsSwitchAndIsNamed) {
+  const SimulationResult result = onA100s(kOneWay, {"hosts.overrides=[{hosts: 1, nic: {path: sys}}]"});
+  EXPECT_NEAR(16 * kMebibyte / flowMicroseconds(result) / 1000, 9, 0.1);
+  EXPECT_GT(result.observed.counters.pause_frames, 0);
+  EXPECT_EQ(result.observed.counters.drops, 0);
+  EXPECT_EQ(result.observed.busiest.front().name, "the link from NUMA node 1 to 0 of host1");
+}
+
+}  // namespace
+}  // namespace fabsim::testing
