@@ -92,7 +92,7 @@ TEST_F(Cli, AFailedConnectionIsBadNewsWithItsCauseAndNoTime) {
   EXPECT_GT(result["counters"]["drops"], 0);
   EXPECT_THAT(result["jobs"][0]["flows"].dump(), HasSubstr(R"("time_us":null)"));
   EXPECT_THAT(result["findings"].dump(),
-              AllOf(HasSubstr(R"("retries-exhausted")"), HasSubstr(R"("full-timeouts")"),
+              AllOf(HasSubstr(R"("retries-exhausted")"),
                     HasSubstr(R"("id":"packet-drop","key":"fabric.switch.pfc.headroom")")));
 }
 

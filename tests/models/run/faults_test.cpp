@@ -134,7 +134,7 @@ TEST(Overrides, ALinkThatNegotiatedDownSlowsOnlyItsOwnFlow) {
 }
 
 TEST(Overrides, OneSwitchWithoutPfcMakesThePathLossy) {
-  const std::vector<std::string> incast{"jobs.0.flows=[{from: 0-1, to: 2, size: 4MiB}]",
+  const std::vector<std::string> incast{"jobs.0.flows=[{from: [0, 3], to: 2, size: 4MiB}]",
                                         "fabric.switch.buffer=1MiB"};
   EXPECT_EQ(acrossSpines(incast).observed.counters.drops, 0);
   std::vector<std::string> mismatched = incast;

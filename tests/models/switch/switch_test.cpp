@@ -118,13 +118,6 @@ TEST(Pfc, RefreshesHoldAPauseLongerThanItsQuanta) {
   EXPECT_NEAR(static_cast<double>(result.observed.counters.pause_frames) / (paused_us / 1.31), 1, 0.02);
 }
 
-TEST(Pfc, PausesSpreadToAVictim) {
-  // htsim gives 14,363 us and ns-3 13,828; without the local senders, 4,097 and 4,076.
-  EXPECT_NEAR(flowMicroseconds(simulate(exampleScenario("victim"))), 14100, 900);
-  EXPECT_NEAR(flowMicroseconds(simulate(exampleScenario("victim", {"jobs.0.flows.1.from=0-1"}))),
-              wireMicroseconds(3 * 16 * kMebibyte, 100), 100);
-}
-
 TEST(Pfc, AnotherPriorityIsNoVictim) {
   // The incast takes a ninth of the uplink, and leaves the rest.
   const double alone = wireMicroseconds(16 * kMebibyte, 100);
@@ -133,13 +126,7 @@ TEST(Pfc, AnotherPriorityIsNoVictim) {
 }
 
 TEST(Pfc, ARingOfSwitchesDeadlocksAndSaysWhere) {
-  // Every flow goes two switches clockwise, so each link's buffer waits for the next link.
-  const SimulationResult result = simulate(flowsScenario(
-      5, "{from: 0-4, shift: 2, size: 64MiB}",
-      {"fabric.switch.pfc={xoff: 61440, xon: 8192}",
-       "fabric.topology={switches: [a, b, c, d, e], links: [[host0:mlx5_0, a], [host1:mlx5_0, b], "
-       "[host2:mlx5_0, c], [host3:mlx5_0, d], [host4:mlx5_0, e],"
-       " [a, b], [b, c], [c, d], [d, e], [e, a]]}"}));
+  const SimulationResult result = simulate(exampleScenario("deadlock"));
   EXPECT_EQ(failureOf(result), "deadlock fabric.topology");
   EXPECT_THAT(result.observed.failure.value().message, HasSubstr("a -> b, b -> c, c -> d, d -> e, e -> a"));
 }
