@@ -20,7 +20,8 @@ void forEachOperation(const Scenario& scenario, List list) {
   const nccl::Communicator communicator = nccl::makeCommunicator(scenario, first);
   std::int64_t messages = 0;
   for (const Bytes size : job->sizes) {
-    messages += nccl::networkMessageCount(communicator, nccl::Operation(communicator, size));
+    for (std::size_t group = 0; group < communicator.groups.size(); ++group)
+      messages += nccl::networkMessageCount(communicator, nccl::Operation(communicator, size, group));
     if (messages <= kMostMessages) continue;
     scenario.source.refuse(
         first.key + ".sizes",
@@ -28,7 +29,13 @@ void forEachOperation(const Scenario& scenario, List list) {
   }
   for (const Bytes size : job->sizes) {
     const nccl::Operation operation(communicator, size);
-    list(*job, operation, nccl::networkSends(communicator, operation));
+    std::vector<nccl::Send> sends = nccl::networkSends(communicator, operation);
+    for (std::size_t group = 1; group < communicator.groups.size(); ++group) {
+      const std::vector<nccl::Send> more =
+          nccl::networkSends(communicator, nccl::Operation(communicator, size, group));
+      sends.insert(sends.end(), more.begin(), more.end());
+    }
+    list(*job, operation, sends);
   }
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 template <class... Cells>
 std::string choiceColumns(const Cells&... cells) {
-  return fmt::format(" {:>9} {:>7} {:>8} {:>5}", cells...);
+  return fmt::format(" {:>13} {:>7} {:>8} {:>5}", cells...);
 }
 
 // Every line but a table's rows starts with `#`, as in nccl-tests.
@@ -51,6 +51,9 @@ class TextReport {
     line("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations", nameOf(job.collective),
          std::ssize(job.hosts) * job.gpus, job.hosts.size(), job.gpus, host.gpu.model, job.nccl_version,
          job.iterations);
+    if (const std::size_t groups = cluster_.communicator(0).groups.size(); groups > 1)
+      line("# {} groups of {} ranks run at once; bandwidths are those of one", groups,
+           cluster_.communicator(0).ranks);
     line(
         "# GPU and proxy timings are rough, not calibrated to this cluster. In-place repeats "
         "out-of-place.\n#");

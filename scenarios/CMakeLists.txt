@@ -5,6 +5,8 @@ configure_file(catalogue/gpus_yaml.cpp.in gpus_yaml.cpp @ONLY)
 file(READ catalogue/switches.yaml SWITCHES_YAML)
 configure_file(catalogue/switches_yaml.cpp.in switches_yaml.cpp @ONLY)
 
+find_package(pugixml REQUIRED)
+
 fabsim_sources(sources . catalogue format keys sections)
 add_library(fabsim_scenarios STATIC
   ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp" "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp")
@@ -17,4 +19,4 @@ target_compile_options(fabsim_scenarios PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(fabsim_scenarios
   PUBLIC fabsim_units fmt::fmt
   PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> nlohmann_json::nlohmann_json
-          Boost::headers)
+          Boost::headers pugixml::pugixml)

@@ -26,7 +26,9 @@ struct Gpu {
   Rate peer_copy{};            // what one channel sends and receives in all, in sendrecv and alltoall
   double nvls_efficiency = 0;  // the share of NVLink's rate that reductions and multicasts in NVSwitch get
 
-  // Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
+  Time nvls_hop{};  // for a GPU to see that all others are ready for one, or have its result
+
+// Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
   std::vector<std::vector<int>> nvlink_mesh{};
 
   bool operator==(const Gpu&) const = default;

@@ -20,6 +20,10 @@ Bytes passOf(nccl::Protocol protocol, Bytes payload) {
   return std::min(payload, protocol == nccl::Protocol::LL ? Bytes(512 * 8) : Bytes(20 * 1920));
 }
 
+Time scaled(Time time, double factor) {
+  return Time(std::llround(static_cast<double>(time.count()) * factor));
+}
+
 }  // namespace
 
 Kernels::Kernels(HostDevice& host, const KernelPlan& plan, Proxies& proxies)
@@ -27,35 +31,35 @@ Kernels::Kernels(HostDevice& host, const KernelPlan& plan, Proxies& proxies)
       plan_(plan),
       proxies_(proxies),
       id_(host.addApplication(*this)),
-      protocol_(plan.operation.protocol()),
-      timing_(timingOf(host.settings().gpu, protocol_)),
       ranks_(plan.gpus_per_host) {}
 
-std::uint32_t Kernels::addBuffer() {
-  buffers_.emplace_back();
+std::uint32_t Kernels::addBuffer(const GpuLinks::Route& route) {
+  buffers_.emplace_back().route = route;
   return static_cast<std::uint32_t>(buffers_.size()) - 1;
 }
 
-void Kernels::attachToProxy(std::uint32_t buffer, std::uint32_t proxy_connection, bool crosses_nvlink) {
-  buffers_[buffer].proxy_connection = proxy_connection;
-  buffers_[buffer].crosses_nvlink = crosses_nvlink;
-}
-
-void Kernels::addWorker(const nccl::Worker& worker, const Buffers& inputs, const Buffers& outputs) {
+void Kernels::addWorker(const nccl::Operation& operation, const nccl::Worker& worker, const Buffers& inputs,
+                        const Buffers& outputs) {
+  const Gpu& gpu = host_.settings().gpu;
   const auto index = static_cast<std::uint32_t>(workers_.size());
   Worker& added = workers_.emplace_back();
+  added.operation = &operation;
   added.program = &worker;
+  added.timing = timingOf(gpu, worker.protocol);
+  if (operation.algorithm() == nccl::Algorithm::Peers && worker.protocol == nccl::Protocol::Simple)
+    added.timing.copy = gigabytesPerSecond(toGigabytesPerSecond(gpu.peer_copy) * worker.threads);
   added.inputs = inputs;
   added.outputs = outputs;
   added.gpu = worker.rank % plan_.gpus_per_host;
-  added.steps = plan_.operation.stepCount(worker);
-  ranks_[added.gpu].workers.push_back(index);
+
+  std::vector<Block>& blocks = ranks_[added.gpu].blocks;
+  blocks.resize(std::max<std::size_t>(blocks.size(), worker.channel + 1));
+  blocks[worker.channel].batches.resize(worker.batch + 1);
+  blocks[worker.channel].batches.back().push_back(index);
   for (const std::uint32_t input : inputs) buffers_[input].reader = index;
   for (const std::uint32_t output : outputs) {
-    Buffer& buffer = buffers_[output];
-    buffer.writer = index;
-    added.nvlink_outputs += buffer.crosses_nvlink ? 1 : 0;
-    for (int slot = 0; slot < plan_.operation.window(); ++slot) buffer.free.push(Time());
+    buffers_[output].writer = index;
+    for (int slot = 0; slot < worker.window; ++slot) buffers_[output].free.push(Time());
   }
 }
 
@@ -64,16 +68,28 @@ void Kernels::launch() {
 }
 
 void Kernels::launchKernel(Rank& rank, Time after) {
-  rank.running = rank.workers.size();
-  for (const std::uint32_t worker : rank.workers) {
+  for (Block& block : rank.blocks) {
+    if (block.batches.empty()) continue;
+    ++rank.running;
+    block.batch = 0;
+    startBatch(block, after + host_.settings().gpu.launch);
+  }
+}
+
+void Kernels::startBatch(Block& block, Time start) {
+  block.running = block.batches[block.batch].size();
+  for (const std::uint32_t worker : block.batches[block.batch]) {
+    for (const std::uint32_t input : workers_[worker].inputs) {
+      if (block.batch > 0 && buffers_[input].writer == kProxy) proxies_.begun(buffers_[input].stream, start);
+    }
     workers_[worker].index = 0;
-    loadStep(worker, after + host_.settings().gpu.launch);
+    loadStep(worker, start);
   }
 }
 
 void Kernels::loadStep(std::uint32_t worker, Time earliest) {
   Worker& state = workers_[worker];
-  state.step = plan_.operation.step(*state.program, state.index);
+  state.step = state.operation->step(*state.program, state.index);
   state.start = earliest;
   state.waiting = true;
   startIfReady(worker);
@@ -83,18 +99,14 @@ void Kernels::startIfReady(std::uint32_t worker) {
   Worker& state = workers_[worker];
   if (!state.waiting) return;
   Time start = state.start;
-  if (state.step.receives) {
-    for (const std::uint32_t input : state.inputs) {
-      if (buffers_[input].filled.empty()) return;
-      start = std::max(start, buffers_[input].filled.front().first);
-    }
-  }
-  if (state.step.sends) {
-    for (const std::uint32_t output : state.outputs) {
-      if (buffers_[output].free.empty()) return;
-      start = std::max(start, buffers_[output].free.front());
-    }
-  }
+  forEachInput(state, [&](std::uint32_t input, Bytes /*payload*/) {
+    start =
+        std::max(start, buffers_[input].filled.empty() ? sim::kNever : buffers_[input].filled.front().first);
+  });
+  forEachOutput(state, [&](std::uint32_t output, Bytes /*payload*/) {
+    start = std::max(start, buffers_[output].free.empty() ? sim::kNever : buffers_[output].free.front());
+  });
+  if (start == sim::kNever) return;
   state.start = start;
   state.waiting = false;
   // The start lies in the past when a flagged message was read while it came off the network.
@@ -111,58 +123,69 @@ void Kernels::freeSlot(std::uint32_t buffer, Time time) {
   startIfReady(buffers_[buffer].writer);
 }
 
+// Returns when the step's data has crossed its last link.
+Time Kernels::crossLinks(const Worker& worker, Time begin) {
+  Time end = begin;
+  const auto cross = [&](const Buffer& buffer, bool writes, Bytes payload) {
+Bytes size = nccl::wireBytes(worker.program->protocol, payload);
+if (size == Bytes()) return;
+if (buffer.route.through_nvls) size = Bytes(std::llround(static_cast<double>(size.count()) / host_.settings().gpu.nvls_efficiency));
+for (GpuLinks::Link* link : writes ? buffer.route.on_write : buffer.route.on_read) end = std::max(end, link->carry(begin, size));
+};
+forEachInput(worker, [&](std::uint32_t input, Bytes payload) { cross(buffers_[input], false, payload); });
+forEachOutput(worker, [&](std::uint32_t output, Bytes payload) { cross(buffers_[output], true, payload); });
+return end;
+}
+
 // Takes the step's slots, and returns when its first and last passes are written: at the pace of the thread
-// block, of the GPU's NVLinks or of its slowest input.
+// block, of the links that it uses or of its slowest input.
 Kernels::Delivery Kernels::execute(Worker& worker) {
   const Bytes payload = worker.step.payload;
-  const Time begin = worker.start + timing_.step;
-  Time duration = transferTime(payload, timing_.copy);
-  worker.copying += duration;
-  if (worker.step.sends) {
-    for (const std::uint32_t output : worker.outputs) buffers_[output].free.pop();
-    const Bytes stored = nccl::wireBytes(protocol_, payload) * worker.nvlink_outputs;
-    if (stored > Bytes())
-      duration = std::max(duration, host_.nvlinks(worker.gpu).carry(begin, stored) - begin);
-  }
-  const Bytes pass = passOf(protocol_, payload);
-  const Time pass_time =
-      pass == payload ? duration
-                      : Time(std::llround(static_cast<double>(duration.count()) * ratio(pass, payload)));
+  const Time overhead = worker.step.fused ? Time() : worker.timing.step;
+  const Time copying = worker.step.fused ? Time() : transferTime(payload, worker.timing.copy);
+  const Time begin = worker.start + overhead;
+  const Time duration = std::max(copying, crossLinks(worker, begin) - begin);
+  worker.copying += copying;
+  forEachOutput(worker, [&](std::uint32_t output, Bytes /*payload*/) { buffers_[output].free.pop(); });
+  const Bytes pass = passOf(worker.program->protocol, payload);
+  const Time pass_time = pass == payload ? duration : scaled(duration, ratio(pass, payload));
   Time last = std::max(begin + duration, host_.now());
-  if (worker.step.receives) {
-    for (const std::uint32_t input : worker.inputs) {
-      last = std::max(last, buffers_[input].filled.pop().last + timing_.step + pass_time);
-    }
-  }
+  forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {
+    last = std::max(last, buffers_[input].filled.pop().last + overhead + pass_time);
+  });
   return {pass == payload ? last : begin + pass_time, last};
 }
 
 void Kernels::handOn(const Worker& worker, Delivery written) {
-  const auto [first, finish] = written;
-  if (worker.step.receives) {
-    for (const std::uint32_t input : worker.inputs) {
-      if (buffers_[input].writer == kProxy) {
-        proxies_.consumed(buffers_[input].proxy_connection, finish);
-      } else {
-        freeSlot(input, finish + timing_.hop);
-      }
-    }
-  }
-  if (!worker.step.sends) return;
-  for (const std::uint32_t output : worker.outputs) {
-    const Buffer& buffer = buffers_[output];
-    const Time hop = buffer.crosses_nvlink ? timing_.hop : Time();
-    if (buffer.reader == kProxy) {
-      proxies_.produced(buffer.proxy_connection, finish + hop,
-                        nccl::wireBytes(protocol_, worker.step.payload));
+  const auto hopOf = [&](const Buffer& buffer) {
+if (buffer.route.through_nvls) return host_.settings().gpu.nvls_hop;
+return buffer.leavesGpu() ? worker.timing.hop : Time(); };
+  forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {
+    if (buffers_[input].writer == kProxy) {
+      proxies_.consumed(buffers_[input].stream, written.last);
     } else {
-      fillSlot(output, {first + hop, finish + hop});
+      freeSlot(input, written.last + hopOf(buffers_[input]));
     }
-  }
+  });
+  forEachOutput(worker, [&](std::uint32_t output, Bytes payload) {
+    const Buffer& buffer = buffers_[output];
+    const Time hop = hopOf(buffer);
+    if (buffer.reader == kProxy) {
+      proxies_.produced(buffer.stream, written.last + hop,
+                        nccl::wireBytes(worker.program->protocol, payload));
+    } else {
+      fillSlot(output, {written.first + hop, written.last + hop});
+    }
+  });
 }
 
-void Kernels::retire(Rank& rank, Time finish) {
-  rank.finish = std::max(rank.finish, finish);
+void Kernels::retire(const Worker& worker, Time finish) {
+  Rank& rank = ranks_[worker.gpu];
+  Block& block = rank.blocks[worker.program->channel];
+  block.finish = std::max(block.finish, finish);
+  if (--block.running > 0) return;
+  if (++block.batch < block.batches.size()) return startBatch(block, block.finish);
+  rank.finish = std::max(rank.finish, block.finish);
   if (--rank.running > 0) return;
   rank.finishes.push_back(rank.finish);
   if (!plan_.iterations || std::ssize(rank.finishes) < *plan_.iterations) launchKernel(rank, rank.finish);
@@ -172,17 +195,18 @@ void Kernels::onAlarm(const Alarm& alarm) {
   Worker& worker = workers_[alarm.tag];
   const Delivery written = execute(worker);
   handOn(worker, written);
-  if (++worker.index < worker.steps) {
+  if (++worker.index < worker.program->steps) {
     loadStep(alarm.tag, written.last);
   } else {
-    retire(ranks_[worker.gpu], written.last);
+    retire(worker, written.last);
   }
 }
 
 Kernels::Busiest Kernels::busiestWorker() const {
   Busiest busiest;
   for (const Worker& worker : workers_) {
-    if (worker.copying > busiest.copying) busiest = {worker.gpu, worker.program->channel, worker.copying};
+    if (worker.copying > busiest.copying)
+      busiest = {worker.gpu, worker.program->channel, worker.copying, worker.timing.copy};
   }
   return busiest;
 }

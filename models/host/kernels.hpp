@@ -1,11 +1,11 @@
 #pragma once
 
-#include <boost/container/static_vector.hpp>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "models/host/host_device.hpp"
+#include "models/host/gpu_links.hpp"
 #include "models/nccl/operation.hpp"
 
 namespace fabsim {
@@ -14,11 +14,10 @@ class Proxies;
 
 // What all hosts of one collective job run.
 struct KernelPlan {
-  const nccl::Operation& operation;
+  const nccl::Communicator& communicator;
   int gpus_per_host = 0;
   Time start;
   std::optional<int> iterations;  // absent: for ever
-  bool splits_data = false;       // over all of a connection's queue pairs
 };
 
 // One job's NCCL kernels on one host, launched back to back. They meet each other and the proxies in
@@ -33,11 +32,12 @@ class Kernels final : public Application {
 
   Kernels(HostDevice& host, const KernelPlan& plan, Proxies& proxies);
 
-  // Set-up: buffers, then the workers that use them, then `launch`.
-  std::uint32_t addBuffer();
-  void attachToProxy(std::uint32_t buffer, std::uint32_t proxy_connection, bool crosses_nvlink);
-  using Buffers = boost::container::static_vector<std::uint32_t, 3>;
-  void addWorker(const nccl::Worker& worker, const Buffers& inputs, const Buffers& outputs);
+  // Set-up: buffers, then the workers that use them, a channel's batches in order, then `launch`.
+  std::uint32_t addBuffer(const GpuLinks::Route& route);
+  void attachToProxy(std::uint32_t buffer, std::uint32_t stream) { buffers_[buffer].stream = stream; }
+  using Buffers = boost::container::small_vector<std::uint32_t, 3>;
+  void addWorker(const nccl::Operation& operation, const nccl::Worker& worker, const Buffers& inputs,
+                 const Buffers& outputs);
   void launch();
 
   void fillSlot(std::uint32_t buffer, Delivery delivery);
@@ -50,9 +50,9 @@ class Kernels final : public Application {
     int gpu = 0;
     int channel = 0;
     Time copying;
+    Rate rate;
   };
   Busiest busiestWorker() const;
-  Rate copyRate() const { return timing_.copy; }
 
   void onAlarm(const Alarm& alarm) override;
 
@@ -64,16 +64,18 @@ class Kernels final : public Application {
     sim::Fifo<Time> free;
     std::uint32_t writer = kProxy;
     std::uint32_t reader = kProxy;
-    std::uint32_t proxy_connection = 0;
-    bool crosses_nvlink = true;
+    std::uint32_t stream = 0;  // of the proxies
+    GpuLinks::Route route;
+
+    bool leavesGpu() const { return !route.on_write.empty() || !route.on_read.empty(); }
   };
 
   struct Worker {
+    const nccl::Operation* operation = nullptr;
     const nccl::Worker* program = nullptr;
+    ProtocolTiming timing;
     Buffers inputs, outputs;
     int gpu = 0;
-    int nvlink_outputs = 0;
-    std::int64_t steps = 0;
     std::int64_t index = 0;
     nccl::Step step;
     bool waiting = false;  // for `step`'s inputs and slots
@@ -81,26 +83,49 @@ class Kernels final : public Application {
     Time copying;
   };
 
+  // The thread block of one channel.
+  struct Block {
+    std::vector<std::vector<std::uint32_t>> batches;  // of workers
+    std::size_t batch = 0, running = 0;
+    Time finish;
+  };
+
   struct Rank {
-    std::vector<std::uint32_t> workers;
+    std::vector<Block> blocks;
     std::size_t running = 0;
     Time finish;
     std::vector<Time> finishes;
   };
 
   void launchKernel(Rank& rank, Time after);
+  void startBatch(Block& block, Time start);
   void loadStep(std::uint32_t worker, Time earliest);
   void startIfReady(std::uint32_t worker);
+  Time crossLinks(const Worker& worker, Time begin);
   Delivery execute(Worker& worker);
   void handOn(const Worker& worker, Delivery written);
-  void retire(Rank& rank, Time finish);
+  void retire(const Worker& worker, Time finish);
+
+  // Calls `visit(buffer, payload)` for each buffer that the worker's step reads, or writes.
+  template <class Visit>
+  static void forEachInput(const Worker& worker, Visit visit) {
+    forEach(worker.step.receives, worker.inputs, worker.step, visit);
+  }
+  template <class Visit>
+  static void forEachOutput(const Worker& worker, Visit visit) {
+    forEach(worker.step.sends, worker.outputs, worker.step, visit);
+  }
+  template <class Visit>
+  static void forEach(bool any, const Buffers& buffers, const nccl::Step& step, Visit visit) {
+    for (std::size_t i = 0; any && i < buffers.size(); ++i) {
+      if (step.uses(i)) visit(buffers[i], step.sizeOn(i));
+    }
+  }
 
   HostDevice& host_;
   const KernelPlan& plan_;
   Proxies& proxies_;
   std::uint32_t id_;
-  nccl::Protocol protocol_;
-  ProtocolTiming timing_;
   std::vector<Buffer> buffers_;
   std::vector<Worker> workers_;
   std::vector<Rank> ranks_;

@@ -1,12 +1,12 @@
 #include "models/host/proxies.hpp"
 
 #include <algorithm>
-#include <span>
+#include <limits>
 
 namespace fabsim {
 namespace {
 
-constexpr Bytes kClearToSendSize{64};
+constexpr Bytes kClearToSendSize{64};  // for each stream
 constexpr int kHopper = 90;
 
 }  // namespace
@@ -14,133 +14,189 @@ constexpr int kHopper = 90;
 Proxies::Proxies(HostDevice& host, const KernelPlan& plan, Kernels& kernels)
     : host_(host),
       plan_(plan),
+      environment_(plan.communicator.environment),
+      sockets_(plan.communicator.transport.sockets),
       kernels_(kernels),
       timing_(host.settings().proxy),
       id_(host.addApplication(*this)),
       thread_free_at_(host.settings().gpus) {}
 
-Proxies::Connection& Proxies::add(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer) {
-  Connection& connection = connections_.emplace_back();
-  for (const QueuePairRef queue_pair : queue_pairs) connection.lanes.push_back({queue_pair, {}});
-  connection.gpu = gpu;
-  connection.buffer = buffer;
-  return connection;
+std::uint32_t Proxies::addLink(const Endpoint& endpoint) {
+  Link& link = links_.emplace_back(Link{endpoint});
+  link.completed.resize(link.lanes.size());
+  if (sockets_) link.helpers_free_at.resize(environment_.socket_threads);
+  return static_cast<std::uint32_t>(links_.size()) - 1;
 }
 
-std::uint32_t Proxies::addSender(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer) {
-  add(queue_pairs, gpu, buffer).sends = true;
-  return static_cast<std::uint32_t>(connections_.size()) - 1;
+void Proxies::addStream(std::uint32_t link, std::uint32_t buffer, const nccl::Operation& operation,
+                        const nccl::Worker& worker, std::size_t index) {
+  const auto stream = static_cast<std::uint32_t>(streams_.size());
+  streams_.push_back({link, buffer});
+  kernels_.attachToProxy(buffer, stream);
+  Link& joined = links_[link];
+  joined.streams.push_back(stream);
+  if (joined.streams.size() > 1) return;
+  joined.operation = &operation;
+  joined.worker = &worker;
+  joined.index = index;
+  joined.messages = operation.messageCount(worker, index);
+  if (worker.batch == 0) joined.operations_begun = plan_.iterations.value_or(std::numeric_limits<int>::max());
+  if (!joined.sends) host_.setAlarm(plan_.start, id_, {Started, stream, {}});
 }
 
-std::uint32_t Proxies::addReceiver(const QueuePairs& queue_pairs, int gpu, std::uint32_t buffer,
-                                   std::int64_t messages) {
-  const auto index = static_cast<std::uint32_t>(connections_.size());
-  add(queue_pairs, gpu, buffer).messages = messages;
-  host_.setAlarm(plan_.start, id_, {Started, index, {}});
-  return index;
+void Proxies::produced(std::uint32_t stream, Time time, Bytes size) {
+  host_.setAlarm(time + timing_.handoff, id_, {Produced, stream, size});
 }
 
-void Proxies::produced(std::uint32_t connection, Time time, Bytes size) {
-  host_.setAlarm(time + timing_.handoff, id_, {Produced, connection, size});
+void Proxies::consumed(std::uint32_t stream, Time time) {
+  host_.setAlarm(time + timing_.handoff, id_, {Consumed, stream, {}});
 }
 
-void Proxies::consumed(std::uint32_t connection, Time time) {
-  host_.setAlarm(time + timing_.handoff, id_, {Consumed, connection, {}});
+void Proxies::begun(std::uint32_t stream, Time time) {
+  if (links_[streams_[stream].link].streams.front() == stream) host_.setAlarm(time, id_, {Begun, stream, {}});
 }
 
-// Occupies the connection's thread, and returns when it is done.
-Time Proxies::work(const Connection& connection, Time duration) {
-  Time& free_at = thread_free_at_[connection.gpu];
+// Occupies the link's proxy thread, and returns when it is done.
+Time Proxies::work(const Link& link, Time duration) {
+  Time& free_at = thread_free_at_[link.gpu];
   return free_at = std::max(free_at, host_.now()) + duration;
 }
 
-// A message takes the next queue pair, or all of them in pieces of whole 128 bytes, the last ones perhaps
-// empty.
-void Proxies::post(Connection& connection, Time delay, Bytes size) {
-  constexpr Bytes kAlignment{128};
-  const std::int64_t pieces = plan_.splits_data ? std::ssize(connection.lanes) : 1;
-  const Bytes piece = kAlignment * divideRoundingUp(size, kAlignment * pieces);
-  for (std::int64_t i = 0; i < pieces; ++i) {
-    const Lane& lane = connection.lanes[plan_.splits_data ? i : connection.posted % connection.lanes.size()];
-    host_.postWrite(work(connection, timing_.post + (i == 0 ? delay : Time())), lane.queue_pair,
-                    {std::clamp(size - piece * i, Bytes(), piece), Write::Kind::WithImmediate});
+// Returns when the piece has passed between a buffer and the NIC's driver, either way.
+Time Proxies::copyThroughSocket(Link& link, const Piece& piece) {
+  const Tcp& tcp = host_.settings().tcp;
+  const Time copying = transferTime(piece.size, tcp.thread_rate);
+  if (link.helpers_free_at.empty()) return work(link, copying) + tcp.latency;
+  Time& free_at = link.helpers_free_at[piece.lane % link.helpers_free_at.size()];
+  free_at = std::max({free_at, host_.now(), link.sends ? thread_free_at_[link.gpu] : Time()}) + copying;
+  return free_at + tcp.latency;
+}
+
+void Proxies::await(Link& link, Bytes size) {
+  link.striping.cut(size, link.streams.size(), pieces_);
+  for (const Piece& piece : pieces_) link.awaited.push({piece, &piece == &pieces_.back()});
+}
+
+bool Proxies::takeClearance(Link& link, Bytes size) const {
+  if (!sockets_) {
+    if (link.cleared == 0) return false;
+    --link.cleared;
+    return true;
   }
-  ++connection.posted;
+  // The receiver holds unread data in NCCL's slots, and beyond those in its sockets.
+  const Bytes room = environment_.simple_buffer + host_.settings().tcp.window * link.striping.lanes();
+  if (static_cast<int>(link.unread.size()) >= link.worker->window && link.unread_bytes + size > room)
+    return false;
+  link.unread_bytes += link.unread.push(size);
+  return true;
 }
 
-// Messages complete in order, each on its slowest piece.
-std::optional<Completion> Proxies::takeCompleted(Connection& connection) const {
-  const std::span<Lane> all(connection.lanes);
-  const std::span<Lane> lanes = plan_.splits_data ? all : all.subspan(connection.completed % all.size(), 1);
-  const auto waits = [](const Lane& lane) { return lane.completions.empty(); };
-  if (std::any_of(lanes.begin(), lanes.end(), waits)) return std::nullopt;
-  const Completion first = lanes.front().completions.front();
-  for (Lane& lane : lanes) lane.completions.pop();
-  ++connection.completed;
-  return first;
-}
-
-void Proxies::sendCleared(Connection& connection) {
-  const bool scans_flags = plan_.operation.protocol() == nccl::Protocol::LL;
-  for (; connection.cleared > 0 && !connection.produced.empty(); --connection.cleared) {
-    const Bytes size = connection.produced.pop();
-    const Time scan = scans_flags ? transferTime(size, timing_.flag_scan) : Time();
-    post(connection, scan, size);
+void Proxies::sendCleared(Link& link) {
+  // In host memory the thread must see every flag before it sends.
+  const nccl::Protocol protocol = link.worker->protocol;
+  const bool scans = protocol == nccl::Protocol::LL || (protocol == nccl::Protocol::LL128 && link.staged);
+  const auto waits = [&](std::uint32_t stream) { return streams_[stream].produced.empty(); };
+  while (std::none_of(link.streams.begin(), link.streams.end(), waits)) {
+    const Bytes size = streams_[link.streams.front()].produced.front();
+    if (!takeClearance(link, size)) return;
+    for (const std::uint32_t stream : link.streams) streams_[stream].produced.pop();
+    // LL128 has an eighth as many flags.
+    if (scans) work(link, transferTime(protocol == nccl::Protocol::LL ? size : size / 8, timing_.flag_scan));
+    await(link, size);
+    Time doorbell;
+    for (const Piece& piece : pieces_) {
+      if (piece.first) doorbell = work(link, timing_.post);
+      if (sockets_) doorbell = copyThroughSocket(link, piece);
+      host_.postWrite(
+          doorbell, link.lanes[piece.lane],
+          {piece.size, piece.last && !sockets_ ? Write::Kind::WithImmediate : Write::Kind::Plain});
+    }
   }
 }
 
 // A connection's operations run one after another: the next gets its first slots once this one is consumed.
-void Proxies::clearFreeSlots(Connection& connection) {
-  const std::int64_t operation = connection.consumed / connection.messages;
-  if (plan_.iterations && operation == *plan_.iterations) return;
-  const std::int64_t limit =
-      std::min(connection.consumed + plan_.operation.window(), (operation + 1) * connection.messages);
-  for (; connection.cleared < limit; ++connection.cleared) {
-    host_.postWrite(work(connection, timing_.post), connection.lanes.front().queue_pair,
-                    {kClearToSendSize, Write::Kind::Control});
+void Proxies::clearFreeSlots(Link& link) {
+  std::int64_t consumed = std::numeric_limits<std::int64_t>::max();
+  for (const std::uint32_t stream : link.streams) consumed = std::min(consumed, streams_[stream].consumed);
+  const std::int64_t operation = consumed / link.messages;
+  if (operation >= link.operations_begun) return;
+  const std::int64_t limit = std::min(consumed + link.worker->window, (operation + 1) * link.messages);
+  for (; link.cleared < limit; ++link.cleared)
+    host_.postWrite(work(link, timing_.post), link.control,
+                    {kClearToSendSize * std::ssize(link.streams), Write::Kind::Control});
+}
+
+// Packets carry no sizes, so the receiver looks up what its worker is to get next.
+void Proxies::awaitNextReceive(Link& link) {
+  nccl::Step step;
+  do {
+    step = link.operation->step(*link.worker, link.next_step++ % link.worker->steps);
+  } while (!step.receives || !step.uses(link.index));
+  link.arriving = nccl::wireBytes(link.worker->protocol, step.sizeOn(link.index));
+  link.arrival = {sim::kNever, {}};
+  await(link, link.arriving);
+}
+
+// Messages complete in order, each on its slowest piece.
+void Proxies::collect(Link& link) {
+  while (true) {
+    if (link.awaited.empty() && !link.sends) awaitNextReceive(link);
+    if (link.awaited.empty() || link.completed[link.awaited.front().piece.lane].empty()) return;
+    const Awaited next = link.awaited.pop();
+    const Time began = link.completed[next.piece.lane].pop();
+    if (!link.sends) {
+      const Time stored = sockets_ ? copyThroughSocket(link, next.piece) : host_.now();
+      link.arrival = {std::min(link.arrival.first, sockets_ ? stored : began),
+                      std::max(link.arrival.last, stored)};
+    }
+    if (!next.ends_message) continue;
+    if (link.sends) {
+      const Time freed = work(link, timing_.post) + timing_.handoff;
+      for (const std::uint32_t stream : link.streams) kernels_.freeSlot(streams_[stream].buffer, freed);
+    } else {
+      deliver(link);
+    }
   }
 }
 
-void Proxies::deliver(const Connection& connection, const Completion& completion) {
-  const Time noticed = work(connection, timing_.post);
-  if (plan_.operation.protocol() != nccl::Protocol::Simple) {
-    // The GPU watches the flags in its own memory, and does not wait for the proxy.
-    kernels_.fillSlot(connection.buffer, {completion.began, host_.now()});
-    return;
+// With LL and LL128 the GPU watches the flags itself, and does not wait for the proxy.
+void Proxies::deliver(Link& link) {
+  const Time noticed = std::max(work(link, timing_.post), link.arrival.last);
+  if (link.worker->protocol == nccl::Protocol::Simple) {
+    const bool needs_flush = host_.settings().gpu.compute_capability < kHopper || environment_.forces_flush;
+    const bool flushes = needs_flush && environment_.flushes && !link.staged && link.arriving > Bytes();
+    link.arrival.first = link.arrival.last = noticed + (flushes ? timing_.flush : Time()) + timing_.handoff;
   }
-  const bool flushes = completion.carried_payload && host_.settings().gpu.compute_capability < kHopper;
-  const Time visible = noticed + (flushes ? timing_.flush : Time()) + timing_.handoff;
-  kernels_.fillSlot(connection.buffer, {visible, visible});
+  for (const std::uint32_t stream : link.streams) kernels_.fillSlot(streams_[stream].buffer, link.arrival);
 }
 
 void Proxies::onAlarm(const Alarm& alarm) {
-  Connection& connection = connections_[alarm.tag];
+  Stream& stream = streams_[alarm.tag];
+  Link& link = links_[stream.link];
   if (alarm.kind == Produced) {
-    connection.produced.push(alarm.size);
-    sendCleared(connection);
-  } else {
-    connection.consumed += alarm.kind == Consumed ? 1 : 0;
-    clearFreeSlots(connection);
+    stream.produced.push(alarm.size);
+    return sendCleared(link);
+  }
+  stream.consumed += alarm.kind == Consumed ? 1 : 0;
+  link.operations_begun += alarm.kind == Begun ? 1 : 0;
+  if (!sockets_) {
+    clearFreeSlots(link);
+  } else if (alarm.kind == Consumed) {
+    host_.postWrite(host_.now(), link.control, {Bytes(), Write::Kind::Control});  // TCP's window update
   }
 }
 
 void Proxies::onCompletion(const Completion& completion) {
-  Connection& connection = connections_[completion.owner.tag];
+  Link& link = links_[completion.owner.tag];
   const bool received = completion.kind == Completion::Kind::Received;
-  // Clear-to-sends go against the connection's direction.
-  if (received == connection.sends) {
-    if (!received) return;
-    ++connection.cleared;
-    sendCleared(connection);
-    return;
-  }
-  connection.lanes[completion.owner.lane].completions.push(completion);
-  while (const std::optional<Completion> message = takeCompleted(connection)) {
-    if (received) {
-      deliver(connection, *message);
-    } else {
-      kernels_.freeSlot(connection.buffer, work(connection, timing_.post) + timing_.handoff);
-    }
+  if (received != link.sends) {
+    link.completed[completion.owner.lane].push(completion.began);
+    collect(link);
+  } else if (received) {
+    // Clear-to-sends and window updates go against the link's direction.
+    if (sockets_) link.unread_bytes -= link.unread.pop();
+    ++link.cleared;
+    sendCleared(link);
   }
 }
 

@@ -9,7 +9,8 @@
 namespace fabsim::nccl {
 
 // Both in NCCL's order, which breaks the tuner's ties.
-enum class Algorithm { Tree, Ring };
+// Peers is send and receive, which the tuner never sees.
+enum class Algorithm { Tree, Ring, CollNetDirect, CollNetChain, Nvls, NvlsTree, Pat, Peers };
 enum class Protocol { LL, LL128, Simple };
 
 inline constexpr std::array kProtocols = {Protocol::LL, Protocol::LL128, Protocol::Simple};
@@ -22,6 +23,11 @@ struct ByProtocol {
     return values[static_cast<std::size_t>(protocol)];
   }
 };
+
+// As NCCL_ALGO and NCCL_PROTO spell them, in the enumerations' order.
+inline constexpr std::array<std::string_view, 7> kAlgorithmNames = {
+    "Tree", "Ring", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"};
+inline constexpr std::array<std::string_view, 3> kProtocolNames = {"LL", "LL128", "Simple"};
 
 // In lower case: "ring", "ll128".
 std::string_view nameOf(Algorithm algorithm);

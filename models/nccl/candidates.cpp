@@ -2,85 +2,111 @@
 
 #include <fmt/format.h>
 
+#include "scenarios/nccl_tests.hpp"
+
 namespace fabsim::nccl {
 namespace {
 
-bool canRun(NamedAlgorithm algorithm, Collective collective, const Agreement& agreement, int heads) {
-  const bool all_reduce = collective == Collective::AllReduce;
-  const bool half_of_one = collective == Collective::AllGather || collective == Collective::ReduceScatter;
-  const bool nvls = agreement.compute_capability >= 90 && heads >= 2;
-  switch (algorithm) {
-    case NamedAlgorithm::Ring:
-      return true;
-    case NamedAlgorithm::Tree:
-      return all_reduce;
-    case NamedAlgorithm::Nvls:
-      return nvls && agreement.hosts == 1 && (all_reduce || half_of_one);
-    case NamedAlgorithm::NvlsTree:
-      return nvls && agreement.hosts > 1 && all_reduce;
-    case NamedAlgorithm::Pat:
-      return half_of_one && agreement.gpus == 1 && agreement.hosts > 1;
-    case NamedAlgorithm::CollNetDirect:
-    case NamedAlgorithm::CollNetChain:
-      break;  // they need switches that reduce
-  }
-  return false;
+std::string_view spelling(Algorithm algorithm) {
+  return kAlgorithmNames.at(static_cast<std::size_t>(algorithm));
 }
 
-Finding notModelled(NamedAlgorithm algorithm, const std::string& key, const std::set<Algorithm>& modelled) {
-  std::vector<std::string_view> names;
-  names.reserve(modelled.size());
-  for (const Algorithm each : modelled) {
-    names.push_back(nameOf(each == Algorithm::Tree ? NamedAlgorithm::Tree : NamedAlgorithm::Ring));
-  }
-  return {
-      algorithm == NamedAlgorithm::Pat ? "pat-not-modelled" : "nvls-not-modelled", Severity::Warning, key,
-      fmt::format("Real NCCL may choose {} for this job, which is not modelled yet. These results are for "
-                  "{} only, and the real ones may differ.",
-                  nameOf(algorithm), fmt::join(names, " and ")),
-      fmt::format("To compare like with like, set NCCL_ALGO={} here and on the real cluster.",
-                  fmt::join(names, ","))};
-}
+// Each method says why an algorithm cannot run, or nothing if it can.
+struct Obstacles {
+  const CollectiveJob& job;
+  const Environment& environment;
+  const Agreement& agreement;
 
-std::string whyNothingIsLeft(const Environment& environment, const std::vector<NamedAlgorithm>& unmodelled,
-                             Collective collective) {
-  const std::string_view modelled = collective == Collective::AllReduce ? "Ring or Tree" : "Ring";
-  if (!unmodelled.empty()) {
-    return fmt::format("{} is not modelled yet; allow {}", nameOf(unmodelled.front()), modelled);
+  std::string_view of(Algorithm algorithm) const {
+    if (algorithm == Algorithm::Ring) return "";
+    if (!serves(algorithm)) return "does not serve this collective";
+    if (algorithm == Algorithm::Tree) return "";
+    if (environment.protocols && !environment.protocols->contains(Protocol::Simple))
+      return "needs the Simple protocol";
+    if (algorithm == Algorithm::Pat) return ofPat();
+    if (algorithm == Algorithm::Nvls || algorithm == Algorithm::NvlsTree)
+      return ofNvls(algorithm == Algorithm::NvlsTree);
+    if (algorithm == Algorithm::CollNetDirect && agreement.collnet_chain.routes > 0 &&
+        agreement.collnet_direct.routes == 0)
+      return "needs an NVSwitch";
+    return agreement.gpus > 8 ? "serves at most 8 GPUs a host" : ofCollNet();
   }
-  const auto other = environment.algorithms.upper_bound(NamedAlgorithm::Ring);
-  if (other != environment.algorithms.end()) {
-    return fmt::format("{} is not modelled yet, and NCCL could not use it for this job; allow {}",
-                       nameOf(*other), modelled);
+
+  bool serves(Algorithm algorithm) const {
+    const Release& release = environment.release;
+    if (job.collective == Collective::AllReduce) return algorithm != Algorithm::Pat;
+    return hasBlocks(job.collective) &&
+           (algorithm == Algorithm::Pat || (algorithm == Algorithm::Nvls && release.has_nvls_blocks) ||
+            (algorithm == Algorithm::CollNetDirect && release.has_collnet_blocks));
   }
-  return fmt::format("leaves the job's collective no algorithm, so NCCL fails; allow {}", modelled);
-}
+
+  std::string_view ofPat() const {
+    if (!environment.release.has_pat) return "came with NCCL 2.23";
+    if (environment.pat) return *environment.pat ? "" : "is switched off by NCCL_PAT_ENABLE";
+    return agreement.gpus == 1 ? "" : "needs one GPU a host";
+  }
+
+  std::string_view ofNvls(bool tree) const {
+    if (!(tree ? environment.release.has_nvls_tree : environment.release.has_nvls))
+      return "is newer than this NCCL";
+    if (!environment.nvls) return "is switched off by NCCL_NVLS_ENABLE";
+    if (agreement.nvls.routes == 0) return "needs several Hopper or later GPUs behind an NVSwitch";
+    if (agreement.nvls.routes < environment.release.least_nvls_heads)
+      return "needs two GPUs a host with NICs of their own";
+    if (reduces(job.collective) && sizeOf(job.type) == Bytes(1)) return "cannot add elements of one byte";
+    if (agreement.hosts == 1) return tree ? "needs several hosts" : "";
+    return tree || ofCollNet().empty() ? "" : "needs CollNet between hosts (NVLSTree does not)";
+  }
+
+  std::string_view ofCollNet() const {
+    return agreement.collnet_chain.routes > 0 ? ""
+                                              : "needs NCCL_COLLNET_ENABLE=1, several hosts and InfiniBand";
+  }
+};
 
 }  // namespace
 
-Candidates findCandidates(const SourceMap& source, const Job& job, const Environment& environment,
-                          const Agreement& agreement, int heads) {
-  const Collective collective = std::get<CollectiveJob>(job.work).collective;
-  const bool simple_allowed = !environment.protocols || environment.protocols->contains(Protocol::Simple);
-  Candidates candidates;
-  std::vector<NamedAlgorithm> unmodelled;
-  for (const NamedAlgorithm algorithm : environment.algorithms) {
-    if (!canRun(algorithm, collective, agreement, heads)) continue;
-    if (algorithm == NamedAlgorithm::Ring) {
-      candidates.modelled.insert(Algorithm::Ring);
-    } else if (algorithm == NamedAlgorithm::Tree) {
-      candidates.modelled.insert(Algorithm::Tree);
-    } else if (simple_allowed) {  // the others have no other protocol
-      unmodelled.push_back(algorithm);
+std::set<Algorithm> findCandidates(const SourceMap& source, const Job& job, const Environment& environment,
+                                   const Agreement& agreement, std::vector<Finding>& findings) {
+  const auto& work = std::get<CollectiveJob>(job.work);
+  const Obstacles obstacles{work, environment, agreement};
+  const std::string key = job.key + ".env.NCCL_ALGO";
+  std::set<Algorithm> candidates;
+  std::vector<std::string> reasons;
+  bool unmodelled = false;
+  for (int index = 0; index < std::ssize(kAlgorithmNames); ++index) {
+    const auto algorithm = static_cast<Algorithm>(index);
+    if (environment.algorithms && !environment.algorithms->contains(algorithm)) continue;
+    const std::string_view obstacle = obstacles.of(algorithm);
+    if (!obstacle.empty()) {
+      reasons.push_back(fmt::format("{} {}", spelling(algorithm), obstacle));
+    } else if (hasBlocks(work.collective) && agreement.hosts > 1 &&
+               (algorithm == Algorithm::Nvls || algorithm == Algorithm::CollNetDirect)) {
+      unmodelled = true;
+    } else {
+      candidates.insert(algorithm);
     }
   }
-
-  const std::string key = job.key + ".env.NCCL_ALGO";
-  if (candidates.modelled.empty()) source.refuse(key, whyNothingIsLeft(environment, unmodelled, collective));
-  for (const NamedAlgorithm algorithm : unmodelled) {
-    candidates.findings.push_back(notModelled(algorithm, key, candidates.modelled));
+  if (unmodelled) {
+    const std::string cause =
+        fmt::format("{} in the switches (CollNet) is not modelled", nameOf(work.collective));
+    if (candidates.empty()) source.refuse(key, cause);
+    findings.push_back({"collnet-not-modelled", Severity::Warning, job.key + ".env.NCCL_COLLNET_ENABLE",
+                        cause + ", and real NCCL may choose it.",
+                        "To compare like with like, unset the variable on the real cluster."});
   }
-  return candidates;
+  if (!candidates.empty()) return candidates;
+
+  const std::string why = reasons.empty() ? "the list is empty" : fmt::format("{}", fmt::join(reasons, "; "));
+  if (environment.release.strict_lists)
+    source.refuse(key, "leaves the job's collective no algorithm, so NCCL fails: " + why);
+  findings.push_back(
+      {"algorithm-fallback", Severity::Warning, key,
+       fmt::format(
+           "{}. NCCL 2.{} then runs Ring without a word, and so does this run; from 2.24 the job fails.", why,
+           environment.release.minor),
+       "Allow Ring, or remove the variable."});
+  return {Algorithm::Ring};
 }
 
 }  // namespace fabsim::nccl

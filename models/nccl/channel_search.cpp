@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
-
-#include "models/nccl/environment.hpp"
-#include "models/nccl/generation.hpp"
 
 namespace fabsim::nccl {
 namespace {
@@ -21,38 +19,48 @@ int stepsFor(const Rules& rules) { return rules.same_order ? kStepsInSameOrder :
 // strictest rules to the loosest. Each `try` function returns whether the search is over.
 class Search {
  public:
-  Search(const HostPaths& host, const Goal& goal, Pattern pattern)
-      : host_(host), goal_(goal), pattern_(pattern) {
-    const Generation& generation = generationOf(host.shape().compute_capability);
-    speeds_ = goal.networked ? generation.speeds_networked : generation.speeds_alone;
+  Search(const HostPaths& host, const Environment& environment, const Goal& goal, Pattern pattern)
+      : host_(host),
+        environment_(environment),
+        goal_(goal),
+        pattern_(pattern),
+        speeds_(goal.networked ? host.generation().speeds_networked : host.generation().speeds_alone) {
     surveyPaths();
   }
 
   Layout run() {
     descend();
-    if (!found()) return lastResort();
-    splitFastRoutes();
-    climb();
+    if (!found()) return best_;
+    if (pattern_ == Pattern::Nvls) {
+      climbToNics();
+    } else {
+      splitFastRoutes();
+      climb();
+    }
     return best_;
   }
 
  private:
   bool found() const { return !best_.routes.empty(); }
   bool hopperOrLater() const { return host_.shape().compute_capability >= 90; }
-  const Path& acrossGpus() const { return host_.between(0, host_.gpus() - 1); }
+
+  Packing pack(const Rules& rules) {
+    return (pattern_ >= Pattern::Nvls ? packHeads : packRoutes)(host_, goal_, rules, stepsFor(rules), best_);
+  }
 
   void surveyPaths() {
-    if (!goal_.networked) {
-      widest_path_ = acrossGpus().bandwidth;
-      distances_ = {Distance::OneSwitch};
-      return;
-    }
     for (int gpu = 0; gpu < host_.gpus(); ++gpu) {
-      for (int nic = 0; nic < host_.nics(); ++nic) {
+      for (int peer = 0; peer < host_.gpus(); ++peer) {
+        if (peer == gpu && host_.gpus() > 1) continue;
+        gpu_distances_.insert(host_.between(gpu, peer).distance);
+        if (!goal_.networked) widest_path_ = std::max(widest_path_, host_.between(gpu, peer).bandwidth);
+      }
+      for (int nic = 0; goal_.networked && nic < host_.nics(); ++nic) {
         widest_path_ = std::max(widest_path_, host_.toNic(gpu, nic).bandwidth);
         distances_.insert(host_.toNic(gpu, nic).distance);
       }
     }
+    if (!goal_.networked) distances_ = {Distance::OneSwitch};
   }
 
   bool couldFit(Bandwidth speed) const {
@@ -70,28 +78,34 @@ class Search {
   }
 
   bool trySpeed(Bandwidth speed) {
-    Rules rules{.pattern = pattern_, .intra = speed, .inter = speed, .between_gpus = acrossGpus().distance};
-    if (tryEachReach(rules)) return true;
-    rules.cross_nic = true;
-    return host_.nics() > 1 && pattern_ != Pattern::PlainTree && tryEachReach(rules);
+    Rules rules{.pattern = pattern_, .intra = speed, .inter = speed};
+    const bool may_cross = goal_.networked && host_.nics() > 1 &&
+                           (pattern_ == Pattern::Ring || pattern_ == Pattern::BalancedTree);
+    const int policy = may_cross ? environment_.cross_nic : 0;
+    if (policy != 1 && tryEachReach(rules)) return true;
+    const Release& release = environment_.release;
+    rules.crossing = (policy == 1 ? release.pairs_forced_crossings : release.pairs_crossed_rings)
+                         ? Crossing::InPairs
+                         : Crossing::Any;
+    return policy != 0 && tryEachReach(rules);
   }
 
   // A path through a CPU is taken only when nothing nearer has worked.
   bool tryEachReach(Rules rules) {
-    for (rules.reach = *distances_.begin();;
-         rules.reach = static_cast<Distance>(static_cast<int>(rules.reach) + 1)) {
-      if (tryEachPattern(rules)) return true;
-      if (!found()) chargeForLooserGpuPaths(rules);
+    for (rules.reach = *distances_.begin();; rules.reach = further(rules.reach)) {
+      if (tryEachGpuDistance(rules)) return true;
       if (rules.reach == *distances_.rbegin()) return false;
       if (found() && rules.reach >= std::max(best_.rules.reach, Distance::Relayed)) return false;
     }
   }
 
-  // NCCL next allows ever longer paths between GPUs. Behind an NVSwitch there are none, but it spends steps.
-  void chargeForLooserGpuPaths(const Rules& rules) {
-    if (!goal_.networked) return;
-    for (int i = static_cast<int>(rules.between_gpus); i < static_cast<int>(rules.reach); ++i)
-      tryEachPattern(rules);
+  bool tryEachGpuDistance(Rules rules) {
+    const Distance limit = goal_.networked ? rules.reach : *gpu_distances_.rbegin();
+    for (rules.between_gpus = *gpu_distances_.begin();; rules.between_gpus = further(rules.between_gpus)) {
+      if (tryEachPattern(rules)) return true;
+      if (rules.between_gpus >= limit || (found() && rules.between_gpus >= best_.rules.between_gpus))
+        return false;
+    }
   }
 
   bool tryEachPattern(Rules rules) {
@@ -107,6 +121,8 @@ class Search {
       rules.same_order = same_order;
       packing = packOnce(rules);
       if (packing.complete || best_.count() * best_.rules.inter >= host_.gpuBandwidth()) return true;
+      if (host_.shape().cpu == CpuVendor::Amd && rules.between_gpus == Distance::Sockets)
+        return steps_left_ < 0 && found();
     }
     steps_left_ -= kStepsInSameOrder + kStepsInAnyOrder - packing.steps_left;
     return steps_left_ < 0 && found();
@@ -117,17 +133,10 @@ class Search {
     Rules in_effect = rules;
     in_effect.reach = *std::prev(distances_.upper_bound(rules.reach));
     if (rules.reach >= Distance::Cpu) in_effect.reach = rules.reach;
+    in_effect.between_gpus = *std::prev(gpu_distances_.upper_bound(rules.between_gpus));
     const auto [entry, is_new] = packed_.try_emplace(in_effect);
-    if (is_new) entry->second = packRoutes(host_, goal_, rules, stepsFor(rules), best_);
+    if (is_new) entry->second = pack(rules);
     return entry->second;
-  }
-
-  Layout lastResort() const {
-    constexpr Bandwidth kTokenSpeed = 100;
-    return {{pattern_, kTokenSpeed, kTokenSpeed, Distance::Sockets, Distance::Sockets},
-            {routeInBusOrder()},
-            0,
-            true};
   }
 
   // One thread block cannot drive a fast route, so two share it.
@@ -151,30 +160,84 @@ class Search {
       if (!ring && (rules.intra != best_.rules.intra || rules.intra >= 2 * rules.inter)) return;
       rules.intra = *--speed;
       if (ring) rules.inter = rules.intra;
-      const Packing packing = packRoutes(host_, goal_, rules, stepsFor(rules), best_);
+      const Packing packing = pack(rules);
       if (!packing.complete && packing.steps_left == 0) return;
     }
   }
 
+  // NVLS heads may go faster towards their NICs.
+  void climbToNics() {
+    goal_.min_routes = goal_.max_routes = best_.count();
+    Rules rules = best_.rules;
+    auto speed = std::find(speeds_.begin(), speeds_.end(), rules.inter);
+    while (speed != speeds_.begin() && rules.inter == best_.rules.inter && rules.inter < 2 * rules.intra) {
+      rules.inter = *--speed;
+      pack(rules);
+    }
+  }
+
   const HostPaths& host_;
+  const Environment& environment_;
   Goal goal_;
   Pattern pattern_;
   std::vector<Bandwidth> speeds_;
   Bandwidth widest_path_ = 0;
   std::set<Distance> distances_;  // of the paths from GPUs to NICs
+  std::set<Distance> gpu_distances_;
   std::map<Rules, Packing> packed_;
   int steps_left_ = kStepsInAll;
   Layout best_;
 };
 
+Layout orLastResort(Layout layout, Pattern pattern) {
+  constexpr Bandwidth kTokenSpeed = 100;
+  if (layout.count() > 0) return layout;
+  return {{pattern, kTokenSpeed, kTokenSpeed, Distance::Sockets, Distance::Sockets},
+          {routeInBusOrder()},
+          0,
+          true};
+}
+
+// Between two sets of GPUs that NVLink joins, a tree does better than a ring, and it needs two routes.
+bool hasTwoNvLinkSets(const HostPaths& host) {
+  std::vector<int> set_of(host.gpus());
+  std::iota(set_of.begin(), set_of.end(), 0);
+  std::set<int> sets;
+  for (int gpu = 0; gpu < host.gpus(); ++gpu) {
+    for (int peer = gpu + 1; peer < host.gpus(); ++peer) {
+      if (host.between(gpu, peer).distance == Distance::NvLink) set_of[peer] = set_of[gpu];
+    }
+  }
+  for (const int set : set_of) {
+    if (std::count(set_of.begin(), set_of.end(), set) > 1) sets.insert(set);
+  }
+  return sets.size() == 2;
+}
+
 }  // namespace
 
-HostPlan planHost(const HostShape& shape, bool networked) {
-  HostPlan plan{HostPaths(shape), {}, {}};
+HostPlan planHost(const HostShape& shape, bool networked, const Environment& environment) {
+  constexpr int kMostHeads = 8;
+  HostPlan plan{HostPaths(shape, environment), {}, {}, {}, {}, {}};
+  const int gpus = plan.paths.gpus();
+  const auto search = [&](Pattern pattern, int least, int most) {
+    return Search(plan.paths, environment, {networked, least, most}, pattern).run();
+  };
   // Half of the channels are kept for the second tree.
-  plan.ring = Search(plan.paths, {networked, 1, kMaxChannels / 2}, Pattern::Ring).run();
-  const Pattern tree = shape.gpus_used == 1 ? Pattern::PlainTree : Pattern::BalancedTree;
-  plan.tree = Search(plan.paths, {networked, plan.ring.count(), plan.ring.count()}, tree).run();
+  plan.ring = orLastResort(
+      search(Pattern::Ring, hasTwoNvLinkSets(plan.paths) ? 2 : 1, environment.release.max_channels / 2),
+      Pattern::Ring);
+  const int routes = plan.ring.count();
+  const Pattern tree = gpus == 1 ? Pattern::PlainTree : Pattern::BalancedTree;
+  plan.tree = orLastResort(search(tree, routes, routes), tree);
+  if (environment.nvls && plan.paths.hasNvSwitch() && gpus > 1 && shape.compute_capability >= 90)
+    plan.nvls = search(Pattern::Nvls, networked ? 1 : gpus, gpus);
+  if (environment.collnet && networked) {
+    plan.collnet_chain = search(Pattern::PlainTree, routes, routes);
+    if (plan.paths.hasNvSwitch())
+      plan.collnet_direct =
+          search(gpus == 1 ? Pattern::PlainTree : Pattern::Direct, 1, std::min(gpus, kMostHeads));
+  }
   return plan;
 }
 

@@ -9,8 +9,9 @@ namespace fabsim::nccl {
 struct HostPlan {
   HostPaths paths;
   Layout ring, tree;
+  Layout nvls, collnet_chain, collnet_direct;  // without routes where they cannot run
 };
 
-HostPlan planHost(const HostShape& shape, bool networked);
+HostPlan planHost(const HostShape& shape, bool networked, const Environment& environment);
 
 }  // namespace fabsim::nccl

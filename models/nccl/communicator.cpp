@@ -3,173 +3,225 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
+#include "models/nccl/advice.hpp"
 #include "models/nccl/candidates.hpp"
-#include "models/nccl/channel_search.hpp"
-#include "models/nccl/environment.hpp"
 #include "models/nccl/wiring.hpp"
+#include "scenarios/nccl_tests.hpp"
 
 namespace fabsim::nccl {
 namespace {
 
-// Hosts of one shape share a plan.
-using Plans = std::map<HostShape, HostPlan>;
+constexpr int kMostAllToAllRanks = 1024;
 
-void refuseUnlessModelled(const Scenario& scenario, const Job& job, const Host& host) {
-  const auto& work = std::get<CollectiveJob>(job.work);
-  if (work.collective > Collective::Reduce || work.type != DataType::Float || work.root != 0 ||
-      work.split != Split()) {
-    scenario.source.refuse(
-        job.key,
-        "send and receive, types other than float, roots other than 0 and groups are not modelled yet");
+Graph weakestOf(const std::set<const HostPlan*>& plans, Layout HostPlan::*which) {
+  const Layout& first = (*plans.begin())->*which;
+  Graph graph{first.rules, first.count()};
+  for (const HostPlan* plan : plans) {
+    const Layout& layout = plan->*which;
+    const Rules& rules = layout.rules;
+    graph = {{std::max(graph.pattern, rules.pattern), std::min(graph.intra, rules.intra),
+              std::min(graph.inter, rules.inter), std::max(graph.reach, rules.reach),
+              std::max(graph.between_gpus, rules.between_gpus), graph.same_order && rules.same_order,
+              std::max(graph.crossing, rules.crossing)},
+             std::min(graph.routes, layout.count())};
   }
-  if (work.gpus > std::min(host.gpus, kMaxGpus)) {
-    scenario.source.refuse(job.key + ".gpus", fmt::format("a job can use at most {} GPUs of {}",
-                                                          std::min(host.gpus, kMaxGpus), host.name));
-  }
-  if (work.gpus > 1 && host.gpu.nvlinks == 0) {
-    scenario.source.refuse(
-        job.key + ".gpus",
-        fmt::format("{} has no NVLink, and NCCL over PCIe is not modelled yet; use one GPU a host",
-                    host.name));
-  }
-  if (work.hosts.size() > 1 && host.nics.empty()) {
-    scenario.source.refuse(job.key + ".hosts", fmt::format("{} has no NIC", host.name));
-  }
+  return graph;
 }
 
-std::vector<const HostPlan*> planHosts(const Scenario& scenario, const Job& job, Plans& plans) {
-  const auto& work = std::get<CollectiveJob>(job.work);
-  std::vector<const HostPlan*> hosts;
-  for (const int index : work.hosts) {
-    const Host& host = scenario.hosts[index];
-    refuseUnlessModelled(scenario, job, host);
-    const HostShape shape = shapeOf(host, work.gpus, scenario.fabric.type != FabricType::Tcp);
-    if (!plans.contains(shape)) plans.emplace(shape, planHost(shape, work.hosts.size() > 1));
-    hosts.push_back(&plans.at(shape));
-  }
-  return hosts;
-}
-
-Rules weakerOf(const Rules& a, const Rules& b) {
-  return {std::max(a.pattern, b.pattern),
-          std::min(a.intra, b.intra),
-          std::min(a.inter, b.inter),
-          std::max(a.reach, b.reach),
-          std::max(a.between_gpus, b.between_gpus),
-          a.same_order && b.same_order,
-          a.cross_nic || b.cross_nic};
-}
-
-Agreement agree(const Plans& plans, int hosts) {
-  const auto& [first_shape, first] = *plans.begin();
-  Agreement agreement{hosts,
-                      first_shape.gpus_used,
-                      first.ring.count(),
-                      first.ring.rules,
-                      first.tree.rules,
-                      first_shape.compute_capability,
+Agreement agree(const Seating& seating, const Environment& environment) {
+  const std::set plans(seating.hosts.begin(), seating.hosts.end());
+  const HostShape& first = seating.hosts.front()->paths.shape();
+  Agreement agreement{seating.hostCount(),
+                      seating.gpus,
+                      weakestOf(plans, &HostPlan::ring),
+                      weakestOf(plans, &HostPlan::tree),
+                      weakestOf(plans, &HostPlan::nvls),
+                      weakestOf(plans, &HostPlan::collnet_chain),
+                      weakestOf(plans, &HostPlan::collnet_direct),
+                      first.compute_capability,
                       false,
-                      first_shape.cpu};
-  for (const auto& [shape, plan] : plans) {
-    agreement.routes = std::min(agreement.routes, plan.tree.count());
-    agreement.ring = weakerOf(agreement.ring, plan.ring.rules);
-    agreement.tree = weakerOf(agreement.tree, plan.tree.rules);
+                      first.cpu};
+  agreement.ring.routes = agreement.tree.routes;
+  if (agreement.hosts < environment.collnet_hosts) agreement.collnet_chain.routes = 0;
+  for (const HostPlan* plan : plans) {
+    const HostShape& shape = plan->paths.shape();
     agreement.compute_capability = std::min(agreement.compute_capability, shape.compute_capability);
-    if (shape.compute_capability != first_shape.compute_capability) agreement.mixed_gpus = true;
-    if (shape.cpu != first_shape.cpu) agreement.cpu.reset();
+    if (shape.compute_capability != first.compute_capability) agreement.mixed_gpus = true;
+    if (shape.cpu != first.cpu) agreement.cpu.reset();
   }
   return agreement;
 }
 
-// Between hosts NVLS needs GPUs that each have a NIC of their own.
-int nvlsHeads(const Plans& plans, const Agreement& agreement) {
-  int least = agreement.gpus;
-  if (agreement.hosts == 1) return least;
-  for (const auto& [shape, plan] : plans) {
-    std::set<int> heads;
-    for (int nic = 0; nic < plan.paths.nics(); ++nic) heads.insert(plan.paths.entryGpus(nic).front());
-    least = std::min(least, static_cast<int>(heads.size()));
-  }
-  return least;
-}
-
 // For each channel, the one of the first 2 x routes that it repeats.
 std::vector<int> listChannels(const Agreement& agreement, const Environment& environment) {
-  std::vector<int> originals(2 * agreement.routes);
+  std::vector<int> originals(2 * agreement.ring.routes);
   std::iota(originals.begin(), originals.end(), 0);
   const auto repeatUpTo = [&](std::size_t count) {
     for (std::size_t i = 0; originals.size() < count; ++i) originals.push_back(originals[i]);
   };
-  const bool few_fast_routes = agreement.ring.intra > 45'000 && originals.size() < 16;
+  const Graph& chain = agreement.collnet_chain;
+  if (chain.routes > 0 && chain.intra > chain.inter && agreement.gpus > 1)
+    repeatUpTo(originals.size() * 3 / 2);
+  const bool few_fast_routes =
+      agreement.ring.intra > 45'000 && std::ssize(originals) < environment.release.doubles_channels_below;
   if (few_fast_routes && agreement.compute_capability >= 90 && agreement.hosts > 1)
     repeatUpTo(2 * originals.size());
-  originals.resize(std::min<std::size_t>(originals.size(), environment.max_channels));
-  repeatUpTo(environment.min_channels);
+  originals.resize(
+      std::min<std::size_t>(originals.size(), std::min(environment.max_channels, environment.max_ctas)));
+  repeatUpTo(std::max(environment.min_channels, environment.min_ctas));
   return originals;
 }
 
-void warnOfLastResort(const Plans& plans, const Job& job, Communicator& communicator) {
-  const auto failed = [](const auto& entry) { return entry.second.tree.last_resort; };
-  if (std::none_of(plans.begin(), plans.end(), failed)) return;
-  communicator.findings.push_back(
-      {"channel-search-fails", Severity::Warning, job.key,
-       "NCCL 2.28 finds no tree that fits these hosts and falls back to one route, which its rings must "
-       "share. It logs \"Could not find a path for pattern\".",
-       "Before Hopper a tree needs two GPUs on the PCIe switch of a NIC: check hosts.gpus_per_pcie_switch "
-       "and the NICs' speeds."});
+int nvlsChannels(const Agreement& agreement, const Environment& environment) {
+  const int on_blackwell = agreement.hosts > 1 ? 32 : environment.release.blackwell_nvls_channels_alone;
+  const int usual = agreement.compute_capability >= 100 ? on_blackwell : 16;
+  return std::clamp(environment.nvls_channels.value_or(usual), environment.min_ctas, environment.max_ctas);
 }
 
-void warnOfPathsThroughCpus(const Scenario& scenario, const Job& job, Communicator& communicator) {
-  if (scenario.fabric.type == FabricType::Tcp) return;
-  const auto staged =
-      std::find_if(communicator.connections.begin(), communicator.connections.end(),
-                   [](const Connection& each) { return each.network && !each.network->gpudirect; });
-  if (staged == communicator.connections.end()) return;
-  communicator.findings.push_back(
-      {"staging-not-modelled", Severity::Warning, job.key,
-       fmt::format(
-           "NCCL gives some connections, such as rank {} to rank {} on channel {}, a NIC on another PCIe "
-           "switch and copies their data through host memory. That copy is not modelled yet, so the real "
-           "job may be slower.",
-           staged->from, staged->to, staged->channel),
-       "Check hosts.gpus_per_pcie_switch and the job's GPU count. If only trees are affected, NCCL_ALGO=Ring "
-       "avoids it."});
-}
+class Builder {
+ public:
+  Builder(const Scenario& scenario, const Job& job)
+      : scenario_(scenario), job_(job), work_(std::get<CollectiveJob>(job.work)) {
+    Environment& environment = result_.environment =
+        readEnvironment(scenario.source, job, scenario.fabric.type, result_.findings);
+    devices_ = selectDevices(scenario, job, environment, result_.findings);
+    if (environment.transport.sockets || scenario.fabric.type != FabricType::InfiniBand)
+      environment.collnet = false;
+    result_.transport = environment.transport;
+    result_.collective = work_.collective;
+    result_.type = work_.type;
+    result_.root = work_.root;
+  }
+
+  Communicator build() {
+    const std::vector<std::vector<int>> groups = groupsOf(work_);
+    result_.ranks = static_cast<int>(groups.front().size());
+    refuseUnlessModelled();
+    result_.place_in_group.resize(work_.hosts.size() * work_.gpus);
+    for (const std::vector<int>& ranks : groups) {
+      if (std::ssize(ranks) != result_.ranks) refuse("split", "groups of different sizes are not modelled");
+      for (int place = 0; place < result_.ranks; ++place) result_.place_in_group[ranks[place]] = place;
+      addGroup(ranks);
+    }
+    addAdvice(scenario_, job_, result_);
+    return std::move(result_);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view key, std::string_view cause) const {
+    scenario_.source.refuse(fmt::format("{}.{}", job_.key, key), cause);
+  }
+
+  void note(const Finding& finding) {
+    if (std::find(result_.findings.begin(), result_.findings.end(), finding) == result_.findings.end())
+      result_.findings.push_back(finding);
+  }
+
+  void refuseUnlessModelled() const {
+    const Release& release = result_.environment.release;
+    if (work_.gpus > kMaxGpus)
+      refuse("gpus", fmt::format("a job can use at most {} GPUs of a host", kMaxGpus));
+    if (work_.type >= DataType::F8e4m3 && !release.has_fp8) refuse("type", "came with NCCL 2.24");
+    if (work_.collective == Collective::AllToAll && result_.ranks > kMostAllToAllRanks)
+      refuse("collective",
+             fmt::format("alltoall joins every two ranks, and is limited to {} of them", kMostAllToAllRanks));
+  }
+
+  HostShape shapeAt(int position, const std::vector<int>& gpus) const {
+    return shapeOf(scenario_.hosts[work_.hosts[position]], gpus, devices_[position],
+                   result_.transport.sockets);
+  }
+
+  // The GPUs of each thing that NCCL takes for a host, with its host's position in the job.
+  std::vector<std::pair<int, std::vector<int>>> findIslands(const std::vector<int>& ranks) {
+    std::map<int, std::vector<int>> by_host;
+    for (const int rank : ranks) by_host[rank / work_.gpus].push_back(rank % work_.gpus);
+    std::vector<std::pair<int, std::vector<int>>> islands;
+    for (const auto& [position, gpus] : by_host) {
+      const auto [entry, is_new] = islands_.try_emplace(shapeAt(position, gpus));
+      if (is_new) entry->second = HostPaths(entry->first, result_.environment).islands();
+      for (const std::vector<int>& members : entry->second) {
+        islands.emplace_back(position, std::vector<int>());
+        for (const int member : members) islands.back().second.push_back(gpus[member]);
+      }
+    }
+    if (islands.size() > by_host.size()) {
+      note({"network-inside-host", Severity::Info, job_.key,
+            "Some GPUs of one host talk through the network, since it is faster than their PCIe path or "
+            "nothing else is allowed.",
+            "See NCCL_P2P_DISABLE, NCCL_P2P_LEVEL, NCCL_SHM_DISABLE and NCCL_NET_DISABLE_INTRA."});
+    }
+    return islands;
+  }
+
+  Seating seat(const std::vector<int>& ranks) {
+    const auto islands = findIslands(ranks);
+    const bool networked = islands.size() > 1;
+    Seating seating{{}, static_cast<int>(islands.front().second.size()), {}};
+    for (const auto& [position, gpus] : islands) {
+      const std::string& name = scenario_.hosts[work_.hosts[position]].name;
+      if (std::ssize(gpus) != seating.gpus) {
+        refuse(
+            "hosts",
+            fmt::format(
+                "NCCL would have {} GPUs together on {} and {} elsewhere; unequal numbers are not modelled",
+                gpus.size(), name, seating.gpus));
+      }
+      if (networked && devices_[position].empty())
+        refuse("hosts", fmt::format("{} has no NIC that NCCL can use", name));
+      const std::pair key(shapeAt(position, gpus), networked);
+      if (!plans_.contains(key)) plans_.emplace(key, planHost(key.first, networked, result_.environment));
+      seating.hosts.push_back(&plans_.at(key));
+      for (const int gpu : gpus) seating.ranks.push_back(position * work_.gpus + gpu);
+      if (seating.hosts.back()->tree.last_resort && ranks.size() > 1) noteLastResort();
+    }
+    return seating;
+  }
+
+  void noteLastResort() {
+    note({"channel-search-fails", Severity::Warning, job_.key,
+          "NCCL finds no tree that fits these hosts and falls back to one route, which its rings must "
+          "share. It logs \"Could not find a path for pattern\".",
+          "Before Hopper a tree needs two GPUs on the PCIe switch of a NIC: check hosts.gpus_per_pcie_switch "
+          "and the NICs' speeds."});
+  }
+
+  void addGroup(const std::vector<int>& ranks) {
+    const Environment& environment = result_.environment;
+    const Seating seating = seat(ranks);
+    Group& group = result_.groups.emplace_back();
+    group.ranks = ranks;
+    group.agreement = agree(seating, environment);
+    const std::vector<int> originals = listChannels(group.agreement, environment);
+    group.channels = static_cast<int>(originals.size());
+    group.nvls_channels = nvlsChannels(group.agreement, environment);
+    if (ranks.size() == 1) return;
+    if (isPointToPoint(work_.collective)) return wirePeers(seating, group, result_);
+
+    std::vector<Finding> findings;
+    const std::set<Algorithm> algorithms =
+        findCandidates(scenario_.source, job_, environment, group.agreement, findings);
+    for (const Finding& finding : findings) note(finding);
+    group.tuner = Tuner(group.agreement, environment, work_, group.channels, algorithms);
+    wireChannels(seating, originals, algorithms, group, result_);
+  }
+
+  const Scenario& scenario_;
+  const Job& job_;
+  const CollectiveJob& work_;
+  Communicator result_;
+  std::vector<std::vector<Device>> devices_;
+  // Hosts of one shape share these.
+  std::map<HostShape, std::vector<std::vector<int>>> islands_;
+  std::map<std::pair<HostShape, bool>, HostPlan> plans_;
+};
 
 }  // namespace
 
 Communicator makeCommunicator(const Scenario& scenario, const Job& job) {
-  const auto& work = std::get<CollectiveJob>(job.work);
-  const Environment environment = readEnvironment(scenario.source, job, scenario.fabric.type);
-  Plans plans;
-  const std::vector<const HostPlan*> hosts = planHosts(scenario, job, plans);
-  const Agreement agreement = agree(plans, static_cast<int>(hosts.size()));
-  const Candidates candidates =
-      findCandidates(scenario.source, job, environment, agreement, nvlsHeads(plans, agreement));
-  const std::vector<int> originals = listChannels(agreement, environment);
-
-  Communicator communicator;
-  communicator.ranks = agreement.ranks();
-  communicator.channels = static_cast<int>(originals.size());
-  communicator.transport = environment.transport;
-  communicator.queue_pairs = environment.queue_pairs;
-  communicator.splits_data = environment.splits_data;
-  communicator.collective = work.collective;
-  communicator.simple_buffer = environment.simple_buffer;
-  communicator.agreement = agreement;
-  communicator.tuner =
-      Tuner(agreement, work.collective, communicator.channels, candidates.modelled, environment.protocols);
-  if (communicator.ranks > 1) wireChannels(hosts, originals, candidates.modelled, communicator);
-
-  communicator.findings = environment.findings;
-  communicator.findings.insert(communicator.findings.end(), candidates.findings.begin(),
-                               candidates.findings.end());
-  warnOfLastResort(plans, job, communicator);
-  warnOfPathsThroughCpus(scenario, job, communicator);
-  return communicator;
+  return Builder(scenario, job).build();
 }
 
 }  // namespace fabsim::nccl

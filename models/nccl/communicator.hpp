@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -8,47 +9,103 @@
 
 namespace fabsim::nccl {
 
-// How a connection between hosts reaches the network. Indices count within each end's host.
+// How a connection reaches the network. Indices count within each end's host.
 struct NetworkPath {
   int from_nic = 0;
   int to_nic = 0;
-  int proxy_gpu = 0;      // the GPU whose proxy sends; under PXN it is not the sender's own
-  bool gpudirect = true;  // false if either end goes through host memory
+  int proxy_gpu = 0;  // the GPU whose proxy sends; under PXN it is not the sender's own
+  PortSet from_ports = 0, to_ports = 0;
+  bool from_staged = false, to_staged = false;  // through host memory
+  std::optional<int>
+      bundled_with{};  // an earlier connection, whose queue pairs carry this one's messages with its own
+  std::optional<int>
+      reduction{};  // switches add up the connections of one number, and each gets the sum back
 };
 
-// One direction between two ranks on one channel. Rank r is GPU r % job.gpus of job.hosts[r / job.gpus].
+// How data moves between two GPUs of a host.
+enum class Via : std::uint8_t {
+  Nothing,  // the GPUs are one, or the network is between them
+  NvLink,
+  Pcie,
+  SharedMemory,
+  SwitchSum,  // NVSwitch reads this from every GPU, and gives the receiver the sum
+  Multicast,  // NVSwitch copies one store to every GPU
+};
+
+// One direction between two ranks on one channel. Rank r is GPU r % job.gpus of job.hosts[r / job.gpus],
+// whatever its group.
 struct Connection {
   int from = 0;
   int to = 0;
   int channel = 0;
-  std::optional<NetworkPath> network;  // absent inside a host
+  std::optional<NetworkPath> network;
+  Via via = Via::Nothing;
+  std::optional<std::uint8_t> relay_gpu{};  // in an NVLink mesh
 };
 
-// The two connections between a rank and its parent, as indices into Communicator::connections.
+// Connections are named by their indices in Communicator::connections.
+
+// Between a rank and its parent. Where switches are the parent, both are the same connection.
 struct TreeEdge {
   int up = 0;
   int down = 0;
 };
 
-// What NCCL works out once, when a job starts: channels, rings, trees and the tuner's tables.
-struct Communicator {
-  int ranks = 0;
-  int channels = 0;
-  std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
-  std::vector<Finding> findings;
-  Transport transport;       // NCCL_IB_SL, NCCL_IB_TIMEOUT and NCCL_IB_RETRY_CNT
-  int queue_pairs = 1;       // of each connection
-  bool splits_data = false;  // each message over all its queue pairs, instead of whole on each in turn
+// A GPU that adds up one part of its host's data, and hands the result back.
+struct Head {
+  std::vector<TreeEdge> gpus;  // all of the host's, itself included
+  std::vector<TreeEdge> children;
+  std::optional<TreeEdge> parent;
+};
 
-  Collective collective = Collective::AllReduce;
-  Bytes simple_buffer;
+// What one rank sends another in a group of sends and receives.
+struct Transfer {
+  int from = 0, to = 0;
+  int round = 0;
+  int first_channel = 0;
+  std::vector<int> connections;  // on consecutive channels; none for a copy to itself
+};
+
+struct PeerPlan {
+  int channels = 0;
+  int channels_each = 0;  // at most
+  Bytes chunk;
+  std::vector<Transfer> transfers;
+};
+
+// What NCCL works out once for each of a job's communicators: channels, rings, trees and the tuner's tables.
+struct Group {
+  std::vector<int> ranks;  // ascending
+  int channels = 0;
+  int nvls_channels = 0;
   Agreement agreement;
   Tuner tuner;
 
   // By channel; empty for an algorithm that the job cannot choose.
-  std::vector<std::vector<int>> rings;  // connections in order, the first leaving rank 0
-  std::vector<std::vector<TreeEdge>> trees;
+  std::vector<std::vector<int>> rings;  // connections in order, the first leaving the first rank
+  std::vector<std::vector<TreeEdge>> trees, collnet_chains;
+  std::map<Algorithm, std::vector<std::vector<Head>>> heads;  // host by host, equally many in each
+  std::vector<std::vector<int>> pat;  // for each rank, those to the ranks 1, 2, 4 and so on away
+  PeerPlan peers;
 };
+
+// A job's communicators.
+struct Communicator {
+  int ranks = 0;  // of each group
+  std::vector<Group> groups;
+  std::vector<int> place_in_group;      // of each of the job's ranks
+  std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
+  std::vector<Finding> findings;
+  Environment environment;
+  Transport transport;
+
+  Collective collective = Collective::AllReduce;
+  DataType type = DataType::Float;
+  int root = 0;
+};
+
+// Collectives that NCCL turns into sends and receives.
+constexpr bool isPointToPoint(Collective collective) { return collective >= Collective::AllToAll; }
 
 // `job` holds a CollectiveJob. Throws InputError for what NCCL would reject or fabsim cannot model.
 Communicator makeCommunicator(const Scenario& scenario, const Job& job);

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <limits>
-#include <span>
 
 #include "models/nccl/variable_names.hpp"
 #include "scenarios/format/text.hpp"
@@ -13,233 +10,214 @@
 namespace fabsim::nccl {
 namespace {
 
-using Names = std::span<const std::string_view>;
+// A variable, and what it is read into.
+struct Reading : Variable {
+  Environment& into;
+  Collective collective;
+  std::vector<Finding>& findings;
 
-// Each in the order of its enumeration.
-constexpr std::array<std::string_view, 7> kAlgorithmNames = {
-    "Tree", "Ring", "CollNetDirect", "CollNetChain", "NVLS", "NVLSTree", "PAT"};
-constexpr std::array<std::string_view, 3> kProtocolNames = {"LL", "LL128", "Simple"};
-constexpr std::array<std::string_view, 5> kCollectiveNames = {"AllReduce", "AllGather", "ReduceScatter",
-                                                              "Broadcast", "Reduce"};
+  void warn(const char* id, const std::string& message, const std::string& fix) const {
+    findings.push_back({id, Severity::Warning, key, message, fix});
+  }
 
-struct Variable {
-  const SourceMap& source;
-  std::string key;
-  std::string_view name, value;
+  template <class Enum>
+  std::optional<std::set<Enum>> selected(Names names) const {
+    if (!into.release.strict_lists && value.find_first_of(":;") != std::string_view::npos)
+      refuse(fmt::format("NCCL 2.{} takes one list for all collectives; entries for each came with 2.24",
+                         into.release.minor));
+    const auto indices = selection(collective, names);
+    if (!indices) return std::nullopt;
+    std::set<Enum> chosen;
+    for (const int index : *indices) chosen.insert(static_cast<Enum>(index));
+    return chosen;
+  }
 
-  [[noreturn]] void refuse(std::string_view cause) const { source.refuse(key, cause); }
+  int clamped(int least, int most, const char* id) const {
+    const int taken = std::clamp(number(), least, most);
+    if (taken != number())
+      warn(id, fmt::format("NCCL takes {}={} as {}.", name, value, taken),
+           fmt::format("Set it between {} and {}.", least, most));
+    return taken;
+  }
+
+  int channels(int least) const { return clamped(least, into.release.max_channels, "channel-limit"); }
 };
 
-// NCCL skips empty pieces.
-input::Words piecesOf(std::string_view text, char separator) {
-  input::Words pieces = input::split(text, separator);
-  std::erase(pieces, "");
-  return pieces;
+void readProtocols(const Reading& read) {
+  read.into.protocols = read.selected<Protocol>(kProtocolNames);
+  if (read.into.protocols && read.into.protocols->empty())
+    read.refuse("leaves the job's collective no protocol, so NCCL fails");
 }
 
-int indexOf(const Variable& variable, std::string_view word, Names names) {
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (input::equalIgnoringCase(word, names[i])) return static_cast<int>(i);
-  }
-  const std::string advice = word.find(' ') == std::string_view::npos
-                                 ? input::suggestion(word, {names.begin(), names.end()})
-                                 : ": it takes the space for part of a name";
-  variable.refuse(fmt::format("NCCL rejects '{}'{}", input::excerpt(word), advice));
+void readRetryCount(const Reading& read) {
+  const int taken = read.into.transport.retry_count = read.number() % 8;
+  if (taken == read.number()) return;
+  read.warn(
+      "retry-count-wraps",
+      fmt::format("The retry count has three bits, so {}={} means {} retries.", read.name, read.value, taken),
+      "Set it to 7 for the most retries, and raise NCCL_IB_TIMEOUT to wait longer.");
 }
 
-template <class Enum>
-std::set<Enum> allOf(Names names) {
-  std::set<Enum> all;
-  for (std::size_t i = 0; i < names.size(); ++i) all.insert(static_cast<Enum>(i));
-  return all;
+void readGidIndex(const Reading& read) {
+  if (read.value == "-1" && !read.into.release.finds_gid)
+    read.refuse("NCCL finds the index itself only from 2.21");
+  read.into.transport.gid_index = read.value == "-1" ? std::nullopt : std::optional(read.between(0, 255));
 }
 
-// "a,b", or "^a,b" for all the others.
-template <class Enum>
-std::set<Enum> readList(const Variable& variable, std::string_view list, Names names) {
-  const bool inverted = list.starts_with('^');
-  std::set<Enum> chosen = inverted ? allOf<Enum>(names) : std::set<Enum>();
-  for (const std::string_view word : piecesOf(list.substr(inverted ? 1 : 0), ',')) {
-    const auto named = static_cast<Enum>(indexOf(variable, word, names));
-    if (inverted) {
-      chosen.erase(named);
-    } else {
-      chosen.insert(named);
-    }
+void readNet(const Reading& read) {
+  read.into.needs_rdma = input::equalIgnoringCase(read.value, "IB");
+  if (input::equalIgnoringCase(read.value, "Socket")) {
+    read.into.transport.sockets = true;
+  } else if (!read.into.needs_rdma) {
+    read.warn("variable-not-modelled",
+              fmt::format("The network plugin {} is not modelled; this run is with NCCL's own transports.",
+                          input::excerpt(read.value)),
+              "");
   }
-  return chosen;
 }
 
-// "list;collective:list;...": the last entry that covers `collective`, if any does.
-template <class Enum>
-std::optional<std::set<Enum>> readSelection(const Variable& variable, Collective collective, Names names) {
-  const auto entries = piecesOf(variable.value, ';');
-  if (entries.empty()) variable.refuse("NCCL ignores an empty list; give one or leave the variable out");
-  std::optional<std::set<Enum>> selection;
-  for (const std::string_view entry : entries) {
-    const auto fields = piecesOf(entry, ':');
-    if (fields.empty() || fields.size() > 2) {
-      variable.refuse(
-          fmt::format("NCCL would misread '{}'; write collective:list and put ';' between entries",
-                      input::excerpt(entry)));
-    }
-    const bool for_all = fields.size() == 1;
-    if (for_all && entry.data() != variable.value.data()) {
-      variable.refuse(fmt::format("only the first entry may leave out the collective; write {}:{}",
-                                  kCollectiveNames[static_cast<int>(collective)], input::excerpt(entry)));
-    }
-    const bool applies =
-        for_all || static_cast<Collective>(indexOf(variable, fields.front(), kCollectiveNames)) == collective;
-    auto list = readList<Enum>(variable, fields.back(), names);
-    if (applies) selection = std::move(list);
+struct Known {
+  std::string_view name;  // less NCCL_
+  int since;
+  void (*read)(const Reading&);
+};
+
+using R = const Reading&;
+
+// Where two set the same thing, the later wins.
+constexpr auto kKnown = std::to_array<Known>({
+    {"ALGO", 0, [](R r) { r.into.algorithms = r.selected<Algorithm>(kAlgorithmNames); }},
+    {"PROTO", 0, readProtocols},
+    {"NVLS_ENABLE", 17, [](R r) { r.into.nvls = r.between(0, 2) != 0; }},
+    {"COLLNET_ENABLE", 0, [](R r) { r.into.collnet = r.flag(); }},
+    {"COLLNET_NODE_THRESHOLD", 0, [](R r) { r.into.collnet_hosts = std::max(r.number(), 2); }},
+    {"PAT_ENABLE", 23, [](R r) { r.into.pat = r.between(0, 2) == 2 ? std::nullopt : std::optional(r.flag()); }},
+    {"MIN_NRINGS", 0, [](R r) { r.into.min_channels = r.channels(0); }},
+    {"MAX_NRINGS", 0, [](R r) { r.into.max_channels = r.channels(1); }},
+    {"MIN_NCHANNELS", 0, [](R r) { r.into.min_channels = r.channels(0); }},
+    {"MAX_NCHANNELS", 0, [](R r) { r.into.max_channels = r.channels(1); }},
+    {"MAX_CTAS", 17, [](R r) { r.into.max_ctas = r.channels(1); }},
+    {"MIN_CTAS", 17, [](R r) { r.into.min_ctas = r.between(1, r.into.max_ctas); }},
+    {"NVLS_NCHANNELS", 17, [](R r) { r.into.nvls_channels = r.channels(1); }},
+    {"MIN_P2P_NCHANNELS", 0, [](R r) { r.into.min_peer_channels = r.channels(1); }},
+    {"MAX_P2P_NCHANNELS", 0, [](R r) { r.into.max_peer_channels = r.channels(1); }},
+    {"NCHANNELS_PER_NET_PEER", 12, [](R r) { r.into.channels_per_net_peer = r.channels(1); }},
+    {"BUFFSIZE", 0, [](R r) { r.into.simple_buffer = r.size(4096, 32); }},
+    {"LL_BUFFSIZE", 0, [](R r) { r.into.ll_buffer = r.size(1024, 128); }},
+    {"LL128_BUFFSIZE", 0, [](R r) { r.into.ll128_buffer = r.size(16384, 1024); }},
+    {"NVLS_CHUNKSIZE", 21, [](R r) { r.into.nvls_slot = r.into.nvls_chunk = r.size(512, 512); }},
+    {"NVLSTREE_MAX_CHUNKSIZE", 20, [](R r) { r.into.nvls_tree_chunk = r.size(512, 512); }},
+    {"P2P_NET_CHUNKSIZE", 14, [](R r) { r.into.net_peer_chunk = r.size(1024, 16); }},
+    {"P2P_NVL_CHUNKSIZE", 16, [](R r) { r.into.nvlink_peer_chunk = r.size(1024, 16); }},
+    {"P2P_PCI_CHUNKSIZE", 16, [](R r) { r.into.pcie_peer_chunk = r.size(1024, 16); }},
+    {"CROSS_NIC", 0, [](R r) { r.into.cross_nic = r.between(0, 2); }},
+    {"PXN_DISABLE", 12, [](R r) { r.into.pxn = !r.flag(); }},
+    {"P2P_PXN_LEVEL", 12, [](R r) { r.into.peer_pxn_level = r.between(0, 2); }},
+    {"P2P_LEVEL", 0, [](R r) { r.into.p2p_level = r.level(); }},
+    {"P2P_DISABLE", 0, [](R r) { r.into.p2p_level = r.flag() ? Distance::Local : r.into.p2p_level; }},
+    {"SHM_DISABLE", 0, [](R r) { r.into.shared_memory = !r.flag(); }},
+    {"NET_DISABLE_INTRA", 12, [](R r) { r.into.net_inside_hosts = !r.flag(); }},
+    {"NET_GDR_LEVEL", 0, [](R r) { r.into.gdr_level = r.level(); }},
+    {"NET_GDR_READ", 0, [](R r) { r.into.gdr_read = r.flag(); }},
+    {"GDR_FLUSH_DISABLE", 0, [](R r) { r.into.flushes = !r.flag(); }},
+    {"NET_FORCE_FLUSH", 15, [](R r) { r.into.forces_flush = r.flag(); }},
+    {"IB_DISABLE", 0, [](R r) { r.into.transport.sockets = r.flag(); }},
+    {"NET", 0, readNet},
+    {"IB_HCA", 0, [](R r) { r.into.hcas = r.filter(); }},
+    {"IB_MERGE_NICS", 20, [](R r) { r.into.merges_ports = r.flag(); }},
+    {"IB_GID_INDEX", 0, readGidIndex},
+    {"IB_ROCE_VERSION_NUM", 21, [](R r) { r.into.roce_version = r.between(1, 2); }},
+    {"IB_TC", 0, [](R /*read by the loader*/) {}},
+    {"IB_FIFO_TC", 22, [](R r) { r.into.control_class = r.between(0, 255); }},
+    {"IB_SL", 0, [](R r) { r.into.transport.service_level = r.between(0, kServiceLevels - 1); }},
+    {"IB_TIMEOUT", 0, [](R r) { r.into.transport.timeout = r.between(0, 31); }},
+    {"IB_RETRY_CNT", 0, readRetryCount},
+    {"IB_QPS_PER_CONNECTION", 0, [](R r) { r.into.queue_pairs = r.between(1, 128); }},
+    {"IB_SPLIT_DATA_ON_QPS", 18, [](R r) { r.into.splits_data = r.flag(); }},
+    {"IB_ADAPTIVE_ROUTING", 16, [](R r) { r.into.adaptive_routing = r.flag(); }},
+    {"IB_AR_THRESHOLD", 0, [](R r) { r.into.adaptive_threshold = Bytes(r.number()); }},
+    {"SOCKET_IFNAME", 0, [](R r) { r.into.interfaces = r.filter(); }},
+    {"SOCKET_NTHREADS", 0, [](R r) { r.into.socket_threads = r.clamped(0, 16, "socket-limit"); }},
+    {"NSOCKS_PERTHREAD", 0, [](R r) { r.into.sockets_per_thread = r.clamped(1, 64 / std::max(r.into.socket_threads, 1), "socket-limit"); }},
+});
+
+constexpr std::string_view kPrefix = "NCCL_";
+
+void readKnown(const Known& known, const Reading& read) {
+  const int minor = read.into.release.minor;
+  if (minor < known.since) {
+    read.warn("inert",
+              fmt::format("{} has no effect, because it came with NCCL 2.{} and this is 2.{}.", read.key,
+                          known.since, minor),
+              "Remove it, or set nccl_version.");
+    return;
   }
-  return selection;
+  if (read.value.find_first_of("$`") != std::string_view::npos)
+    read.refuse(
+        fmt::format("'{}' needs a shell to expand it; write the value out", input::excerpt(read.value)));
+  known.read(read);
 }
 
-// NCCL reads numbers as C does, and drops whatever follows the digits.
-int readNumber(const Variable& variable) {
-  const std::string shown = input::excerpt(variable.value);
-  std::string_view digits = variable.value;
-  if (digits.starts_with('+')) digits.remove_prefix(1);
-  const bool hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
-  if (hexadecimal) digits.remove_prefix(2);
-  int number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number, hexadecimal ? 16 : 10);
-  if (error == std::errc::invalid_argument) variable.refuse(fmt::format("'{}' is not a number", shown));
-  if (error != std::errc() || number < 0) {
-    variable.refuse(fmt::format("{} is not between 0 and {}", shown, std::numeric_limits<int>::max()));
-  }
-  if (!hexadecimal && number != 0 && digits.starts_with('0')) {
-    variable.refuse(fmt::format("NCCL would read '{}' as octal; drop the leading zero", shown));
-  }
-  if (stop != end) {
-    variable.refuse(
-        fmt::format("NCCL would read '{}' as {}; write a whole number without a unit", shown, number));
-  }
-  return number;
-}
-
-Bytes readBufferSize(const Variable& variable) {
-  constexpr int kSmallest = 4096;
-  constexpr int kAlignment = 32;
-  const int bytes = readNumber(variable);
-  if (bytes < kSmallest) {
-    variable.refuse(
-        fmt::format("{} bytes is too small: NCCL needs {} for eight slots of 512", bytes, kSmallest));
-  }
-  if (bytes % kAlignment != 0) {
-    variable.refuse(fmt::format(
-        "{} is not a multiple of {}, so NCCL's eight slots would not hold whole floats", bytes, kAlignment));
-  }
-  return Bytes(bytes);
-}
-
-int readChannelCount(const Variable& variable, int least, std::vector<Finding>& findings) {
-  const int asked = readNumber(variable);
-  const int taken = std::clamp(asked, least, kMaxChannels);
-  if (taken != asked) {
-    findings.push_back({"channel-limit", Severity::Warning, variable.key,
-                        fmt::format("NCCL takes {}={} as {}.", variable.name, asked, taken),
-                        fmt::format("Set it between {} and {}.", least, kMaxChannels)});
-  }
-  return taken;
-}
-
-int readBetween(const Variable& variable, int least, int most) {
-  const int number = readNumber(variable);
-  if (number < least || number > most)
-    variable.refuse(fmt::format("{} is not between {} and {}", number, least, most));
-  return number;
-}
-
-int readRetryCount(const Variable& variable, std::vector<Finding>& findings) {
-  const int asked = readNumber(variable);
-  const int taken = asked % 8;
-  if (taken != asked) {
-    findings.push_back({"retry-count-wraps", Severity::Warning, variable.key,
-                        fmt::format("The retry count has three bits, so {}={} means {} retries.",
-                                    variable.name, asked, taken),
-                        "Set it to 7 for the most retries, and raise NCCL_IB_TIMEOUT to wait longer."});
-  }
-  return taken;
-}
-
-void refuseUnlessHarmless(const Variable& variable) {
+void noteOther(const Reading& read) {
   const input::Words names = variableNames();
-  if (std::find(names.begin(), names.end(), variable.name) == names.end()) {
-    variable.refuse("NCCL 2.28 has no such variable" + input::suggestion(variable.name, names));
+  const std::string_view name = read.name;
+  if (std::find(names.begin(), names.end(), name) != names.end()) {
+    if (name.starts_with("NCCL_DEBUG") || name.find("DUMP") != std::string_view::npos) return;
+    read.warn("variable-not-modelled", fmt::format("{} is not modelled; this run is as without it.", name),
+              name == "NCCL_TOPO_FILE" ? "Give the file as hosts.topology_xml." : "");
+    return;
   }
-  const bool only_logs = variable.name.starts_with("NCCL_DEBUG");
-  const bool read_by_the_loader = variable.name == "NCCL_IB_TC";
-  if (!only_logs && !read_by_the_loader) {
-    variable.refuse(
-        "this variable is not modelled yet; those that are: NCCL_ALGO, NCCL_PROTO, NCCL_BUFFSIZE, "
-        "NCCL_MIN_NCHANNELS, NCCL_MAX_NCHANNELS, NCCL_IB_TC, NCCL_IB_SL, NCCL_IB_TIMEOUT, "
-        "NCCL_IB_RETRY_CNT, NCCL_IB_QPS_PER_CONNECTION, NCCL_IB_SPLIT_DATA_ON_QPS");
-  }
+  // Scripts have these for build systems and for PyTorch.
+  const input::Words of_others{
+      "NCCL_HOME",    "NCCL_ROOT",    "NCCL_DIR",           "NCCL_PATH",
+      "NCCL_VERSION", "NCCL_TIMEOUT", "NCCL_BLOCKING_WAIT", "NCCL_ASYNC_ERROR_HANDLING"};
+  if (std::find(of_others.begin(), of_others.end(), name) != of_others.end()) return;
+  input::Words stems;
+  for (const std::string_view each : names) stems.push_back(each.substr(kPrefix.size()));
+  if (!input::suggestion(name.substr(kPrefix.size()), stems).empty())
+    read.refuse("NCCL has no such variable" + input::suggestion(name, names));
+  read.warn("unknown-variable",
+            fmt::format("NCCL does not read {}. If a plugin does, that is not modelled.", name), "");
 }
 
-void apply(const Variable& variable, Collective collective, Environment& environment) {
-  if (variable.name == "NCCL_ALGO") {
-    environment.algorithms =
-        readSelection<NamedAlgorithm>(variable, collective, kAlgorithmNames).value_or(environment.algorithms);
-  } else if (variable.name == "NCCL_PROTO") {
-    environment.protocols = readSelection<Protocol>(variable, collective, kProtocolNames);
-    if (environment.protocols && environment.protocols->empty()) {
-      variable.refuse("leaves the job's collective no protocol, so NCCL fails");
-    }
-  } else if (variable.name == "NCCL_BUFFSIZE") {
-    environment.simple_buffer = readBufferSize(variable);
-  } else if (variable.name == "NCCL_MIN_NCHANNELS") {
-    environment.min_channels = readChannelCount(variable, 0, environment.findings);
-  } else if (variable.name == "NCCL_MAX_NCHANNELS") {
-    environment.max_channels = readChannelCount(variable, 1, environment.findings);
-  } else if (variable.name == "NCCL_IB_SL") {
-    environment.transport.service_level = readBetween(variable, 0, kServiceLevels - 1);
-  } else if (variable.name == "NCCL_IB_TIMEOUT") {
-    environment.transport.timeout = readBetween(variable, 0, 31);
-  } else if (variable.name == "NCCL_IB_RETRY_CNT") {
-    environment.transport.retry_count = readRetryCount(variable, environment.findings);
-  } else if (variable.name == "NCCL_IB_QPS_PER_CONNECTION") {
-    environment.queue_pairs = readBetween(variable, 1, 128);
-  } else if (variable.name == "NCCL_IB_SPLIT_DATA_ON_QPS") {
-    environment.splits_data = readBetween(variable, 0, 1) == 1;
-  } else {
-    refuseUnlessHarmless(variable);
-  }
-}
-
-void noteInertVariables(const Job& job, FabricType fabric, Environment& environment) {
-  const auto inert = [&](std::string_view name, std::string_view because, const char* fix) {
-    const std::string key = fmt::format("{}.env.{}", job.key, name);
-    environment.findings.push_back(
-        {"inert", Severity::Warning, key, fmt::format("{} has no effect, because {}.", key, because), fix});
-  };
-  if (fabric == FabricType::Roce && environment.transport.service_level != 0) {
-    inert("NCCL_IB_SL", "RoCE chooses a priority by traffic class", "Set NCCL_IB_TC instead.");
-  }
-  if (fabric == FabricType::InfiniBand && std::get<CollectiveJob>(job.work).traffic_class != 0) {
-    inert("NCCL_IB_TC", "InfiniBand chooses a lane by service level", "Set NCCL_IB_SL instead.");
-  }
-  if (environment.splits_data && environment.queue_pairs == 1) {
-    inert("NCCL_IB_SPLIT_DATA_ON_QPS", "each connection has one queue pair",
-          "Raise NCCL_IB_QPS_PER_CONNECTION, or remove it.");
-  }
+void noteRelease(const Job& job, std::vector<Finding>& findings) {
+  const std::string& version = std::get<CollectiveJob>(job.work).nccl_version;
+  const int minor = minorOf(version);
+  const int nearest = std::clamp(minor, kOldestRules, kNewestRelease);
+  if (nearest == minor) return;
+  findings.push_back(
+      {"nearest-version", Severity::Warning, job.key + ".nccl_version",
+       fmt::format(
+           "NCCL {} is simulated with the rules and constants of 2.{}, and the variables' defaults of 2.{}.",
+           version, nearest, Release(minor).minor),
+       ""});
 }
 
 }  // namespace
 
-std::string_view nameOf(NamedAlgorithm algorithm) { return kAlgorithmNames[static_cast<int>(algorithm)]; }
-
-Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric) {
+Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric,
+                            std::vector<Finding>& findings) {
   const auto& work = std::get<CollectiveJob>(job.work);
-  Environment environment;
-  environment.algorithms = allOf<NamedAlgorithm>(kAlgorithmNames);
-  for (const auto& [name, value] : work.env) {
-    apply({source, fmt::format("{}.env.{}", job.key, name), name, value}, work.collective, environment);
+  Environment environment{Release(minorOf(work.nccl_version))};
+  environment.adaptive_routing = fabric == FabricType::InfiniBand;
+  noteRelease(job, findings);
+  const auto reading = [&](std::string_view name, std::string_view value) {
+    return Reading{{source, fmt::format("{}.env.{}", job.key, name), name, value},
+                   environment,
+                   work.collective,
+                   findings};
+  };
+  std::map<std::string, std::string> left = work.env;
+  for (const Known& known : kKnown) {
+    if (const auto given = left.extract(std::string(kPrefix).append(known.name)))
+      readKnown(known, reading(given.key(), given.mapped()));
   }
-  noteInertVariables(job, fabric, environment);
+  for (const auto& [name, value] : left) noteOther(reading(name, value));
+  if (fabric == FabricType::Tcp) environment.transport.sockets = true;
+  if (fabric != FabricType::Roce) environment.transport.gid_index.reset();
+  if (fabric != FabricType::Roce || environment.control_class == work.traffic_class)
+    environment.control_class.reset();
+  environment.transport.keeps_order = fabric == FabricType::InfiniBand && !environment.adaptive_routing;
   return environment;
 }
 

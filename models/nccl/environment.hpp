@@ -2,36 +2,64 @@
 
 #include <optional>
 #include <set>
-#include <string_view>
-#include <vector>
 
 #include "models/nccl/algorithm.hpp"
-#include "scenarios/scenario.hpp"
+#include "models/nccl/release.hpp"
+#include "models/nccl/variable.hpp"
 
 namespace fabsim::nccl {
 
-inline constexpr int kMaxChannels = 64;
-
-// Every algorithm that NCCL_ALGO can name, modelled or not.
-enum class NamedAlgorithm { Tree, Ring, CollNetDirect, CollNetChain, Nvls, NvlsTree, Pat };
-
-// NCCL's spelling: "NVLSTree".
-std::string_view nameOf(NamedAlgorithm algorithm);
-
-// A job's NCCL_* variables, as they apply to its collective.
+// A job's NCCL_* variables as they apply to its collective, with its release's defaults for the others.
 struct Environment {
-  std::set<NamedAlgorithm> algorithms;
-  std::optional<std::set<Protocol>> protocols;  // absent: all, but LL128 only where NCCL trusts it
-  Bytes simple_buffer = mebibytes(4);
-  int min_channels = 0;
-  int max_channels = kMaxChannels;
-  Transport transport{.service_level = 0, .timeout = 20, .retry_count = 7};
-  int queue_pairs = 1;
-  bool splits_data = false;
-  std::vector<Finding> findings;
+  Release release{kNewestRelease};
+
+  std::optional<std::set<Algorithm>> algorithms{};
+  std::optional<std::set<Protocol>> protocols{};  // absent: all, but LL128 only where NCCL trusts it
+  bool nvls = true;
+  bool collnet = false;
+  int collnet_hosts = 2;      // at least
+  std::optional<bool> pat{};  // absent: with one GPU a host
+
+  int min_channels = 0, max_channels = release.max_channels;
+  int min_ctas = 0, max_ctas = release.max_channels;
+  std::optional<int> nvls_channels{};
+  int min_peer_channels = 1, max_peer_channels = release.max_channels;
+  std::optional<int> channels_per_net_peer{};
+
+  Bytes simple_buffer = mebibytes(4), ll_buffer = kibibytes(512), ll128_buffer{4'915'200};
+  Bytes nvls_slot = release.nvls_slot, nvls_chunk = kibibytes(128);
+  std::optional<Bytes> nvls_tree_chunk{};
+  Bytes net_peer_chunk = kibibytes(128), nvlink_peer_chunk = kibibytes(512), pcie_peer_chunk = kibibytes(128);
+
+  int cross_nic = 2;
+  bool pxn = true;
+  int peer_pxn_level = 2;
+  std::optional<Distance> p2p_level{};
+  bool shared_memory = true;
+  bool net_inside_hosts = true;  // where it is faster than PCIe
+  Distance gdr_level = Distance::Switches;
+  std::optional<bool> gdr_read{};
+  bool flushes = true, forces_flush = release.forces_flush;
+
+  Transport transport{.timeout = release.ib_timeout,
+                      .retry_count = 7,
+                      .gid_index = release.finds_gid ? std::nullopt : std::optional(0)};
+  bool needs_rdma = false;  // NCCL_NET=IB
+  NameFilter hcas{}, interfaces{};
+  bool merges_ports = true;
+  int roce_version = 2;
+  std::optional<int> control_class{};  // of clear-to-sends
+  int queue_pairs = 1;                 // of each connection and port
+  bool splits_data =
+      release.splits_data;  // each message over all queue pairs, instead of taking them in turn
+  bool adaptive_routing = false;
+  Bytes adaptive_threshold = kibibytes(8);
+  int socket_threads = 0;  // helpers of each connection; without any its proxy does the work
+  int sockets_per_thread = 1;
 };
 
-// `job` holds a CollectiveJob. Refuses what NCCL would reject, ignore or misread, and what is not modelled.
-Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric);
+// `job` holds a CollectiveJob. Refuses what NCCL would reject or misread.
+Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric,
+                            std::vector<Finding>& findings);
 
 }  // namespace fabsim::nccl

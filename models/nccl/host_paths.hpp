@@ -1,44 +1,15 @@
 #pragma once
 
 #include <boost/container/static_vector.hpp>
-#include <compare>
+#include <map>
 #include <vector>
 
-#include "scenarios/scenario.hpp"
+#include "models/nccl/host_shape.hpp"
 
 // A host as NCCL sees it when it plans channels: links with nominal bandwidths, and paths over them.
 namespace fabsim::nccl {
 
 inline constexpr int kMaxGpus = 16;
-
-// A planning figure in MB/s. No link is simulated at it.
-using Bandwidth = int;
-
-// NCCL's path types, nearest first, with its numbers: the search widens its reach one number at a time.
-enum class Distance { Local = 0, NvLink = 1, OneSwitch = 4, Switches = 5, Relayed = 7, Cpu = 8, Sockets = 9 };
-
-struct NicShape {
-  Bandwidth port = 0;
-  Bandwidth slot = 0;
-
-  auto operator<=>(const NicShape&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
-};
-
-// Everything about a host that decides its channels.
-struct HostShape {
-  int compute_capability = 0;
-  int nvlinks = 0;
-  int gpus = 0;
-  int gpus_used = 0;
-  int gpus_per_switch = 1;
-  CpuVendor cpu = CpuVendor::Intel;
-  bool gpudirect = true;
-  std::vector<NicShape> nics;
-
-  auto operator<=>(const HostShape&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
-};
-
-HostShape shapeOf(const Host& host, int gpus_used, bool gpudirect);
 
 // What a path takes from one link: `share` of the bandwidth it carries.
 struct Load {
@@ -51,49 +22,81 @@ struct Path {
   int hops = 0;
   Bandwidth bandwidth = 0;
   Distance distance = Distance::Local;
-  int proxy_gpu = 0;  // of a path to a NIC
+  int relay = 0;        // the GPU that it passes through, or else starts from
+  bool staged = false;  // it stops in host memory
 };
 
-// GPUs on one NVSwitch; GPUs and NICs on PCIe switches; those split evenly over two sockets.
+// The low bits of `value` that count up to `power_of_two`, in reverse order.
+int reverseBits(int value, int power_of_two);
+
+// GPUs and NICs are numbered as in the shape.
 class HostPaths {
  public:
-  explicit HostPaths(HostShape shape);
+  HostPaths(HostShape shape, const Environment& environment);
 
   const HostShape& shape() const { return shape_; }
-  int gpus() const { return shape_.gpus_used; }
+  const Generation& generation() const { return generation_; }
+  int gpus() const { return static_cast<int>(shape_.gpus.size()); }
   int nics() const { return static_cast<int>(shape_.nics.size()); }
+  bool hasNvSwitch() const { return shape_.switch_nvlinks > 0; }
   const std::vector<Bandwidth>& capacities() const { return capacities_; }
-  Bandwidth gpuBandwidth() const;  // through NVLink or PCIe, whichever gives more
+  Bandwidth gpuBandwidth() const { return gpu_bandwidth_; }  // through NVLink or PCIe, whichever gives more
 
   const Path& between(int from, int to) const { return between_[from][to]; }
   const Path& toNic(int gpu, int nic) const { return to_nic_[gpu][nic]; }
   const Path& fromNic(int nic, int gpu) const { return from_nic_[nic][gpu]; }
+  Path withNvSwitch(int gpu) const;  // both ways
+
+  // Whether the NIC can read this GPU's memory, and so send without staging.
+  bool readsDirectly(int nic, int gpu) const { return reads_gpu_[gpu] && !fromNic(nic, gpu).staged; }
+
+  // The sets of GPUs that reach each other without the network. NCCL takes each for a host.
+  const std::vector<std::vector<int>>& islands() const { return islands_; }
 
   // The NICs that a GPU prefers. GPUs that share NICs prefer different ones.
   std::vector<int> ownNics(int gpu) const;
+
+  // Of the GPUs nearest to the NIC, the one that prefers it most.
+  std::optional<int> ownerOf(int nic) const;
 
   // The GPUs nearest to a NIC, its owner first.
   std::vector<int> entryGpus(int nic) const;
 
  private:
-  // One link in each direction.
-  struct Duplex {
-    int up = 0, down = 0;
+  enum class Wire {
+    NvSwitchOut,
+    NvSwitchIn,
+    Mesh,
+    GpuOut,
+    GpuIn,
+    SlotOut,
+    SlotIn,
+    PortOut,
+    PortIn,
+    Up,
+    Down,
+    Sockets
   };
 
-  Duplex addLinks(Bandwidth capacity);
-  void addAllLinks();
-  int switchOfNic(int nic) const;
+  // Makes the link when it is first named.
+  int link(Wire wire, int a, Bandwidth capacity, int b = 0);
   Path pathOver(const std::vector<int>& links, Distance distance) const;
-  Path pciePath(int gpu, int nic, bool outwards) const;
+  Path pciePath(std::vector<int> links, PciePlace from, PciePlace to, bool staged);
+  std::optional<Path> nvlinkPath(int from, int to);
+  Path gpuPath(int from, int to, Distance level);
+  Path nicPath(int gpu, int nic, bool outwards, Distance level);
+  void chargeIntelRoot(Path& path, std::size_t pcie_links) const;
   void relayThroughOwner(int nic);
-  std::optional<int> ownerOf(int nic) const;
+  void findIslands(const Environment& environment);
 
   HostShape shape_;
+  Generation generation_;
+  std::map<std::tuple<Wire, int, int>, int> links_;
   std::vector<Bandwidth> capacities_;
-  std::vector<Duplex> nvlinks_, gpu_slots_, nic_slots_, ports_, switch_uplinks_;
-  Duplex between_sockets_;
+  Bandwidth gpu_bandwidth_ = 0;
   std::vector<std::vector<Path>> between_, to_nic_, from_nic_;
+  std::vector<bool> reads_gpu_;
+  std::vector<std::vector<int>> islands_;
 };
 
 }  // namespace fabsim::nccl

@@ -1,74 +1,45 @@
 #pragma once
 
-#include <boost/container/static_vector.hpp>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include "models/nccl/algorithm.hpp"
-#include "models/nccl/chunking.hpp"
-#include "models/nccl/communicator.hpp"
+#include "models/nccl/program.hpp"
+#include "scenarios/nccl_tests.hpp"
 
 namespace fabsim::nccl {
 
-// Threads of one rank and channel that take their steps in order. A ring has one for each rank and channel;
-// a tree has one that reduces upwards and one that broadcasts downwards, except at the root.
-struct Worker {
-  int rank = 0;
-  int channel = 0;
-  boost::container::static_vector<int, 3> inputs, outputs;  // indices into Communicator::connections
-  int position = 0;                                         // on a ring, counted from rank 0
-};
-
-// Takes one message from every input if it `receives`, then puts one on every output if it `sends`.
-struct Step {
-  Bytes payload;
-  bool receives = false;
-  bool sends = false;
-};
-
-// One collective call. Steps are computed on demand: a large ring has billions.
+// One collective call on one of a job's groups.
 class Operation {
  public:
   // `size` is what nccl-tests is asked for. The communicator must outlive the operation.
-  Operation(const Communicator& communicator, Bytes size);
+  Operation(const Communicator& communicator, Bytes size, std::size_t group = 0);
 
   Algorithm algorithm() const { return choice_.algorithm; }
-  Protocol protocol() const { return choice_.protocol; }
-  int channelsUsed() const { return static_cast<int>(shares_.size()); }
-  Bytes size() const { return size_; }              // nccl-tests' `size` column, after its rounding
-  std::int64_t count() const { return count_; }     // nccl-tests' `count` column
-  double busFactor() const { return bus_factor_; }  // busbw / algbw
-  int window() const { return slicing_ ? kSlots / 2 : kSlots; }  // messages that fit in a connection's buffer
+  Protocol protocol() const { return choice_.protocol; }  // of sends and receives: LL if all use it
+  int channelsUsed() const { return channels_; }
+  Bytes size() const { return call_.size; }              // nccl-tests' `size` column, after its rounding
+  std::int64_t count() const { return call_.count; }     // nccl-tests' `count` column
+  double busFactor() const { return call_.bus_factor; }  // busbw / algbw
+  Bytes largestMessage() const {
+    return wireBytes(protocol(), program_ ? program_->largest_message : Bytes());
+  }
 
   // Empty when NCCL has nothing to send: no elements, or one rank.
-  const std::vector<Worker>& workers() const { return workers_; }
-  std::int64_t stepCount(const Worker& worker) const;
-  std::int64_t receiveCount(const Worker& worker) const;  // its steps that receive
-  std::int64_t sendCount(const Worker& worker) const;     // its steps that send
-  Step step(const Worker& worker, std::int64_t index) const;
+  const std::vector<Worker>& workers() const { return program_ ? program_->workers : none_; }
+  Step step(const Worker& worker, std::int64_t index) const { return program_->step(worker, index); }
+
+  // On the worker's input or output of this index.
+  std::int64_t messageCount(const Worker& worker, std::size_t connection) const {
+    return program_->messageCount(worker, connection);
+  }
 
  private:
-  // One channel's part of the data, which its workers go through in loops.
-  struct Share {
-    Bytes size;
-    Bytes chunk;
-    Bytes last_chunk;  // in the last loop
-    std::int64_t loops = 0;
-  };
-
-  void planLoops(const Communicator& communicator);
-  std::int64_t messagesPerConnection(const Worker& worker) const;
-
-  Bytes size_;
-  std::int64_t count_ = 0;
-  double bus_factor_ = 1;
+  Call call_;
   Choice choice_;
-  int turns_ = 1;                   // chunks that a worker handles in a loop
-  int chunks_ = 1;                  // different ones among them
-  std::optional<Slicing> slicing_;  // absent when a chunk is one message
-  std::vector<Share> shares_;
-  std::vector<Worker> workers_;
+  int channels_ = 0;
+  std::shared_ptr<const Program> program_;
+  std::vector<Worker> none_;
 };
 
 }  // namespace fabsim::nccl

@@ -2,28 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace fabsim::nccl {
 namespace {
 
 void addOnce(std::vector<int>& list, int item) {
   if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
-}
-
-// The NICs to try for some GPUs: their own, then the others within reach, nearest first.
-std::vector<int> nicsInOrder(const HostPaths& host, const std::vector<int>& gpus, Distance reach) {
-  std::vector<int> nics;
-  for (const int gpu : gpus) {
-    for (const int nic : host.ownNics(gpu)) addOnce(nics, nic);
-  }
-  for (int distance = 0; distance <= static_cast<int>(reach); ++distance) {
-    for (const int gpu : gpus) {
-      for (int nic = 0; nic < host.nics(); ++nic) {
-        if (static_cast<int>(host.toNic(gpu, nic).distance) == distance) addOnce(nics, nic);
-      }
-    }
-  }
-  return nics;
 }
 
 // A route as far as it has come.
@@ -60,7 +45,9 @@ class Packer {
   Route& route() { return routes_[finished_]; }
   const Route& previous() const { return routes_[finished_ - 1]; }
   bool isRing() const { return rules_.pattern == Pattern::Ring; }
-  bool undoesCrossing() const { return isRing() && rules_.cross_nic && finished_ % 2 == 1; }
+  bool undoesCrossing() const {
+    return isRing() && rules_.crossing == Crossing::InPairs && finished_ % 2 == 1;
+  }
   bool stopped() const { return result_.complete || result_.steps_left == 0; }
 
   bool takeStep() {
@@ -69,22 +56,12 @@ class Packer {
     return true;
   }
 
-  // Returns whether the path's links still have room.
-  bool charge(const Path& path, Bandwidth bandwidth) {
-    bool fits = true;
-    for (const Load& load : path.loads) {
-      free_[load.link] -= static_cast<Bandwidth>(bandwidth * load.share);
-      fits = fits && free_[load.link] >= 0;
-    }
-    return fits;
-  }
-
   // Goes on with `walk` if the path has room, and afterwards gives the room back.
   void follow(const Path& path, Bandwidth bandwidth, const Walk& walk) {
     if (stopped()) return;
     hops_ += path.hops;
-    if (charge(path, bandwidth)) advance(walk);
-    charge(path, -bandwidth);
+    if (charge(free_, path, bandwidth)) advance(walk);
+    charge(free_, path, -bandwidth);
     hops_ -= path.hops;
   }
 
@@ -117,9 +94,17 @@ class Packer {
       if (finished_ > 0 && rules_.same_order) {
         enter(nic, previous().gpus[0], &previous());
       } else {
+        if (finished_ == 0 && !host_.hasNvSwitch()) tryBusOrder(nic);
         for (const int gpu : entry_gpus_[nic]) enter(nic, gpu, nullptr);
       }
     }
+  }
+
+  // It sets a first mark, on a small allowance of its own.
+  void tryBusOrder(int nic) {
+    const int steps = std::exchange(result_.steps_left, 1 << 10);
+    enter(nic, 0, &bus_order_);
+    result_.steps_left = steps;
   }
 
   void enter(int nic, int gpu, const Route* model) {
@@ -148,7 +133,8 @@ class Packer {
 
   bool mayLeaveBy(int nic, const Walk& walk) {
     if (walk.exits > 0) return nic == route().exit_nic;
-    if (!rules_.cross_nic || rules_.pattern == Pattern::PlainTree) return nic == route().entry_nic;
+    if (rules_.crossing == Crossing::None || rules_.pattern == Pattern::PlainTree)
+      return nic == route().entry_nic;
     return !undoesCrossing() || nic == previous().entry_nic;
   }
 
@@ -163,12 +149,16 @@ class Packer {
     }
   }
 
-  // Behind an NVSwitch a GPU talks only to its neighbours by number.
   void moveOn(const Walk& walk) {
     if (walk.model != nullptr) {
       moveTo(walk.model->gpus[walk.place + 1], walk);
       return;
     }
+    if (!host_.hasNvSwitch()) {
+      for (const int next : nextGpus(walk)) moveTo(next, walk);
+      return;
+    }
+    // Behind an NVSwitch a GPU talks only to its neighbours by number.
     const int gpu = route().gpus[walk.place];
     const int above = (gpu + 1) % host_.gpus();
     const int below = (gpu + host_.gpus() - 1) % host_.gpus();
@@ -177,18 +167,44 @@ class Packer {
     if (above != below && rules_.pattern != Pattern::PlainTree) moveTo(below_first ? above : below, walk);
   }
 
+  // The best paths first. With an exit still to come, GPUs near the NIC go first if it is due at the next
+  // GPU; if it is later and all paths are alike, they go last.
+  boost::container::static_vector<int, kMaxGpus> nextGpus(const Walk& walk) {
+    const int gpu = route().gpus[walk.place];
+    const bool exit_ahead =
+        goal_.networked && (isRing() || (rules_.pattern == Pattern::BalancedTree && walk.place == 0));
+    const auto quality = [](const Path& path) { return std::pair(-path.bandwidth / 1000, path.hops); };
+    const auto score = [&](int next) {
+      return std::tuple(exit_ahead ? quality(host_.fromNic(route().entry_nic, next)) : std::pair(0, 0),
+                        quality(host_.between(gpu, next)), (next + host_.gpus() - gpu) % host_.gpus());
+    };
+    boost::container::static_vector<int, kMaxGpus> next;
+    for (int other = 0; other < host_.gpus(); ++other) {
+      if ((walk.visited >> other & 1U) == 0) next.push_back(other);
+    }
+    std::sort(next.begin(), next.end(), [&](int a, int b) { return score(a) < score(b); });
+    const auto alike = [&](int other) {
+      return quality(host_.between(gpu, other)) == quality(host_.between(gpu, next[0]));
+    };
+    if (exit_ahead && isRing() && walk.place + 2 < host_.gpus() &&
+        std::all_of(next.begin(), next.end(), alike))
+      std::reverse(next.begin(), next.end());
+    return next;
+  }
+
   void moveTo(int gpu, const Walk& walk) {
-    if ((walk.visited >> gpu & 1U) != 0) return;
+    const Path& path = host_.between(route().gpus[walk.place], gpu);
+    if ((walk.visited >> gpu & 1U) != 0 || path.distance > rules_.between_gpus) return;
     route().gpus[walk.place + 1] = gpu;
-    follow(host_.between(route().gpus[walk.place], gpu), rules_.intra,
-           {walk.place + 1, walk.visited | 1U << gpu, walk.exits, walk.model});
+    follow(path, rules_.intra, {walk.place + 1, walk.visited | 1U << gpu, walk.exits, walk.model});
   }
 
   void closeRing(const Walk& walk) {
     const Path& path = host_.between(route().gpus[walk.place], route().gpus[0]);
+    if (path.distance > rules_.between_gpus) return;
     hops_ += path.hops;
-    if (charge(path, rules_.intra)) finishRoute();
-    charge(path, -rules_.intra);
+    if (charge(free_, path, rules_.intra)) finishRoute();
+    charge(free_, path, -rules_.intra);
     hops_ -= path.hops;
   }
 
@@ -207,7 +223,7 @@ class Packer {
     if (finished_ < goal_.min_routes) return false;
     const Bandwidth gain = finished_ * rules_.intra - best_.count() * best_.rules.intra;
     if (gain != 0) return gain > 0;
-    return rules_.pattern == best_.rules.pattern && rules_.cross_nic == best_.rules.cross_nic &&
+    return rules_.pattern == best_.rules.pattern && rules_.crossing == best_.rules.crossing &&
            hops_ < best_.hops;
   }
 
@@ -226,6 +242,21 @@ class Packer {
 };
 
 }  // namespace
+
+std::vector<int> nicsInOrder(const HostPaths& host, const std::vector<int>& gpus, Distance reach) {
+  std::vector<int> nics;
+  for (const int gpu : gpus) {
+    for (const int nic : host.ownNics(gpu)) addOnce(nics, nic);
+  }
+  for (int distance = 0; distance <= static_cast<int>(reach); ++distance) {
+    for (const int gpu : gpus) {
+      for (int nic = 0; nic < host.nics(); ++nic) {
+        if (static_cast<int>(host.toNic(gpu, nic).distance) == distance) addOnce(nics, nic);
+      }
+    }
+  }
+  return nics;
+}
 
 Route routeInBusOrder() {
   Route route;

@@ -9,7 +9,11 @@
 namespace fabsim::nccl {
 
 // A balanced tree meets the network at its first two GPUs, a plain one at its first, a ring at both ends.
-enum class Pattern { BalancedTree, PlainTree, Ring };
+// In the last two a route is one GPU, a head, that exchanges with all others: through NVSwitch, or directly.
+enum class Pattern { BalancedTree, PlainTree, Ring, Nvls, Direct };
+
+// Whether a route may leave by another NIC than it entered by. Of a pair of rings, the second crosses back.
+enum class Crossing { None, Any, InPairs };
 
 // The way that one channel takes through a host.
 struct Route {
@@ -29,7 +33,7 @@ struct Rules {
   Distance reach = Distance::OneSwitch;  // the longest path allowed to a NIC
   Distance between_gpus = Distance::NvLink;
   bool same_order = true;  // all routes visit the GPUs alike
-  bool cross_nic = false;  // a route may leave by another NIC than it entered by; rings do so in pairs
+  Crossing crossing = Crossing::None;
 
   auto operator<=>(const Rules&) const = default;  // NOLINT(modernize-use-nullptr): clang 14 errs
 };
@@ -58,5 +62,21 @@ struct Packing {
 // every layout that beats it. NCCL's result depends on the order of trial and on where it runs out of steps,
 // so both are kept.
 Packing packRoutes(const HostPaths& host, const Goal& goal, const Rules& rules, int steps, Layout& best);
+
+// The same for the patterns of heads, which need no backtracking.
+Packing packHeads(const HostPaths& host, const Goal& goal, const Rules& rules, int steps, Layout& best);
+
+// The NICs to try for some GPUs: their own, then the others within reach, nearest first.
+std::vector<int> nicsInOrder(const HostPaths& host, const std::vector<int>& gpus, Distance reach);
+
+// Takes `bandwidth` from the path's links, and returns whether they still have room.
+inline bool charge(std::vector<Bandwidth>& free, const Path& path, Bandwidth bandwidth) {
+  bool fits = true;
+  for (const Load& load : path.loads) {
+    free[load.link] -= static_cast<Bandwidth>(bandwidth * load.share);
+    fits = fits && free[load.link] >= 0;
+  }
+  return fits;
+}
 
 }  // namespace fabsim::nccl

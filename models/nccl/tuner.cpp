@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "models/nccl/generation.hpp"
+#include "models/nccl/tuning.hpp"
+#include "scenarios/nccl_tests.hpp"
 
-// The constants are NCCL 2.28.9's, from graph/tuning.cc. Times are in microseconds, bandwidths in GB/s.
+// Times are in microseconds, bandwidths in GB/s.
 namespace fabsim::nccl {
 namespace {
-
-struct Latencies {
-  ByProtocol<double> base, nvlink, pcie, network;
-};
-
-constexpr Latencies kTreeLatencies{{{6.8, 14, 8.4}}, {{0.6, 1.25, 4}}, {{1, 1.9, 4}}, {{5, 8.5, 14}}};
-constexpr Latencies kRingLatencies{{{6.6, 14, 8.4}}, {{0.6, 1.9, 3.4}}, {{1, 2.5, 5.7}}, {{2.7, 4, 14}}};
 
 // The cap on LL between hosts follows the CPU: for two hosts, and for more.
 constexpr std::array kIntelLlCap = {39.0, 20.4};
@@ -36,121 +30,188 @@ double treeCorrection(Protocol protocol, Bytes size) {
   return index >= 0 && index < std::ssize(tenths) ? tenths[index] / 10.0 : 1;
 }
 
-double overAllRoutes(const Agreement& job, const CapByHosts& cap) {
-  return job.routes * cap[std::min(job.hosts, 3) - 1];
-}
+// NCCL's estimate for one collective, algorithm and protocol.
+class Model {
+ public:
+  Model(const Agreement& job, const Tuning& tuning, const Generation& generation, Collective collective,
+        Algorithm algorithm, Protocol protocol)
+      : job_(job),
+        tuning_(tuning),
+        generation_(generation),
+        collective_(collective),
+        algorithm_(algorithm),
+        protocol_(protocol),
+        graph_(*std::array{&job.tree, &job.ring, &job.collnet_direct, &job.collnet_chain, &job.nvls,
+                           &job.nvls, &job.tree}
+                    .at(static_cast<std::size_t>(algorithm))),
+        latencies_(tuning.latenciesOf(algorithm, protocol)) {}
 
-double llCap(const Agreement& job) {
-  if (job.hosts == 1) return generationOf(job.compute_capability).ll_cap_alone;
-  return (job.cpu == CpuVendor::Intel ? kIntelLlCap : kAmdLlCap)[job.hosts == 2 ? 0 : 1];
-}
-
-double plannedBandwidth(const Agreement& job, const Rules& rules) {
-  return job.routes * (job.hosts <= 2 ? rules.intra : rules.inter) / 1000.0;
-}
-
-bool isChain(Collective collective) {
-  return collective == Collective::Broadcast || collective == Collective::Reduce;
-}
-
-int ringSteps(Collective collective, int members) {
-  if (isChain(collective)) return members;
-  return (collective == Collective::AllReduce ? 2 : 1) * (members - 1);
-}
-
-double ringBandwidth(const Agreement& job, Collective collective, Protocol protocol) {
-  double bus = plannedBandwidth(job, job.ring);
-  if (protocol == Protocol::LL) bus = std::min(bus / 2, llCap(job));
-  if (protocol == Protocol::LL128) {
-    bus = std::min(0.92 * bus, overAllRoutes(job, generationOf(job.compute_capability).ring_ll128_cap));
+  double bandwidth() const {
+    if (algorithm_ == Algorithm::Ring) return ringBandwidth() * job_.ranks() / ringSteps(job_.ranks());
+    if (algorithm_ == Algorithm::Tree) return treeBandwidth() / 2;
+    if (algorithm_ == Algorithm::Pat) return planned() * tuning_.pat_share;
+    if (algorithm_ == Algorithm::Nvls || algorithm_ == Algorithm::NvlsTree)
+      return graph_.routes * headBandwidth();
+    const double bus = graph_.routes * intra();
+    if (algorithm_ == Algorithm::CollNetChain) return bus / 2;
+    return bus / (1 + 1.0 * job_.gpus / graph_.routes) * (job_.compute_capability >= 90 ? 0.85 : 1);
   }
-  return bus * job.ranks() / ringSteps(collective, job.ranks());
-}
 
-double treeBandwidth(const Agreement& job, Protocol protocol) {
-  const Generation& generation = generationOf(job.compute_capability);
-  double bus = std::min(0.92 * plannedBandwidth(job, job.tree), overAllRoutes(job, generation.tree_cap));
-  if (protocol == Protocol::LL) bus = std::min(bus / 3.8, llCap(job));
-  if (protocol == Protocol::LL128) {
-    bus =
-        std::min(bus * (job.hosts == 1 ? 7.0 / 9 : 15.0 / 16), overAllRoutes(job, generation.tree_ll128_cap));
+  double latency() const {
+    const int levels = floorLog2(job_.hosts);
+    const int hops = job_.gpus - 1;
+    const double inside = insideHost(latencies_);
+    const double between =
+        job_.gpus == 1 && tuning_.lone_gpu_exposes_latency ? treeLatencies().network : latencies_.network;
+    switch (algorithm_) {
+      case Algorithm::Ring:
+        return latencies_.base + (isChain() ? chainLatency() : ringLatency(inside, between));
+      case Algorithm::Tree:
+        return latencies_.base + 2 * (hops * inside + levels * between);
+      case Algorithm::CollNetDirect:
+        return 2 * (std::min(hops, 1) * inside + hops * tuning_.direct_latency_a_peer) + between;
+      case Algorithm::CollNetChain:
+        return 2 * hops * inside + between;
+      case Algorithm::Nvls:
+        return latencies_.base + inside + (job_.hosts > 1 ? between : 0);
+      case Algorithm::NvlsTree:
+        return latencies_.base + inside +
+               2 * (tuning_.nvls_model == Tuning::NvlsModel::Planned ? job_.hosts - 1 : levels) * between;
+      default:
+        return latencies_.base + levels * between / 3.5 + job_.ranks() * 2.8;
+    }
   }
-  if (job.tree.pattern == Pattern::PlainTree) bus *= 0.85;
-  return bus / 2;
-}
 
-double insideHost(const Rules& rules, const Latencies& latencies, Protocol protocol) {
-  return (rules.between_gpus == Distance::NvLink ? latencies.nvlink : latencies.pcie)[protocol];
-}
+  // LL128 relies on 128-byte stores arriving whole.
+  bool trustsLl128() const {
+    const bool hopper = job_.compute_capability >= 90;
+    return graph_.reach <= (hopper ? Distance::Relayed : Distance::Switches) &&
+           graph_.between_gpus <= Distance::NvLinkRelayed &&
+           (!job_.mixed_gpus || (hopper && tuning_.ll128_between_new_gpus));
+  }
 
-double chainLatency(const Agreement& job, Protocol protocol) {
-  const bool as_tree = !job.ring.same_order && protocol == Protocol::Simple;
-  const Latencies& latencies = as_tree ? kTreeLatencies : kRingLatencies;
-  const double hop = job.hosts > 1 ? latencies.network[protocol] : insideHost(job.ring, latencies, protocol);
-  return kRingLatencies.base[protocol] + (job.ring.same_order ? 1 : job.ranks()) * hop;
-}
+ private:
+  bool isChain() const { return collective_ == Collective::Broadcast || collective_ == Collective::Reduce; }
+  bool isAllReduce() const { return collective_ == Collective::AllReduce; }
+  int ringSteps(int members) const { return isChain() ? members : (isAllReduce() ? 2 : 1) * (members - 1); }
+  double intra() const { return graph_.intra / 1000.0; }
+  double inter() const { return graph_.inter / 1000.0; }
+  double planned() const { return graph_.routes * (job_.hosts <= 2 ? intra() : inter()); }
+  double capOf(const CapByHosts& cap) const { return cap[std::min(job_.hosts, 3) - 1]; }
+  Latencies treeLatencies() const { return tuning_.latenciesOf(Algorithm::Tree, protocol_); }
+  double insideHost(const Latencies& latencies) const {
+    return graph_.between_gpus == Distance::NvLink ? latencies.nvlink : latencies.pcie;
+  }
 
-double ringLatency(const Agreement& job, Collective collective, Protocol protocol) {
-  if (isChain(collective)) return chainLatency(job, protocol);
-  const double post = (job.cpu == CpuVendor::Amd ? 2 : 1) * (protocol == Protocol::Simple ? 3 : 1);
-  const double inside = std::max(insideHost(job.ring, kRingLatencies, protocol), job.hosts > 1 ? post : 0);
-  const double between = (job.gpus == 1 ? kTreeLatencies : kRingLatencies).network[protocol];
-  const int steps_between = ringSteps(collective, job.hosts);
-  const int steps_inside = ringSteps(collective, job.ranks()) - steps_between;
-  return kRingLatencies.base[protocol] + steps_inside * inside + steps_between * between;
-}
+  double llCap() const {
+    if (job_.hosts == 1) return generation_.ll_cap_alone;
+    return (job_.cpu == CpuVendor::Intel ? kIntelLlCap : kAmdLlCap)[job_.hosts == 2 ? 0 : 1];
+  }
 
-double treeLatency(const Agreement& job, Protocol protocol) {
-  return kTreeLatencies.base[protocol] +
-         2 * ((job.gpus - 1) * insideHost(job.tree, kTreeLatencies, protocol) +
-              floorLog2(job.hosts) * kTreeLatencies.network[protocol]);
-}
+  double ringBandwidth() const {
+    if (protocol_ == Protocol::Simple) return planned();
+    if (protocol_ == Protocol::LL128)
+      return std::min(planned() * (job_.gpus == 1 ? tuning_.lone_gpu_ll128_share : 0.92),
+                      graph_.routes * capOf(generation_.ring_ll128_cap));
+    const bool heavy = job_.hosts > 1 || isAllReduce() || collective_ == Collective::Reduce;
+    return std::min(planned() * (heavy ? tuning_.ring_ll_share : tuning_.ring_ll_copy_share), llCap());
+  }
 
-// LL128 relies on 128-byte stores arriving whole.
-bool trustsLl128(const Agreement& job, const Rules& rules) {
-  const Distance limit = job.compute_capability >= 90 ? Distance::Relayed : Distance::Switches;
-  return rules.reach <= limit && !job.mixed_gpus && job.compute_capability >= 70;
-}
+  double treeBandwidth() const {
+    double bus = std::min(0.92 * planned(), graph_.routes * capOf(generation_.tree_cap));
+    if (protocol_ == Protocol::LL) bus = std::min(bus / 3.8, llCap());
+    if (protocol_ == Protocol::LL128)
+      bus = std::min(bus * (job_.hosts == 1 ? 7.0 / 9 : 15.0 / 16),
+                     graph_.routes * capOf(generation_.tree_ll128_cap));
+    return graph_.pattern == Pattern::PlainTree ? bus * 0.85 : bus;
+  }
+
+  double headBandwidth() const {
+    const bool tree = algorithm_ == Algorithm::NvlsTree;
+    const double others = (job_.gpus - 1.0) / job_.gpus;
+    if (tuning_.nvls_model == Tuning::NvlsModel::Planned)
+      return planned() / graph_.routes * (tree ? 0.7 * job_.hosts / (2 * (job_.hosts - 1)) : 5.0 / 6);
+    if (tuning_.nvls_model == Tuning::NvlsModel::LeastLink) {
+      if (isAllReduce()) return std::min(intra(), tree && job_.hosts > 2 ? inter() / 2 : inter()) * 5 / 6;
+      if (tuning_.nvls_blocks_count_own) return std::min(intra() * others, inter() * 0.9);
+      return std::min(intra(), inter()) * tuning_.nvls_blocks_share;
+    }
+    const double inside = intra() * generation_.nvls_efficiency * (graph_.routes - 1) / graph_.routes *
+                          (isAllReduce() ? 2 : others);
+    double bus = std::min(inside, inter() * (tree && job_.hosts <= 2 ? 2 : 1));
+    if (tree) bus = std::min(bus, capOf(generation_.nvls_tree_cap));
+    return isAllReduce() ? bus * job_.ranks() / ringSteps(job_.ranks()) : bus;
+  }
+
+  double chainLatency() const {
+    const Latencies latencies =
+        !graph_.same_order && protocol_ == Protocol::Simple ? treeLatencies() : latencies_;
+    return (graph_.same_order ? 1 : job_.ranks()) *
+           (job_.hosts > 1 ? latencies.network : insideHost(latencies));
+  }
+
+  double ringLatency(double inside, double between) const {
+    if (job_.hosts == 1) return ringSteps(job_.ranks()) * inside;
+    const double post = (job_.cpu == CpuVendor::Amd ? 2 : 1) * (protocol_ == Protocol::Simple ? 3 : 1);
+    const int steps_between = isAllReduce() ? 2 * (job_.hosts - tuning_.hosts_saved_in_ring) : job_.hosts - 1;
+    return (ringSteps(job_.ranks()) - steps_between) * std::max(inside, post) + steps_between * between;
+  }
+
+  const Agreement& job_;
+  const Tuning& tuning_;
+  const Generation& generation_;
+  Collective collective_;
+  Algorithm algorithm_;
+  Protocol protocol_;
+  const Graph& graph_;
+  Latencies latencies_;
+};
 
 }  // namespace
 
-Tuner::Tuner(const Agreement& agreement, Collective collective, int channels,
-             const std::set<Algorithm>& algorithms, const std::optional<std::set<Protocol>>& protocols)
+Tuner::Tuner(const Agreement& agreement, const Environment& environment, const CollectiveJob& job,
+             int channels, const std::set<Algorithm>& algorithms)
     : plateau_from_(Bytes(64) * channels * agreement.ranks()) {
-  if (agreement.ranks() == 1) return;
-  if (agreement.hosts > 1 && collective == Collective::AllReduce) {
-    plateau_ = generationOf(agreement.compute_capability).ring_plateau;
-  }
+  const Tuning tuning{environment.release};
+  const Generation generation = generationOf(agreement.compute_capability, environment.release);
+  if (agreement.hosts > 1 && job.collective == Collective::AllReduce) plateau_ = generation.ring_plateau;
+  // Eight bits lose too much in a long chain of sums. NCCL has made an allgather's or broadcast's data bytes
+  // by now.
+  if (job.type >= DataType::F8e4m3 && reduces(job.collective) && agreement.ranks() > 8) ring_penalty_ = 1024;
+  const bool corrects_nvls = tuning.corrects_blackwell_nvls && agreement.compute_capability >= 100;
   for (const Algorithm algorithm : algorithms) {
-    const bool tree = algorithm == Algorithm::Tree;
     for (const Protocol protocol : kProtocols) {
-      const bool by_default =
-          protocol != Protocol::LL128 || trustsLl128(agreement, tree ? agreement.tree : agreement.ring);
-      if (protocols ? !protocols->contains(protocol) : !by_default) continue;
+      if (algorithm > Algorithm::Ring && protocol != Protocol::Simple) continue;
+      const Model model(agreement, tuning, generation, job.collective, algorithm, protocol);
+      if (environment.protocols ? !environment.protocols->contains(protocol)
+                                : protocol == Protocol::LL128 && !model.trustsLl128())
+        continue;
       candidates_.push_back(
-          {algorithm, protocol,
-           tree ? treeLatency(agreement, protocol) : ringLatency(agreement, collective, protocol),
-           tree ? treeBandwidth(agreement, protocol) : ringBandwidth(agreement, collective, protocol)});
+          {algorithm, protocol, model.latency(), model.bandwidth(),
+           algorithm == Algorithm::Tree || (algorithm == Algorithm::NvlsTree && corrects_nvls)});
     }
   }
 }
 
 double Tuner::estimate(const Candidate& candidate, Bytes size) const {
-  double latency = candidate.latency_us;
+  const bool ring = candidate.algorithm == Algorithm::Ring;
+  const bool on_plateau = ring && candidate.protocol == Protocol::Simple && size >= plateau_from_;
   double bandwidth = candidate.gigabytes_per_second;
-  if (candidate.algorithm == Algorithm::Tree) {
-    bandwidth *= treeCorrection(candidate.protocol, size);
-  } else if (candidate.protocol == Protocol::Simple && size >= plateau_from_) {
-    latency *= plateau_;
-  }
-  return latency + static_cast<double>(size.count()) / (1000 * bandwidth);
+  // The table for NVLSTree has one more entry, which repeats the last.
+  const bool beyond = candidate.algorithm == Algorithm::NvlsTree &&
+                      floorLog2(size / kSmallestCorrected) == std::ssize(kTreeTenths[candidate.protocol]);
+  if (candidate.corrected) bandwidth *= treeCorrection(candidate.protocol, beyond ? size / 2 : size);
+  const double time = candidate.latency_us * (on_plateau ? plateau_ : 1) +
+                      static_cast<double>(size.count()) / (1000 * bandwidth);
+  return ring ? time * ring_penalty_ : time;
 }
 
 Choice Tuner::choose(Bytes size) const {
   std::optional<Choice> best;
   for (const Candidate& candidate : candidates_) {
     const double time = estimate(candidate, size);
-    if (!best || time < best->estimate_us) best = {candidate.algorithm, candidate.protocol, time};
+    if (!best || time < best->estimate_us)
+      best = {candidate.algorithm, candidate.protocol, time, candidate.gigabytes_per_second};
   }
   return best.value_or(Choice{});  // one rank has nothing to choose
 }

@@ -4,18 +4,22 @@
 #include <set>
 #include <vector>
 
-#include "models/nccl/algorithm.hpp"
+#include "models/nccl/environment.hpp"
 #include "models/nccl/route_packing.hpp"
-#include "scenarios/scenario.hpp"
 
 namespace fabsim::nccl {
+
+// The rules and the number of one algorithm's routes through each host. Zero where it cannot run.
+struct Graph : Rules {
+  int routes = 0;
+};
 
 // What the ranks agree on once each has searched its host: the least that any of them found.
 struct Agreement {
   int hosts = 0;
-  int gpus = 0;    // a host
-  int routes = 0;  // through each host, for rings and trees alike
-  Rules ring, tree;
+  int gpus = 0;      // a host
+  Graph ring, tree;  // with equally many routes
+  Graph nvls, collnet_chain, collnet_direct;
   int compute_capability = 0;
   bool mixed_gpus = false;
   std::optional<CpuVendor> cpu;  // absent when hosts differ
@@ -26,7 +30,8 @@ struct Agreement {
 struct Choice {
   Algorithm algorithm = Algorithm::Ring;
   Protocol protocol = Protocol::Simple;
-  double estimate_us = 0;  // it only ranks the candidates: no result is taken from it
+  double estimate_us = 0;           // it only ranks the candidates: no result is taken from it
+  double gigabytes_per_second = 0;  // in that estimate
 };
 
 // NCCL's choice of algorithm and protocol for one collective.
@@ -34,9 +39,9 @@ class Tuner {
  public:
   Tuner() = default;
 
-  // Without `protocols`, LL128 is a candidate only where NCCL trusts it. There must be an algorithm.
-  Tuner(const Agreement& agreement, Collective collective, int channels,
-        const std::set<Algorithm>& algorithms, const std::optional<std::set<Protocol>>& protocols);
+  // `algorithms` can all run, and there is at least one.
+  Tuner(const Agreement& agreement, const Environment& environment, const CollectiveJob& job, int channels,
+        const std::set<Algorithm>& algorithms);
 
   Choice choose(Bytes size) const;
 
@@ -46,6 +51,7 @@ class Tuner {
     Protocol protocol;
     double latency_us;
     double gigabytes_per_second;
+    bool corrected;  // by size, as a tree is
   };
 
   double estimate(const Candidate& candidate, Bytes size) const;
@@ -53,6 +59,7 @@ class Tuner {
   std::vector<Candidate> candidates_;
   Bytes plateau_from_;
   double plateau_ = 1;
+  double ring_penalty_ = 1;
 };
 
 }  // namespace fabsim::nccl

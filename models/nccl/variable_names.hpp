@@ -4,7 +4,7 @@
 
 namespace fabsim::nccl {
 
-// Every environment variable that NCCL 2.28 reads.
+// Every environment variable that some release from 2.10 to 2.30 reads.
 input::Words variableNames();
 
 }  // namespace fabsim::nccl

@@ -1,6 +1,7 @@
 #include "models/nccl/wiring.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <unordered_map>
 
 #include "models/nccl/binary_tree.hpp"
@@ -8,101 +9,208 @@
 namespace fabsim::nccl {
 namespace {
 
+using LayoutOf = Layout HostPlan::*;
+
 class ChannelWiring {
  public:
-  ChannelWiring(const std::vector<const HostPlan*>& hosts, int channel, int original,
-                Communicator& communicator)
-      : hosts_(hosts),
-        connections_(communicator.connections),
-        gpus_(communicator.agreement.gpus),
-        routes_(communicator.agreement.routes),
-        channel_(channel),
-        route_(original % routes_),
-        tree_(original / routes_) {}
+  ChannelWiring(const Seating& seating, const Agreement& agreement, int channel, Communicator& communicator)
+      : seating_(seating),
 
-  std::vector<int> ring() {
-    std::vector<int> ranks;
-    for (int host = 0; host < std::ssize(hosts_); ++host) {
-      const Route& route = ringRoute(host);
-      for (int place = 0; place < gpus_; ++place) ranks.push_back(host * gpus_ + route.gpus[place]);
+        communicator_(communicator),
+        connections_(communicator.connections),
+        hosts_(seating.hostCount()),
+        gpus_(seating.gpus),
+        routes_(agreement.ring.routes),
+        channel_(channel) {}
+
+  std::vector<int> ring(int original) {
+    std::vector<int> seats;
+    for (int host = 0; host < hosts_; ++host) {
+      const Route& route = ringRoute(host, original % routes_);
+      for (int place = 0; place < gpus_; ++place) seats.push_back(host * gpus_ + route.gpus[place]);
     }
-    std::rotate(ranks.begin(), std::find(ranks.begin(), ranks.end(), 0), ranks.end());
-    std::vector<int> ring(ranks.size());
-    for (std::size_t i = 0; i < ranks.size(); ++i) {
-      ring[i] = connect(ranks[i], ranks[(i + 1) % ranks.size()], &HostPlan::ring);
-    }
+    std::rotate(seats.begin(), std::find(seats.begin(), seats.end(), 0), seats.end());
+    std::vector<int> ring(seats.size());
+    for (std::size_t i = 0; i < seats.size(); ++i)
+      ring[i] = connect(seats[i], seats[(i + 1) % seats.size()], &HostPlan::ring);
     return ring;
   }
 
-  std::vector<TreeEdge> tree() {
-    const int hosts = static_cast<int>(hosts_.size());
-    std::vector<TreeEdge> edges;
-    const auto join = [&](int child, int parent) {
-      edges.push_back({connect(child, parent, &HostPlan::tree), connect(parent, child, &HostPlan::tree)});
-    };
-    for (int host = 0; host < hosts; ++host) {
-      for (int place = 1; place < gpus_; ++place) join(treeRank(host, place), treeRank(host, place - 1));
-    }
-    for (int host = 0; host < hosts; ++host) {
-      const std::optional<Parent> parent = parentInTree(tree_, host, hosts);
+  std::vector<TreeEdge> tree(int original) {
+    const LayoutOf layout = &HostPlan::tree;
+    const int route = original % routes_;
+    std::vector<TreeEdge> edges = chains(layout, route);
+    for (int host = 0; host < hosts_; ++host) {
+      const std::optional<Parent> parent = parentInTree(original / routes_, host, hosts_);
       if (!parent) continue;
-      const bool balanced = hosts_[parent->host]->tree.rules.pattern == Pattern::BalancedTree;
-      join(treeRank(host, 0), treeRank(parent->host, balanced && parent->first_child ? 1 : 0));
+      const bool balanced = seating_.hosts[parent->host]->tree.rules.pattern == Pattern::BalancedTree;
+      edges.push_back(join(seatOf(host, layout, route, 0),
+                           seatOf(parent->host, layout, route, balanced && parent->first_child ? 1 : 0),
+                           layout));
     }
     return edges;
   }
 
- private:
-  // Rings that cross between two NICs come in pairs. Odd hosts swap them, which keeps each hop on one rail.
-  const Route& ringRoute(int host) const {
-    const Layout& layout = hosts_[host]->ring;
-    const bool swaps = layout.rules.cross_nic && routes_ % 2 == 0 && host % 2 == 1;
-    return layout.routes[swaps ? route_ ^ 1 : route_];
+  std::vector<TreeEdge> collnetChain(int original) {
+    const LayoutOf layout = &HostPlan::collnet_chain;
+    const int route = original % routes_;
+    std::vector<TreeEdge> edges = chains(layout, route);
+    const int reduction = nextIndex();
+    for (int host = 0; host < hosts_; ++host)
+      edges.push_back(toSwitches(seatOf(host, layout, route, 0), layout, reduction));
+    return edges;
   }
 
-  int treeRank(int host, int place) const {
-    return host * gpus_ + hosts_[host]->tree.routes[route_].gpus[place];
-  }
-
-  // NCCL looks the NIC up by the channel's own number, whichever route the channel has come to follow.
-  int nicOf(int rank, Layout HostPlan::*layout) const {
-    const Route& route = (hosts_[rank / gpus_]->*layout).routes[channel_ % routes_];
-    return route.gpus[0] == rank % gpus_ ? route.entry_nic : route.exit_nic;
-  }
-
-  NetworkPath networkPath(int from, int to, Layout HostPlan::*layout) const {
-    const int from_nic = nicOf(from, layout);
-    const int to_nic = nicOf(to, layout);
-    const Path& out = hosts_[from / gpus_]->paths.toNic(from % gpus_, from_nic);
-    const Path& in = hosts_[to / gpus_]->paths.fromNic(to_nic, to % gpus_);
-    return {from_nic, to_nic, out.proxy_gpu, std::max(out.distance, in.distance) < Distance::Cpu};
-  }
-
-  // A ring and a tree that join the same ranks on a channel share the connection.
-  int connect(int from, int to, Layout HostPlan::*layout) {
-    const std::int64_t pair = std::int64_t{from} << 32 | to;
-    const auto [entry, is_new] = known_.try_emplace(pair, static_cast<int>(connections_.size()));
-    if (is_new) {
-      connections_.push_back({from, to, channel_, std::nullopt});
-      if (from / gpus_ != to / gpus_) connections_.back().network = networkPath(from, to, layout);
+  std::vector<Head> heads(Algorithm algorithm) {
+    const bool direct = algorithm == Algorithm::CollNetDirect;
+    const LayoutOf layout = direct ? &HostPlan::collnet_direct : &HostPlan::nvls;
+    const int each = countHeads(layout);
+    std::vector<Head> heads(hosts_ * each);
+    for (int part = 0; part < each; ++part) {
+      const int reduction = nextIndex();
+      for (int host = 0; host < hosts_; ++host) {
+        const int seat = seatOf(host, layout, part, 0);
+        Head& head = heads[host * each + part];
+        for (int other = host * gpus_; other < (host + 1) * gpus_; ++other) {
+          head.gpus.push_back({add(seating_.inside(other, seat, channel_), direct, Via::SwitchSum),
+                               add(seating_.inside(seat, other, channel_), direct, Via::Multicast)});
+        }
+        if (algorithm != Algorithm::NvlsTree) {
+          if (hosts_ > 1) head.parent = toSwitches(seat, layout, reduction);
+        } else if (const std::optional<Parent> parent = parentInTree(channel_ % 2, host, hosts_)) {
+          head.parent = join(seat, seatOf(parent->host, layout, part, 0), layout);
+          heads[parent->host * each + part].children.push_back(*head.parent);
+        }
+      }
     }
-    return entry->second;
+    return heads;
   }
 
-  const std::vector<const HostPlan*>& hosts_;
+  // An allgather sends to lower ranks, a reduce-scatter to higher ones.
+  std::vector<int> pat() {
+    const int ranks = seating_.seats();
+    const std::vector<int> seats = seating_.seatsInRankOrder();
+    const int direction = communicator_.collective == Collective::AllGather ? -1 : 1;
+    std::vector<int> outputs;
+    for (int rank = 0; rank < ranks; ++rank) {
+      for (int distance = 1; distance < ranks; distance *= 2)
+        outputs.push_back(
+            connect(seats[rank], seats[(rank + ranks + direction * distance) % ranks], &HostPlan::tree));
+    }
+    return outputs;
+  }
+
+ private:
+  int nextIndex() const { return static_cast<int>(connections_.size()); }
+
+  // The search may have doubled the routes, which adds no head.
+  int countHeads(LayoutOf layout) const {
+    int least = gpus_;
+    for (const HostPlan* host : seating_.hosts) {
+      std::bitset<kMaxGpus> heads;
+      for (const Route& route : (host->*layout).routes) heads.set(route.gpus[0]);
+      least = std::min(least, static_cast<int>(heads.count()));
+    }
+    return least;
+  }
+
+  int add(const Connection& connection) {
+    connections_.push_back(connection);
+    return nextIndex() - 1;
+  }
+
+  int add(Connection connection, bool direct, Via otherwise) {
+    if (!direct) connection.via = otherwise;
+    return add(connection);
+  }
+
+  // Rings that cross between two NICs come in pairs. Odd hosts swap them, which keeps each hop on one rail.
+  const Route& ringRoute(int host, int route) const {
+    const Layout& layout = seating_.hosts[host]->ring;
+    const bool may_swap = hosts_ % 2 == 0 || communicator_.environment.release.swaps_with_odd_hosts;
+    const bool swaps =
+        may_swap && layout.rules.crossing == Crossing::InPairs && routes_ % 2 == 0 && host % 2 == 1;
+    return layout.routes[swaps ? route ^ 1 : route];
+  }
+
+  int seatOf(int host, LayoutOf layout, int route, int place) const {
+    return host * gpus_ + (seating_.hosts[host]->*layout).routes[route].gpus[place];
+  }
+
+  std::vector<TreeEdge> chains(LayoutOf layout, int route) {
+    std::vector<TreeEdge> edges;
+    for (int host = 0; host < hosts_; ++host) {
+      for (int place = 1; place < gpus_; ++place)
+        edges.push_back(
+            join(seatOf(host, layout, route, place), seatOf(host, layout, route, place - 1), layout));
+    }
+    return edges;
+  }
+
+  int nicOf(int seat, LayoutOf layout) const {
+    const std::vector<Route>& routes = (seating_.planOf(seat).*layout).routes;
+    if (layout != &HostPlan::ring && layout != &HostPlan::tree) {
+      std::vector<int> nics;
+      for (const Route& route : routes) {
+        if (route.gpus[0] == seat % gpus_) nics.push_back(route.entry_nic);
+      }
+      return nics[channel_ % nics.size()];
+    }
+    // NCCL looks the NIC up by the channel's own number, whichever route the channel has come to follow.
+    const Route& route = routes[channel_ % routes_];
+    return route.gpus[0] == seat % gpus_ ? route.entry_nic : route.exit_nic;
+  }
+
+  // Algorithms that join the same ranks on a channel share the connection.
+  int connect(int from, int to, LayoutOf layout) {
+    const auto [entry, is_new] = known_.try_emplace(std::int64_t{from} << 32 | to, nextIndex());
+    if (!is_new) return entry->second;
+    if (seating_.together(from, to)) return add(seating_.inside(from, to, channel_));
+    return add(seating_.across(from, to, channel_, nicOf(from, layout), nicOf(to, layout)));
+  }
+
+  TreeEdge join(int child, int parent, LayoutOf layout) {
+    return {connect(child, parent, layout), connect(parent, child, layout)};
+  }
+
+  TreeEdge toSwitches(int seat, LayoutOf layout, int reduction) {
+    const int nic = nicOf(seat, layout);
+    Connection connection = seating_.across(seat, seat, channel_, nic, nic);
+    if (connection.network) connection.network->reduction = reduction;
+    const int index = add(connection);
+    return {index, index};
+  }
+
+  const Seating& seating_;
+
+  const Communicator& communicator_;
   std::vector<Connection>& connections_;
-  int gpus_, routes_, channel_, route_, tree_;
+  int hosts_, gpus_, routes_, channel_;
   std::unordered_map<std::int64_t, int> known_;
 };
 
 }  // namespace
 
-void wireChannels(const std::vector<const HostPlan*>& hosts, const std::vector<int>& originals,
-                  const std::set<Algorithm>& algorithms, Communicator& communicator) {
-  for (int channel = 0; channel < std::ssize(originals); ++channel) {
-    ChannelWiring wiring(hosts, channel, originals[channel], communicator);
-    if (algorithms.contains(Algorithm::Ring)) communicator.rings.push_back(wiring.ring());
-    if (algorithms.contains(Algorithm::Tree)) communicator.trees.push_back(wiring.tree());
+void wireChannels(const Seating& seating, const std::vector<int>& originals,
+                  const std::set<Algorithm>& algorithms, Group& group, Communicator& communicator) {
+  const auto channelsOf = [&](Algorithm algorithm) {
+    if (algorithm == Algorithm::Nvls && seating.hostCount() > 1)
+      return std::min(group.channels, group.nvls_channels);
+    return algorithm == Algorithm::Nvls || algorithm == Algorithm::NvlsTree ? group.nvls_channels
+                                                                            : group.channels;
+  };
+  for (int channel = 0; channel < std::max(group.channels, group.nvls_channels); ++channel) {
+    ChannelWiring wiring(seating, group.agreement, channel, communicator);
+    const auto has = [&](Algorithm algorithm) {
+      return algorithms.contains(algorithm) && channel < channelsOf(algorithm);
+    };
+    if (has(Algorithm::Ring)) group.rings.push_back(wiring.ring(originals[channel]));
+    if (has(Algorithm::Tree)) group.trees.push_back(wiring.tree(originals[channel]));
+    if (has(Algorithm::CollNetChain)) group.collnet_chains.push_back(wiring.collnetChain(originals[channel]));
+    if (has(Algorithm::Pat)) group.pat.push_back(wiring.pat());
+    for (const Algorithm algorithm : {Algorithm::CollNetDirect, Algorithm::Nvls, Algorithm::NvlsTree}) {
+      if (has(algorithm)) group.heads[algorithm].push_back(wiring.heads(algorithm));
+    }
   }
 }
 

@@ -3,14 +3,17 @@
 #include <set>
 #include <vector>
 
-#include "models/nccl/channel_search.hpp"
-#include "models/nccl/communicator.hpp"
+#include "models/nccl/seating.hpp"
 
 namespace fabsim::nccl {
 
-// Joins the hosts' routes into the communicator's rings, trees and connections. `originals` says for each
-// channel which of the first 2 x routes channels it repeats; the second half of those carry the second tree.
-void wireChannels(const std::vector<const HostPlan*>& hosts, const std::vector<int>& originals,
-                  const std::set<Algorithm>& algorithms, Communicator& communicator);
+// Joins the hosts' routes into the group's rings, trees and so on, and adds their connections. `originals`
+// says for each channel which of the first 2 x routes channels it repeats; the second half of those carry the
+// second tree.
+void wireChannels(const Seating& seating, const std::vector<int>& originals,
+                  const std::set<Algorithm>& algorithms, Group& group, Communicator& communicator);
+
+// The same for a collective of sends and receives.
+void wirePeers(const Seating& seating, Group& group, Communicator& communicator);
 
 }  // namespace fabsim::nccl

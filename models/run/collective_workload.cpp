@@ -4,21 +4,20 @@
 #include <deque>
 #include <utility>
 
-#include "models/host/proxies.hpp"
+#include "models/run/job_wiring.hpp"
 #include "models/run/period.hpp"
 #include "models/run/workload.hpp"
 
 namespace fabsim {
 namespace {
 
-struct HostSoftware {
-  HostSoftware(HostDevice& device, const KernelPlan& plan)
-      : host(device), kernels(device, plan, proxies), proxies(device, plan, kernels) {}
-
-  HostDevice& host;
-  Kernels kernels;
-  Proxies proxies;
-};
+std::vector<nccl::Operation> operationsOf(const nccl::Communicator& communicator, Bytes size) {
+  std::vector<nccl::Operation> operations;
+  operations.reserve(communicator.groups.size());
+  for (std::size_t group = 0; group < communicator.groups.size(); ++group)
+    operations.emplace_back(communicator, size, group);
+  return operations;
+}
 
 bool canCutRates(const Scenario& scenario, const CollectiveJob& job) {
   const auto reacts = [&](int host) {
@@ -34,17 +33,18 @@ class CollectiveWorkload final : public Workload {
       : network_(network),
         job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
         communicator_(network.cluster().communicator(job)),
-        operation_(communicator_, size),
+        operations_(operationsOf(communicator_, size)),
+        operation_(operations_.front()),
+        ranks_(static_cast<int>(job_.hosts.size()) * job_.gpus),
         repetition_(repetition),
         may_warm_up_(repetition == Repetition::UntilSteady &&
                      canCutRates(network.cluster().scenario(), job_)),
-        plan_{operation_, job_.gpus, job_.start,
+        plan_{communicator_, job_.gpus, job_.start,
               repetition == Repetition::ForEver ? std::nullopt
-                                                : std::optional(job_.iterations + (may_warm_up_ ? 1 : 0)),
-              communicator_.splits_data},
-        estimator_(communicator_.ranks, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
+                                                : std::optional(job_.iterations + (may_warm_up_ ? 1 : 0))},
+        estimator_(ranks_, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
     for (const int host : job_.hosts) hosts_.emplace_back(network.host(host), plan_);
-    addWorkers(connect());
+    wireJob(network, job_, communicator_, operations_, hosts_);
     for (HostSoftware& host : hosts_) host.kernels.launch();
   }
 
@@ -83,13 +83,17 @@ class CollectiveWorkload final : public Workload {
 
   std::optional<Load> ownLoad(Time elapsed) const override {
     std::optional<Load> load;
+    const auto offer = [&](Resource resource, const std::string& name, const HostSoftware& host, Rate rate,
+                           Time busy) {
+      if (ratio(busy, elapsed) > (load ? load->utilisation : 0))
+        load = Load{resource, name + " of " + host.host.settings().name, rate, ratio(busy, elapsed)};
+    };
     for (const HostSoftware& host : hosts_) {
-      const Kernels::Busiest busiest = host.kernels.busiestWorker();
-      const double utilisation = ratio(busiest.copying, elapsed);
-      if (utilisation <= (load ? load->utilisation : 0)) continue;
-      const std::string name =
-          fmt::format("channel {} of GPU {} of {}", busiest.channel, busiest.gpu, host.host.settings().name);
-      load = Load{Resource::Channel, name, host.kernels.copyRate(), utilisation};
+      const Kernels::Busiest worker = host.kernels.busiestWorker();
+      offer(Resource::Channel, fmt::format("channel {} of GPU {}", worker.channel, worker.gpu), host,
+            worker.rate, worker.copying);
+      if (const auto busiest = host.links.busiest())
+        offer(Resource::NvLink, busiest->name, host, busiest->link.rate, busiest->link.busy);
     }
     return load;
   }
@@ -97,64 +101,7 @@ class CollectiveWorkload final : public Workload {
   Time end() const override { return estimator_.lastFinish(); }
 
  private:
-  // A connection's buffer at each end. Inside a host they are one.
-  struct Ends {
-    std::uint32_t sender = 0;
-    std::uint32_t receiver = 0;
-  };
-
   HostSoftware& hostOf(int rank) { return hosts_[rank / job_.gpus]; }
-
-  std::vector<Ends> connect() {
-    std::vector<std::int64_t> messages(communicator_.connections.size());
-    for (const nccl::Worker& worker : operation_.workers()) {
-      for (const int input : worker.inputs) messages[input] = operation_.receiveCount(worker);
-    }
-    std::vector<Ends> ends(messages.size());
-    for (std::size_t i = 0; i < ends.size(); ++i) {
-      const nccl::Connection& connection = communicator_.connections[i];
-      if (connection.network) {
-        ends[i] = connectHosts(connection, *connection.network, messages[i]);
-      } else if (messages[i] > 0) {
-        ends[i].sender = ends[i].receiver = hostOf(connection.from).kernels.addBuffer();
-      }
-    }
-    return ends;
-  }
-
-  // Idle connections get their queue pairs too, so that every size has the same numbers and routes.
-  Ends connectHosts(const nccl::Connection& connection, const nccl::NetworkPath& path,
-                    std::int64_t messages) {
-    HostSoftware& from = hostOf(connection.from);
-    HostSoftware& to = hostOf(connection.to);
-    const auto [from_nic, to_nic] = nicsOf(job_, connection, path);
-    Proxies::QueuePairs senders, receivers;
-    for (int lane = 0; lane < communicator_.queue_pairs; ++lane) {
-      const Network::Connection pair =
-          network_.connect({from_nic, from.proxies.nextOwner(lane)}, {to_nic, to.proxies.nextOwner(lane)},
-                           job_.traffic_class, communicator_.transport);
-      senders.push_back(pair.sender);
-      receivers.push_back(pair.receiver);
-    }
-    if (messages == 0) return {};
-    const Ends ends{from.kernels.addBuffer(), to.kernels.addBuffer()};
-    const bool relayed = path.proxy_gpu != connection.from % job_.gpus;
-    from.kernels.attachToProxy(ends.sender, from.proxies.addSender(senders, path.proxy_gpu, ends.sender),
-                               relayed);
-    const int receiving_gpu = connection.to % job_.gpus;
-    to.kernels.attachToProxy(
-        ends.receiver, to.proxies.addReceiver(receivers, receiving_gpu, ends.receiver, messages), false);
-    return ends;
-  }
-
-  void addWorkers(const std::vector<Ends>& ends) {
-    for (const nccl::Worker& worker : operation_.workers()) {
-      Kernels::Buffers inputs, outputs;
-      for (const int input : worker.inputs) inputs.push_back(ends[input].receiver);
-      for (const int output : worker.outputs) outputs.push_back(ends[output].sender);
-      hostOf(worker.rank).kernels.addWorker(worker, inputs, outputs);
-    }
-  }
 
   // After a rate cut or a loss, or with bit errors, one iteration says little about the next.
   bool hasMemory() {
@@ -171,7 +118,7 @@ class CollectiveWorkload final : public Workload {
 
   // Goes on from the rank that it stopped at last time. True once every rank has finished the next iteration.
   bool collectIteration() {
-    for (int rank = static_cast<int>(finishes_.size()); rank < communicator_.ranks; ++rank) {
+    for (int rank = static_cast<int>(finishes_.size()); rank < ranks_; ++rank) {
       const std::vector<Time>& finishes = hostOf(rank).kernels.finishes(rank % job_.gpus);
       if (std::ssize(finishes) <= collected_) return false;
       finishes_.push_back(finishes[collected_]);
@@ -182,7 +129,9 @@ class CollectiveWorkload final : public Workload {
   Network& network_;
   const CollectiveJob& job_;
   const nccl::Communicator& communicator_;
-  nccl::Operation operation_;
+  std::vector<nccl::Operation> operations_;
+  const nccl::Operation& operation_;  // of rank 0, which nccl-tests prints
+  int ranks_;
   Repetition repetition_;
   bool may_warm_up_;
   KernelPlan plan_;

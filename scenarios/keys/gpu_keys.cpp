@@ -28,6 +28,12 @@ Key gpuKey() {
           protocolKey("ll", "Costs of the LL protocol."),
           protocolKey("ll128", "Costs of the LL128 protocol."),
           protocolKey("simple", "Costs of the Simple protocol."),
+          byteRateKey(
+              "peer_GBps",
+              "What one channel sends and receives in all, in sendrecv, alltoall, gather and scatter."),
+          Key("nvls_efficiency", "The share of NVLink's rate that sums and multicasts in NVSwitch get.")
+              .quantity(Unit::Number, "0.01", "1").fromCatalogue(),
+delayKey("nvls_hop", "From a GPU's part of such a sum or multicast until the others see it.").fromCatalogue(),
       })
       .shortFor("model")
       .derived("that of `model`");
@@ -53,9 +59,18 @@ std::vector<Key> gpuKeys() {
       Key("cpu", "The CPU's vendor, which NCCL's tuner takes into account.")
           .oneOf({"intel", "amd"})
           .fromCatalogue(),
-      Key("interconnect", "What joins a host's GPUs. With more than one GPU, only nvswitch is modelled yet.")
+      Key("interconnect", "What joins a host's GPUs. nvlink is direct links, without a switch.")
           .oneOf({"nvswitch", "nvlink", "pcie"})
           .fromCatalogue(),
+      Key("nvlink_mesh",
+          "With nvlink, the links between each two GPUs: a row for each, as in nvidia-smi topo -m.")
+          .oneOf({"auto"})
+          .list(each().list(each().integer(0, 72), 1, 16), 1, 16)
+          .byDefault("auto", "DGX-1's cube for eight GPUs of six links; else all to all"),
+      Key("topology_xml",
+          "A file of NCCL_TOPO_FILE's or NCCL_TOPO_DUMP_FILE's form, for the host keys that are left out.")
+          .text()
+          .derived("none"),
       proxyKey(),
   };
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "scenarios/catalogue/catalogue.hpp"
-#include "scenarios/format/check.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -31,7 +30,10 @@ Gpu readGpu(const Section& section) {
           .launch = section.get("launch").as<Time>(),
           .ll = readProtocol(section.section("ll")),
           .ll128 = readProtocol(section.section("ll128")),
-          .simple = readProtocol(section.section("simple"))};
+          .simple = readProtocol(section.section("simple")),
+          .peer_copy = gigabytesPerSecond(section.get("peer_GBps").real),
+          .nvls_efficiency = section.get("nvls_efficiency").real,
+.nvls_hop = section.get("nvls_hop").as<Time>()};
 }
 
 Proxy readProxy(const Section& section) {
@@ -39,14 +41,51 @@ Proxy readProxy(const Section& section) {
           gigabytesPerSecond(section.get("flag_scan_GBps").real)};
 }
 
-void checkInterconnect(const Section& section, const Host& host) {
-  if (host.gpus == 1) return;
-  if (const Node* given = section.given("interconnect"); given != nullptr && given->text != "nvswitch") {
-    refuseAsNotModelled(*given, fmt::format("{} between several GPUs", given->text));
+using Mesh = std::vector<std::vector<int>>;
+
+Mesh usualMesh(const Node& key, const Host& host) {
+  if (host.gpus == 8 && host.gpu.nvlinks == 6) {
+    // DGX-1's hybrid cube mesh.
+    return {{0, 1, 1, 2, 2, 0, 0, 0}, {1, 0, 2, 1, 0, 2, 0, 0}, {1, 2, 0, 2, 0, 0, 1, 0},
+            {2, 1, 2, 0, 0, 0, 0, 1}, {2, 0, 0, 0, 0, 1, 1, 2}, {0, 2, 0, 0, 1, 0, 2, 1},
+            {0, 0, 1, 0, 1, 2, 0, 2}, {0, 0, 0, 1, 2, 1, 2, 0}};
   }
-  if (host.gpu.nvlinks == 0 || section.get("interconnect").text != "nvswitch") {
-    refuseAsNotModelled(section.section("gpu").node(),
-                        fmt::format("a host of {} GPUs without NVSwitch", host.gpus));
+  const int each = host.gpu.nvlinks / std::max(host.gpus - 1, 1);
+  if (each == 0)
+    key.refuse(fmt::format("{} NVLinks cannot join each of {} GPUs to all others; list the links",
+                           host.gpu.nvlinks, host.gpus));
+  Mesh mesh(host.gpus, std::vector<int>(host.gpus, each));
+  for (int gpu = 0; gpu < host.gpus; ++gpu) mesh[gpu][gpu] = 0;
+  return mesh;
+}
+
+Mesh readMesh(const Node& rows, const Host& host) {
+  if (!rows.isList()) return usualMesh(rows, host);
+  Mesh mesh;
+  for (const Node& row : rows.children) {
+    if (std::ssize(rows.children) != host.gpus || std::ssize(row.children) != host.gpus)
+      row.refuse(fmt::format("expected {0} rows of {0} numbers, one for each GPU", host.gpus));
+    const std::size_t gpu = mesh.size();
+    mesh.emplace_back();
+    for (const Node& count : row.children) {
+      const std::size_t peer = mesh[gpu].size();
+      mesh[gpu].push_back(count.as<int>());
+      if (peer <= gpu && count.count != (peer == gpu ? 0 : mesh[peer][gpu]))
+        count.refuse("each link is listed at both its ends, and none joins a GPU to itself");
+    }
+  }
+  return mesh;
+}
+
+void readInterconnect(const Section& section, Host& host) {
+  const Node& kind = section.get("interconnect");
+  host.interconnect = section.choice<Interconnect>("interconnect");
+  if (host.interconnect == Interconnect::NvLink) {
+    host.gpu.nvlink_mesh = readMesh(section.get("nvlink_mesh"), host);
+  } else if (const Node* mesh = section.changed("nvlink_mesh")) {
+    mesh->refuse(fmt::format("needs interconnect: nvlink, not {}", kind.text));
+  } else if (host.interconnect == Interconnect::NvSwitch && host.gpu.nvlinks == 0 && host.gpus > 1) {
+    kind.refuse("is nvswitch, but the GPU has no NVLinks; set it to pcie, or set gpu.nvlinks");
   }
 }
 
@@ -61,7 +100,7 @@ Host readGpus(const Section& section) {
   host.gpus_per_pcie_switch = section.get("gpus_per_pcie_switch").as<int>();
   host.cpu = section.get("cpu").text == "amd" ? CpuVendor::Amd : CpuVendor::Intel;
   host.proxy = readProxy(section.section("proxy"));
-  checkInterconnect(section, host);
+  readInterconnect(section, host);
   return host;
 }
 

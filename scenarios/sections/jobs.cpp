@@ -115,8 +115,6 @@ std::string readVersion(const Node& version) {
   if (!numeric || parts.size() < 2 || parts.size() > 3) {
     version.refuse(fmt::format("'{}' is not a version such as 2.28 or 2.28.3", excerpt(version.text)));
   }
-  if (parts[0] != "2" || parts[1] != "28")
-    refuseAsNotModelled(version, fmt::format("NCCL {}, unlike 2.28,", excerpt(version.text)));
   return version.text;
 }
 

@@ -113,8 +113,8 @@ TEST(Errors, AModelCanRefuseAKeyAtItsLine) {
 }
 
 TEST(Errors, WhatIsNotModelledIsRefusedAsSuch) {
-  for (const std::string setting : {"hosts.interconnect=nvlink", "hosts.gpu=A100-PCIe", "profile=mine.yaml",
-                                    "jobs.0.collective=hypercube", "jobs.0.nccl_version=2.30"}) {
+  for (const std::string setting : {"profile=mine.yaml",
+                                    "jobs.0.collective=hypercube"}) {
     EXPECT_TRUE(refuses({setting}, "is not modelled yet")) << setting;
   }
   EXPECT_TRUE(sameCluster(smallWith({}), smallWith({"faults=[]", "fabric.ber=0", "fabric.switch.ecn=on",

@@ -12,14 +12,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Host withGpusPerSwitch(Host host, int gpus) {
-  host.gpus_per_pcie_switch = gpus;
-  return host;
-}
-
 std::vector<Connection> networkHops(const Communicator& communicator, int channel) {
   std::vector<Connection> hops;
-  for (const int index : communicator.rings[channel]) {
+  for (const int index : communicator.groups[0].rings[channel]) {
     if (communicator.connections[index].network) hops.push_back(communicator.connections[index]);
   }
   return hops;
@@ -28,7 +23,7 @@ std::vector<Connection> networkHops(const Communicator& communicator, int channe
 // By rank; -1 at the root.
 std::vector<int> parents(const Communicator& communicator, int channel) {
   std::vector<int> parent(communicator.ranks, -1);
-  for (const TreeEdge& edge : communicator.trees[channel]) {
+  for (const TreeEdge& edge : communicator.groups[0].trees[channel]) {
     parent[communicator.connections[edge.up].from] = communicator.connections[edge.up].to;
   }
   return parent;
@@ -56,35 +51,35 @@ TEST(Channels, FollowFromTheHostsLinks) {
   for (const Row& row : rows) {
     SCOPED_TRACE(testing::Message() << "row " << &row - rows.data());
     const Communicator communicator = communicatorOf(cluster(4, row.host));
-    const Agreement& agreement = communicator.agreement;
-    EXPECT_EQ(agreement.routes, row.routes);
+    const Agreement& agreement = communicator.groups[0].agreement;
+    EXPECT_EQ(agreement.ring.routes, row.routes);
     EXPECT_EQ(agreement.ring.inter, row.ring * 1000);
     EXPECT_EQ(agreement.tree.intra, row.tree_intra * 1000);
     EXPECT_EQ(agreement.tree.inter, row.tree_inter * 1000);
     EXPECT_EQ(agreement.tree.pattern, row.pattern);
-    EXPECT_EQ(communicator.channels, row.channels);
+    EXPECT_EQ(communicator.groups[0].channels, row.channels);
   }
 }
 
 TEST(Channels, OfAHostAloneFillItsNvlinks) {
   for (const auto& [host, speed] : {std::pair(a100(8, 8, 200), 20'000), std::pair(h100(8, 8, 400), 30'000)}) {
     const Communicator communicator = communicatorOf(cluster(1, host));
-    EXPECT_EQ(communicator.channels, 24);
-    EXPECT_EQ(communicator.agreement.ring.intra, speed);
-    EXPECT_EQ(communicator.agreement.tree.intra, speed);
+    EXPECT_EQ(communicator.groups[0].channels, 24);
+    EXPECT_EQ(communicator.groups[0].agreement.ring.intra, speed);
+    EXPECT_EQ(communicator.groups[0].agreement.tree.intra, speed);
     EXPECT_THAT(networkHops(communicator, 0), IsEmpty());
     EXPECT_THAT(parents(communicator, 0), ElementsAre(-1, 0, 1, 2, 3, 4, 5, 6));
   }
 }
 
 TEST(Channels, DoubleAgainForFewFastRoutes) {
-  EXPECT_EQ(communicatorOf(cluster(2, h100(6, 6, 400))).channels, 24);
+  EXPECT_EQ(groupOf(cluster(2, h100(6, 6, 400))).channels, 24);
 }
 
 TEST(Channels, AreCutByTheMaximumAndThenRepeatedUpToTheMinimum) {
   const Communicator communicator =
       communicatorOf(cluster(2, a100(8, 8, 200), {{"NCCL_MAX_NCHANNELS", "3"}, {"NCCL_MIN_NCHANNELS", "7"}}));
-  ASSERT_EQ(communicator.channels, 7);
+  ASSERT_EQ(communicator.groups[0].channels, 7);
   EXPECT_NE(parents(communicator, 1), parents(communicator, 0));
   for (int channel = 3; channel < 7; ++channel) {
     EXPECT_EQ(parents(communicator, channel), parents(communicator, channel % 3));
@@ -94,7 +89,7 @@ TEST(Channels, AreCutByTheMaximumAndThenRepeatedUpToTheMinimum) {
 TEST(Channels, ArePlannedAtTheSpeedOfANicsSlot) {
   Host host = a100(8, 8, 200);
   for (Nic& nic : host.nics) nic.pcie = {3, 16};
-  EXPECT_EQ(communicatorOf(cluster(2, host)).agreement.ring.inter, 12'000);
+  EXPECT_EQ(groupOf(cluster(2, host)).agreement.ring.inter, 12'000);
 }
 
 TEST(Channels, AreThoseOfTheWeakestHost) {
@@ -102,8 +97,8 @@ TEST(Channels, AreThoseOfTheWeakestHost) {
   scenario.hosts[1] = a100(8, 8, 100);
   scenario.hosts[2] = a100(8, 4, 200);
   const Communicator communicator = communicatorOf(scenario);
-  EXPECT_EQ(communicator.channels, 8);
-  EXPECT_EQ(communicator.agreement.ring.inter, 12'000);
+  EXPECT_EQ(communicator.groups[0].channels, 8);
+  EXPECT_EQ(communicator.groups[0].agreement.ring.inter, 12'000);
 }
 
 TEST(Channels, UseOnlyTheNicsBesideTheJobsGpus) {
@@ -117,11 +112,11 @@ TEST(Channels, UseOnlyTheNicsBesideTheJobsGpus) {
 }
 
 TEST(Channels, AreRefusedWhereTheyCannotBeModelled) {
-  Host cards = a100(4, 1, 100);
-  cards.gpu.nvlinks = 0;
-  EXPECT_THAT(refusalOf(cluster(2, cards)), HasSubstr("jobs.0.gpus: node has no NVLink"));
   EXPECT_THAT(refusalOf(cluster(2, a100(17, 1, 100))), HasSubstr("at most 16 GPUs"));
   EXPECT_THAT(refusalOf(cluster(2, a100(1, 0, 100))), HasSubstr("has no NIC"));
+Scenario uneven = cluster(2, a100(8, 8, 200));
+jobOf(uneven).split = {Split::Operator::Mod, 3};
+EXPECT_THAT(refusalOf(uneven), HasSubstr("different sizes"));
 }
 
 TEST(Rings, LeaveByTheEntryNicFromTheSiblingGpu) {
@@ -152,7 +147,7 @@ TEST(Rings, ThatCrossNicsStayOnTheirRailButForTheClosingHopOfAnOddCount) {
 
 TEST(Rings, LeaveThroughPxnWhenNvlinkHasRoom) {
   const Communicator communicator = communicatorOf(cluster(2, h100(8, 8, 200)));
-  for (int channel = 0; channel < communicator.channels; ++channel) {
+  for (int channel = 0; channel < communicator.groups[0].channels; ++channel) {
     for (const Connection& hop : networkHops(communicator, channel)) {
       EXPECT_EQ(hop.network->from_nic, hop.network->to_nic);
       EXPECT_EQ(hop.network->proxy_gpu, hop.network->from_nic);
@@ -161,12 +156,22 @@ TEST(Rings, LeaveThroughPxnWhenNvlinkHasRoom) {
   }
 }
 
+TEST(Rings, FollowNcclCrossNic) {
+const Communicator never = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "0"}}));
+const Communicator always = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "1"}}));
+EXPECT_EQ(never.groups[0].agreement.ring.inter, 45'000);
+for (int channel = 0; channel < 8; ++channel) {
+for (const Connection& hop : networkHops(never, channel)) EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair(channel, channel));
+for (const Connection& hop : networkHops(always, channel)) EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair((channel + 1) % 8, channel));
+}
+}
+
 TEST(Rings, OverTcpHaveNeitherGpudirectNorPxn) {
   Scenario scenario = cluster(2, h100(8, 1, 100));
   scenario.fabric.type = FabricType::Tcp;
   const std::vector<Connection> hops = networkHops(communicatorOf(scenario), 0);
   ASSERT_EQ(hops.size(), 2);
-  EXPECT_FALSE(hops[0].network->gpudirect);
+  EXPECT_TRUE(hops[0].network->from_staged && hops[0].network->to_staged);
   EXPECT_EQ(hops[0].network->proxy_gpu, hops[0].from);
 }
 
@@ -200,14 +205,14 @@ TEST(Trees, AttachTheFirstChildToTheSecondGpuOnlyIfBalanced) {
 TEST(Trees, ThatReceiveThroughACpuAreReported) {
   Scenario scenario = cluster(4, withGpusPerSwitch(a100(8, 8, 200), 1));
   jobOf(scenario).gpus = 2;
-  EXPECT_THAT(findingIds(scenario), ElementsAre("staging-not-modelled"));
+  EXPECT_THAT(findingIds(scenario), ElementsAre("no-gpudirect"));
   jobOf(scenario).env = {{"NCCL_ALGO", "Ring"}};
   EXPECT_THAT(findingIds(scenario), IsEmpty());
 }
 
 TEST(Trees, ThatFitNowhereLeaveOneRouteAndAreReported) {
   const Scenario scenario = cluster(4, withGpusPerSwitch(a100(8, 8, 200), 1));
-  EXPECT_EQ(communicatorOf(scenario).channels, 2);
+  EXPECT_EQ(groupOf(scenario).channels, 2);
   EXPECT_THAT(findingIds(scenario), testing::Contains("channel-search-fails"));
 }
 

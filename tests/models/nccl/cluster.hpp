@@ -14,12 +14,17 @@ using Env = std::map<std::string, std::string>;
 Host a100(int gpus, int nics, int gigabits);
 Host h100(int gpus, int nics, int gigabits);
 
+// NICs are spread evenly over the GPUs, and the PCIe switches over two sockets.
+Host withGpusPerSwitch(Host host, int gpus);
+
 // One job on all the GPUs of `count` equal hosts.
 Scenario cluster(int count, const Host& host, const Env& env = {},
                  Collective collective = Collective::AllReduce);
 
 CollectiveJob& jobOf(Scenario& scenario);
 Communicator communicatorOf(const Scenario& scenario);
+
+Group groupOf(const Scenario& scenario);  // the first
 
 // The text of the InputError that the scenario's job gets, or "accepted".
 std::string refusalOf(const Scenario& scenario);

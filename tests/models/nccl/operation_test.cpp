@@ -17,7 +17,7 @@ Communicator forced(int hosts, const std::string& algorithm, const std::string& 
 // A letter a step: Sends, Receives or Both.
 std::string directions(const Operation& operation, const Worker& worker) {
   std::string letters;
-  for (std::int64_t index = 0; index < operation.stepCount(worker); ++index) {
+  for (std::int64_t index = 0; index < worker.steps; ++index) {
     const Step step = operation.step(worker, index);
     letters += !step.receives ? 'S' : step.sends ? 'B' : 'R';
   }
@@ -60,7 +60,7 @@ TEST(Operation, HasNcclTestsBusFactors) {
 
 TEST(Operation, HasAWindowOfFourOnlyWhereAMessageTakesTwoSlots) {
   const auto window = [](const Communicator& communicator) {
-    return Operation(communicator, mebibytes(1)).window();
+    return Operation(communicator, mebibytes(1)).workers().front().window;
   };
   EXPECT_EQ(window(forced(4, "Ring", "Simple")), 4);
   EXPECT_EQ(window(forced(4, "Ring", "Simple", Collective::AllGather)), 4);
@@ -89,7 +89,7 @@ TEST(Operation, CountsBillionsOfMessagesWithoutListingThem) {
   const std::int64_t each = std::int64_t{16} * 2 * 16'383 * 2;
   EXPECT_EQ(networkMessageCount(communicator, operation), each * 16'384 * 2);
   const Worker& last = operation.workers().back();
-  EXPECT_EQ(operation.step(last, operation.stepCount(last) - 1).payload, mebibytes(1));
+  EXPECT_EQ(operation.step(last, last.steps - 1).payload, mebibytes(1));
 }
 
 }  // namespace

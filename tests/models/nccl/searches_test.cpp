@@ -20,7 +20,8 @@ Communicator communicatorFor(const Json& row, const std::string& algorithms) {
   Host host = a100(row.at("gpus"), row.at("nics"), row.at("gigabits"));
   host.gpu.compute_capability = row.at("compute_capability");
   host.gpu.nvlinks = row.at("nvlinks");
-  host.gpus_per_pcie_switch = row.at("gpus_per_switch");
+  host = withGpusPerSwitch(host, row.at("gpus_per_switch"));
+host.gpu_pcie.generation = std::min(host.gpu.compute_capability / 10 - 4, 5);
   host.cpu = row.at("amd") ? CpuVendor::Amd : CpuVendor::Intel;
   for (Nic& nic : host.nics) nic.pcie.generation = row.at("nic_pcie");
   if (row.contains("half_speed_nic")) {
@@ -34,8 +35,8 @@ Communicator communicatorFor(const Json& row, const std::string& algorithms) {
 }
 
 std::vector<Hops> hopsOfEachRoute(const Communicator& communicator) {
-  std::vector<Hops> routes(communicator.agreement.routes);
-  for (const auto& [from, to, channel, network] : communicator.connections) {
+  std::vector<Hops> routes(communicator.groups[0].agreement.ring.routes);
+  for (const auto& [from, to, channel, network, via, relay] : communicator.connections) {
     if (!network || channel >= std::ssize(routes)) continue;
     routes[channel].push_back({from, to, network->from_nic, network->to_nic, network->proxy_gpu});
   }
@@ -47,7 +48,7 @@ void expectChoices(const Communicator& communicator, const Json& changes) {
   std::string expected;
   auto change = changes.begin();
   for (Bytes size(8); size <= mebibytes(16 * 1024); size = size * 2) {
-    const Choice choice = communicator.tuner.choose(size);
+    const Choice choice = communicator.groups[0].tuner.choose(size);
     if (change != changes.end() && change->at(0) == size.count()) {
       expected = change->at(1);
       const double estimate = change->at(2);
@@ -65,7 +66,7 @@ TEST(Search, GivesWhatNcclsOwnGives) {
     const Json& hosts = row.at("cluster");
     SCOPED_TRACE(hosts.dump());
     const Communicator both = communicatorFor(hosts, "Tree,Ring");
-    EXPECT_EQ(both.channels, row.at("channels"));
+    EXPECT_EQ(both.groups[0].channels, row.at("channels"));
     expectChoices(both, row.at("choices"));
     EXPECT_EQ(hopsOfEachRoute(communicatorFor(hosts, "Ring")), row.at("rings").get<std::vector<Hops>>());
     EXPECT_EQ(hopsOfEachRoute(communicatorFor(hosts, "Tree")), row.at("trees").get<std::vector<Hops>>());

@@ -221,10 +221,12 @@ RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
       const nccl::Connection& connection = communicator.connections[output];
       if (!connection.network) continue;
       const auto [from, to] = nicsOf(job, connection, *connection.network);
-      for (std::int64_t i = 0; i < operation.stepCount(worker); ++i) {
+      for (std::int64_t i = 0; i < worker.steps; ++i) {
         const nccl::Step step = operation.step(worker, i);
         if (!step.sends) continue;
-        hops += packetsOf(nccl::wireBytes(operation.protocol(), step.payload), scenario) *
+        const Bytes size = nccl::wireBytes(operation.protocol(), step.payload);
+const bool extra_write = scenario.fabric.type == FabricType::InfiniBand && size > kibibytes(8);
+hops += (packetsOf(size, scenario) + (extra_write ? 1 : 0)) *
                 linksBetween(cluster, from, to);
       }
     }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/nccl/environment.hpp"
+
+namespace fabsim {
+
+// One RDMA write, or one call on a socket.
+struct Piece {
+  std::uint32_t lane = 0;  // its queue pair or socket
+  Bytes size;
+  bool first = true, last = true;  // of what the message has on this lane
+};
+
+// How a connection's messages are cut over its queue pairs or sockets. Both ends keep one, in step.
+class Striping {
+ public:
+  Striping() = default;
+  Striping(const nccl::Environment& environment, int ports);
+
+  std::uint32_t lanes() const { return lanes_; }
+
+  // Replaces `pieces` with those of the next message, or of the next `messages` that travel as one.
+  void cut(Bytes size, std::size_t messages, std::vector<Piece>& pieces);
+
+ private:
+  void cutForSockets(Bytes size, std::vector<Piece>& pieces);
+
+  bool sockets_ = false;
+  std::uint32_t lanes_ = 1, lanes_a_message_ = 1;
+  std::optional<Bytes> adaptive_above_;
+  std::uint32_t next_lane_ = 0;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,149 @@
+#include "models/nccl/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scenarios/format/text.hpp"
+
+namespace fabsim::nccl {
+namespace {
+
+class Adviser {
+ public:
+  Adviser(const Scenario& scenario, const Job& job, Communicator& communicator)
+      : scenario_(scenario),
+        job_(job),
+        env_(std::get<CollectiveJob>(job.work).env),
+        communicator_(communicator),
+        environment_(communicator.environment),
+        group_(communicator.groups.front()) {}
+
+  void advise() {
+    if (communicator_.transport.sockets) {
+      onSockets();
+    } else {
+      onRdma();
+      onAdaptiveRouting();
+      onGpudirect();
+    }
+    onChannels();
+    if (isPointToPoint(communicator_.collective))
+      inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
+    if (group_.agreement.collnet_chain.routes == 0)
+      inert({"COLLNET_ENABLE"}, "CollNet needs several hosts on InfiniBand");
+    if (group_.agreement.compute_capability >= 100 && environment_.release.minor < kFirstForBlackwell) {
+      communicator_.findings.push_back(
+          {"nearest-version", Severity::Warning, job_.key + ".nccl_version",
+           "NCCL knows Blackwell GPUs from 2.25, and this run takes their constants from that release.", ""});
+    }
+  }
+
+ private:
+  static constexpr int kFirstForBlackwell = 25;
+
+  std::string keyOf(std::string_view stem) const { return fmt::format("{}.env.NCCL_{}", job_.key, stem); }
+  bool given(std::string_view stem) const { return env_.contains(fmt::format("NCCL_{}", stem)); }
+
+  // A variable gets one finding, and none if it is 0.
+  void inert(const input::Words& stems, std::string_view because, const char* fix = "Remove it.",
+             Severity severity = Severity::Warning) {
+    std::vector<Finding>& findings = communicator_.findings;
+    for (const std::string_view stem : stems) {
+      const std::string key = keyOf(stem);
+      const auto same = [&](const Finding& finding) { return finding.key == key; };
+      if (!given(stem) || env_.at(fmt::format("NCCL_{}", stem)) == "0" ||
+          std::any_of(findings.begin(), findings.end(), same))
+        continue;
+      findings.push_back(
+          {"inert", severity, key, fmt::format("{} has no effect, because {}.", key, because), fix});
+    }
+  }
+
+  void onSockets() {
+    inert({"IB_HCA", "IB_TC", "IB_FIFO_TC", "IB_SL", "IB_TIMEOUT", "IB_RETRY_CNT", "IB_GID_INDEX",
+           "IB_ROCE_VERSION_NUM", "IB_QPS_PER_CONNECTION", "IB_SPLIT_DATA_ON_QPS", "IB_ADAPTIVE_ROUTING",
+           "IB_AR_THRESHOLD", "IB_MERGE_NICS", "NET_GDR_LEVEL", "NET_GDR_READ", "NET_FORCE_FLUSH"},
+          "the job's data goes over sockets");
+    if (environment_.socket_threads == 0)
+      inert({"NSOCKS_PERTHREAD"}, "there are no helper threads", "Set NCCL_SOCKET_NTHREADS too.");
+  }
+
+  void onRdma() {
+    inert({"SOCKET_NTHREADS", "NSOCKS_PERTHREAD"},
+          "only data that goes over sockets uses those threads, and this job has RDMA");
+    inert({"SOCKET_IFNAME"}, "under RDMA that interface carries only the set-up, which is not timed",
+          "NCCL_IB_HCA chooses the NICs for data.", Severity::Info);
+    if (scenario_.fabric.type == FabricType::Roce) {
+      inert({"IB_SL"}, "RoCE chooses a priority by traffic class", "Set NCCL_IB_TC instead.");
+    } else {
+      inert({"IB_TC", "IB_FIFO_TC"}, "InfiniBand chooses a lane by service level", "Set NCCL_IB_SL instead.");
+      inert({"IB_GID_INDEX", "IB_ROCE_VERSION_NUM"}, "InfiniBand addresses ports by LID");
+    }
+    if (environment_.queue_pairs == 1)
+      inert({"IB_SPLIT_DATA_ON_QPS"}, "each connection has one queue pair a port",
+            "Raise NCCL_IB_QPS_PER_CONNECTION, or remove it.");
+  }
+
+  void onAdaptiveRouting() {
+    if (!environment_.adaptive_routing) {
+      inert({"IB_AR_THRESHOLD"}, "NCCL_IB_ADAPTIVE_ROUTING is off, as it is by default on RoCE");
+      return;
+    }
+    // A Simple ring's messages take two of eight slots.
+    const Bytes largest =
+        std::max({environment_.simple_buffer / 4, environment_.ll128_buffer / 8, environment_.ll_buffer / 8});
+    if (!given("IB_AR_THRESHOLD") || environment_.adaptive_threshold < largest) return;
+    communicator_.findings.push_back(
+        {"adaptive-routing-off", Severity::Warning, keyOf("IB_AR_THRESHOLD"),
+         fmt::format(
+             "No message is above {} bytes, so none is sent in the form that switches may route adaptively.",
+             largest.count()),
+         "Remove it; the default is 8192."});
+  }
+
+  void onGpudirect() {
+    const auto& connections = communicator_.connections;
+    const auto staged = std::find_if(connections.begin(), connections.end(), [](const Connection& each) {
+      return each.network && (each.network->from_staged || each.network->to_staged);
+    });
+    if (environment_.gdr_level == Distance::Switches)
+      inert({"NET_GDR_LEVEL"}, "PXB, or 2, is the default", "", Severity::Info);
+    if (environment_.gdr_level >= Distance::Cpu) {
+      communicator_.findings.push_back({"gpudirect-through-cpu", Severity::Info, keyOf("NET_GDR_LEVEL"),
+                                        "GPUDirect is on by default for a NIC on the GPU's PCIe switch. This "
+                                        "level only adds paths through a CPU, "
+                                        "which can be slower than a copy in host memory.",
+                                        "Compare with a run without it."});
+    }
+    if (staged == connections.end()) return;
+    communicator_.findings.push_back(
+        {"no-gpudirect", Severity::Info, job_.key,
+         fmt::format("Some connections, such as rank {} to rank {} on channel {}, copy their data through "
+                     "host memory.",
+                     staged->from, staged->to, staged->channel),
+         "See hosts.gpudirect, the NICs' places, NCCL_IB_HCA, NCCL_NET_GDR_LEVEL and NCCL_NET_GDR_READ."});
+  }
+
+  void onChannels() {
+    const std::string count = fmt::format("the job has {} channels", group_.channels);
+    if (environment_.min_channels < group_.channels) inert({"MIN_NCHANNELS"}, count + " without it");
+    if (environment_.max_channels > group_.channels)
+      inert({"MAX_NCHANNELS"}, count + ", and a maximum adds none", "NCCL_MIN_NCHANNELS adds channels.");
+  }
+
+  const Scenario& scenario_;
+  const Job& job_;
+  const std::map<std::string, std::string>& env_;
+  Communicator& communicator_;
+  const Environment& environment_;
+  const Group& group_;
+};
+
+}  // namespace
+
+void addAdvice(const Scenario& scenario, const Job& job, Communicator& communicator) {
+  Adviser(scenario, job, communicator).advise();
+}
+
+}  // namespace fabsim::nccl

@@ -1,0 +1,173 @@
+#include "models/nccl/devices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "scenarios/format/text.hpp"
+
+namespace fabsim::nccl {
+namespace {
+
+std::vector<Device> devicesOf(const Host& host, const NameFilter& filter, int merged_ports) {
+  std::vector<Device> devices;
+  for (int index = 0; index < std::ssize(host.nics); ++index) {
+    const Nic& nic = host.nics[index];
+    if (nic.network == kNoNetwork) continue;
+    if (nic.bond || nic.ports == 1) {
+      if (filter.selects(nic.name, 1)) devices.push_back({index, 0, nic.speed * nic.ports});
+      continue;
+    }
+    for (int port = 0; port < nic.ports; ++port) {
+      if (!filter.selects(nic.name, port + 1)) continue;
+      if (devices.empty() || devices.back().nic != index ||
+          std::popcount(devices.back().ports) == merged_ports)
+        devices.push_back({index, 0, Rate()});
+      devices.back().ports |= 1U << port;
+      devices.back().speed += nic.speed;
+    }
+  }
+  return devices;
+}
+
+std::string namesOf(const Host& host) {
+  input::Words names;
+  for (const Nic& nic : host.nics) {
+    if (nic.network != kNoNetwork) names.emplace_back(nic.name);
+  }
+  return names.empty() ? "no NIC with a link" : input::joined(names, ", ");
+}
+
+class Selector {
+ public:
+  Selector(const Scenario& scenario, const Job& job, Environment& environment, std::vector<Finding>& findings)
+      : scenario_(scenario),
+        job_(job),
+        hosts_(std::get<CollectiveJob>(job.work).hosts),
+        environment_(environment),
+        findings_(findings) {}
+
+  std::vector<std::vector<Device>> select() {
+    if (!environment_.transport.sockets) selectRdma();
+    if (environment_.transport.sockets) selectInterfaces();
+    return std::move(devices_);
+  }
+
+ private:
+  std::string keyOf(std::string_view variable) const { return fmt::format("{}.env.{}", job_.key, variable); }
+
+  const Host* firstWithout() const {
+    const auto none =
+        std::find_if(devices_.begin(), devices_.end(), [](const auto& each) { return each.empty(); });
+    return none == devices_.end() || hosts_.size() == 1 ? nullptr
+                                                        : &scenario_.hosts[hosts_[none - devices_.begin()]];
+  }
+
+  void selectRdma() {
+    const int merged = environment_.merges_ports ? environment_.release.merged_ports : 1;
+    for (const int host : hosts_)
+      devices_.push_back(devicesOf(scenario_.hosts[host], environment_.hcas, merged));
+    const Host* without = firstWithout();
+    if (without == nullptr) {
+      if (hosts_.size() > 1 && !environment_.hcas.inverted) noteSurprises();
+      if (environment_.roce_version == 1) findFirstRoceGid();
+      return;
+    }
+    const std::string key = environment_.hcas.entries.empty() ? job_.key + ".hosts" : keyOf("NCCL_IB_HCA");
+    const std::string cause =
+        fmt::format("NCCL finds no RDMA device on {}, which has {}", without->name, namesOf(*without));
+    if (!std::all_of(devices_.begin(), devices_.end(), [](const auto& each) { return each.empty(); }))
+      scenario_.source.refuse(
+          key, cause + "; it takes sockets there and RDMA on other hosts, and the job cannot start");
+    environment_.transport.sockets = true;
+    findings_.push_back({"socket-fallback", Severity::Warning, key,
+                         cause + ". It falls back to TCP sockets, and logs only \"Using network Socket\".",
+                         "Correct the names. NCCL_NET=IB makes such a job fail instead."});
+  }
+
+  // Unless told, NCCL prefers interfaces whose names start with ib.
+  void selectInterfaces() {
+    if (environment_.needs_rdma && hosts_.size() > 1)
+      scenario_.source.refuse(keyOf("NCCL_NET"), "NCCL has no RDMA device here, so it fails");
+    devices_.clear();
+    const NameFilter preferred{false, false, {{"ib", std::nullopt}}};
+    const bool told = !environment_.interfaces.entries.empty();
+    for (const int index : hosts_) {
+      const Host& host = scenario_.hosts[index];
+      devices_.push_back(devicesOf(host, told ? environment_.interfaces : preferred, 1));
+      if (devices_.back().empty() && !told) devices_.back() = devicesOf(host, {}, 1);
+    }
+    if (const Host* without = firstWithout()) {
+      scenario_.source.refuse(
+          told ? keyOf("NCCL_SOCKET_IFNAME") : job_.key + ".hosts",
+          fmt::format("the job's data goes over sockets, and there is no such interface on {}, which has {}; "
+                      "list the interface under hosts.nics",
+                      without->name, namesOf(*without)));
+    }
+  }
+
+  void noteSurprises() {
+    const NameFilter& filter = environment_.hcas;
+    bool unmatched = false, widened = false;
+    for (const int index : hosts_) {
+      const Host& host = scenario_.hosts[index];
+      for (const NameFilter::Entry& entry : filter.entries) {
+        input::Words matched;
+        for (const Nic& nic : host.nics) {
+          if (filter.matches(entry, nic.name)) matched.emplace_back(nic.name);
+        }
+        if (matched.empty() && !std::exchange(unmatched, true)) {
+          findings_.push_back(
+              {"hca-unmatched", Severity::Warning, keyOf("NCCL_IB_HCA"),
+               fmt::format("{} matches nothing on {}, which has {}.", entry.name, host.name, namesOf(host)),
+               "Give each rail's NIC the same name on every host."});
+        }
+        const bool names_one = std::find(matched.begin(), matched.end(), entry.name) != matched.end();
+        std::erase_if(matched, [&](std::string_view name) {
+          return std::any_of(filter.entries.begin(), filter.entries.end(),
+                             [&](const auto& other) { return other.name == name; });
+        });
+        if (names_one && !matched.empty() && !std::exchange(widened, true)) {
+          findings_.push_back({"hca-prefix", Severity::Warning, keyOf("NCCL_IB_HCA"),
+                               fmt::format("{} is a prefix, so on {} it also selects {}.", entry.name,
+                                           host.name, input::joined(matched, ", ")),
+                               "Start the list with = for exact names."});
+        }
+      }
+    }
+  }
+
+  void findFirstRoceGid() {
+    if (environment_.transport.gid_index || scenario_.fabric.type != FabricType::Roce) return;
+    std::set<int> indices;
+    for (std::size_t host = 0; host < hosts_.size(); ++host) {
+      for (const Device& device : devices_[host]) {
+        const std::vector<Gid>& gids = scenario_.hosts[hosts_[host]].nics[device.nic].gids;
+        const auto found = std::find(gids.begin(), gids.end(), Gid{Gid::Address::Ipv4, 1});
+        indices.insert(found == gids.end() ? 0 : static_cast<int>(found - gids.begin()));
+      }
+    }
+    if (indices.size() > 1)
+      scenario_.source.refuse(keyOf("NCCL_IB_ROCE_VERSION_NUM"),
+                              "RoCE v1 on NICs whose GID tables differ is not modelled");
+    if (!indices.empty()) environment_.transport.gid_index = *indices.begin();
+  }
+
+  const Scenario& scenario_;
+  const Job& job_;
+  const std::vector<int>& hosts_;
+  Environment& environment_;
+  std::vector<Finding>& findings_;
+  std::vector<std::vector<Device>> devices_;
+};
+
+}  // namespace
+
+std::vector<std::vector<Device>> selectDevices(const Scenario& scenario, const Job& job,
+                                               Environment& environment, std::vector<Finding>& findings) {
+  return Selector(scenario, job, environment, findings).select();
+}
+
+}  // namespace fabsim::nccl

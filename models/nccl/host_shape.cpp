@@ -1,0 +1,34 @@
+#include "models/nccl/host_shape.hpp"
+
+namespace fabsim::nccl {
+namespace {
+
+// 12 GB/s for sixteen lanes of generation 3, doubling with each generation.
+Bandwidth planningBandwidth(Pcie pcie) { return pcie.lanes * (375 << pcie.generation) / 4; }
+
+}  // namespace
+
+HostShape shapeOf(const Host& host, const std::vector<int>& gpus, const std::vector<Device>& devices,
+                  bool sockets) {
+  HostShape shape{host.gpu.compute_capability,
+                  host.interconnect == Interconnect::NvSwitch ? host.gpu.nvlinks : 0,
+                  host.gpu.nvlink_mesh,
+                  planningBandwidth(host.gpu_pcie),
+                  host.cpu,
+                  host.gpudirect && !sockets,
+                  {},
+                  {}};
+  for (const int gpu : gpus)
+    shape.gpus.push_back({gpu, {gpu / host.gpus_per_pcie_switch, host.gpu_numa[gpu]}});
+  for (const Device& device : devices) {
+    const Nic& nic = host.nics[device.nic];
+    shape.nics.push_back({device.nic,
+                          device.ports,
+                          static_cast<Bandwidth>(device.speed.count() / 8'000'000),
+                          planningBandwidth(nic.pcie),
+                          {nic.pcie_switch.value_or(-1), nic.numa}});
+  }
+  return shape;
+}
+
+}  // namespace fabsim::nccl

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "models/nccl/devices.hpp"
+#include "models/nccl/generation.hpp"
+
+namespace fabsim::nccl {
+
+// NOLINTBEGIN(modernize-use-nullptr): clang 14 errs
+
+struct PciePlace {
+  int pcie_switch = -1;  // none: on its CPU
+  int numa = 0;
+
+  auto operator<=>(const PciePlace&) const = default;
+};
+
+struct GpuShape {
+  int index = 0;  // in its host
+  PciePlace place;
+
+  auto operator<=>(const GpuShape&) const = default;
+};
+
+// One of NCCL's network devices. Those of one NIC share its slot.
+struct NicShape {
+  int index = 0;  // in its host
+  PortSet ports = 0;
+  Bandwidth speed = 0;
+  Bandwidth slot = 0;
+  PciePlace place;
+
+  auto operator<=>(const NicShape&) const = default;
+};
+
+// Everything about a host that decides its channels.
+struct HostShape {
+  int compute_capability = 0;
+  int switch_nvlinks = 0;  // of each GPU, to an NVSwitch
+  std::vector<std::vector<int>> nvlink_mesh;
+  Bandwidth gpu_slot = 0;  // and each PCIe switch's uplink
+  CpuVendor cpu = CpuVendor::Intel;
+  bool gpudirect = true;
+  std::vector<GpuShape> gpus;  // those in use
+  std::vector<NicShape> nics;
+
+  auto operator<=>(const HostShape&) const = default;
+};
+
+// NOLINTEND(modernize-use-nullptr)
+
+HostShape shapeOf(const Host& host, const std::vector<int>& gpus, const std::vector<Device>& devices,
+                  bool sockets);
+
+}  // namespace fabsim::nccl

@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "models/nccl/wiring.hpp"
+
+// The rules are from init.cc, graph/paths.cc and graph/search.cc.
+namespace fabsim::nccl {
+namespace {
+
+int powerOfTwoFrom(int least) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(least))); }
+
+class PeerWiring {
+ public:
+  PeerWiring(const Seating& seating, Group& group, Communicator& communicator)
+      : seating_(seating),
+        environment_(communicator.environment),
+        connections_(communicator.connections),
+        plan_(group.peers),
+        networked_(seating.hostCount() > 1),
+        team_(networked_ ? std::gcd(kTeam, seating.gpus) : seating.gpus) {
+    const int channels =
+        std::max(std::min(group.channels, environment_.max_peer_channels), environment_.min_peer_channels);
+    plan_.channels = powerOfTwoFrom(channels);
+    plan_.channels_each = channelsEach(channels);
+    plan_.chunk = std::min(chunk(), environment_.simple_buffer / 8);
+    orderTeams();
+  }
+
+  void add(int from, int to) {
+    const int teams = seating_.seats() / team_;
+    const int turn = turn_of_[(to / team_ - from / team_ + teams) % teams];
+    const int round = turn * team_ + (to % team_ - from % team_ + team_) % team_;
+    Transfer transfer{seating_.ranks[from],
+                      seating_.ranks[to],
+                      round,
+                      reverseBits(networked_ ? turn : round, plan_.channels),
+                      {}};
+    for (int part = 0; from != to && part < plan_.channels_each; ++part) {
+      const int channel = (transfer.first_channel + part) % plan_.channels;
+      transfer.connections.push_back(static_cast<int>(connections_.size()));
+      connections_.push_back(seating_.together(from, to) ? seating_.inside(from, to, channel)
+                                                         : across(from, to, channel));
+    }
+    plan_.transfers.push_back(std::move(transfer));
+  }
+
+ private:
+  static constexpr int kTeam = 8;
+
+  // Ranks take turns in teams, whose distances follow the triangular numbers.
+  void orderTeams() {
+    const int teams = seating_.seats() / team_;
+    turn_of_.resize(teams);
+    for (int i = 0, distance = 0, turn = 0; i < powerOfTwoFrom(teams);
+         distance = (distance + ++i) % powerOfTwoFrom(teams)) {
+      if (distance < teams) turn_of_[distance] = turn++;
+    }
+  }
+
+  Bytes chunk() const {
+    if (networked_) return environment_.net_peer_chunk;
+    for (int from = 0; from < seating_.gpus; ++from) {
+      for (int to = 0; to < seating_.gpus; ++to) {
+        if (seating_.hosts[0]->paths.between(from, to).distance > Distance::NvLinkRelayed)
+          return environment_.pcie_peer_chunk;
+      }
+    }
+    return environment_.nvlink_peer_chunk;
+  }
+
+  int channelsToNetPeer(const HostPaths& paths, int gpu, int channels) const {
+    constexpr Bandwidth kOfAChannel = 14'000;
+    if (environment_.channels_per_net_peer) return *environment_.channels_per_net_peer;
+    if (environment_.release.peer_channels == Release::PeerChannels::Two) return 2;
+    if (environment_.release.peer_channels == Release::PeerChannels::ByRanks)
+      return seating_.seats() > 2 * channels ? 1 : 2;
+    Bandwidth total = 0;
+    int nics = 0;
+    for (const int nic : paths.ownNics(gpu)) {
+      if (total >= paths.shape().gpu_slot) break;
+      total += paths.toNic(gpu, nic).bandwidth;
+      ++nics;
+    }
+    return std::max(nics, static_cast<int>(divideRoundingUp(total / 1000 * 1000, kOfAChannel)));
+  }
+
+  // The least that any pair of ranks is worth.
+  int channelsEach(int channels) const {
+    int least = channels;
+    for (const HostPlan* host : std::set(seating_.hosts.begin(), seating_.hosts.end())) {
+      for (int gpu = 0; gpu < seating_.gpus; ++gpu) {
+        if (networked_) least = std::min(least, channelsToNetPeer(host->paths, gpu, channels));
+        for (int peer = 0; peer < seating_.gpus; ++peer) {
+          const Path& path = host->paths.between(gpu, peer);
+          if (peer != gpu)
+            least = std::min(least, path.distance == Distance::NvLink
+                                        ? 2 * path.bandwidth / host->paths.generation().nvlink
+                                        : 2);
+        }
+      }
+    }
+    int each = powerOfTwoFrom(least);
+    const bool fits_one_batch = networked_ && !environment_.channels_per_net_peer &&
+                                environment_.release.peer_channels == Release::PeerChannels::ByBandwidth;
+    while (fits_one_batch && each > 1 && each * divideRoundingUp(seating_.seats(), kTeam) > plan_.channels)
+      each /= 2;
+    return each;
+  }
+
+  static int ownNic(const HostPaths& paths, int gpu, int channel) {
+    const std::vector<int> nics = paths.ownNics(gpu);
+    return nics[channel % nics.size()];
+  }
+
+  // The NIC and the proxy's GPU. With PXN those are the ones on the receiver's rail.
+  std::pair<int, std::optional<int>> wayOut(int from, int to, int channel) const {
+    const HostPaths& paths = seating_.planOf(from).paths;
+    const int gpu = from % seating_.gpus;
+    const int own = ownNic(paths, gpu, channel);
+    const std::vector<GpuShape>& gpus = paths.shape().gpus;
+    const int wanted = seating_.planOf(to).paths.shape().gpus[to % seating_.gpus].index;
+    const auto twin =
+        std::find_if(gpus.begin(), gpus.end(), [&](const GpuShape& each) { return each.index == wanted; });
+    if (twin == gpus.end()) return {own, gpu};
+    const int on_rail = ownNic(paths, static_cast<int>(twin - gpus.begin()), channel);
+    const int level = environment_.pxn ? environment_.peer_pxn_level : 0;
+    if (level == 1 && paths.toNic(gpu, on_rail).distance <= Distance::Relayed) return {on_rail, std::nullopt};
+    const std::optional<int> owner = paths.ownerOf(on_rail);
+    if (level == 2 && owner && paths.between(*owner, gpu).distance <= Distance::NvLink &&
+        paths.toNic(*owner, on_rail).distance <= Distance::Switches)
+      return {on_rail, owner};
+    return {environment_.cross_nic == 0 ? on_rail : own, gpu};
+  }
+
+  // A team's messages for one rank travel together if they pass through one proxy.
+  Connection across(int from, int to, int channel) {
+    const auto [nic, proxy] = wayOut(from, to, channel);
+    Connection connection = seating_.across(
+        from, to, channel, nic, ownNic(seating_.planOf(to).paths, to % seating_.gpus, channel), proxy);
+    if (!connection.network) return connection;
+    const auto [first, is_new] =
+        bundles_.try_emplace({from / team_, to, channel, nic, connection.network->proxy_gpu},
+                             static_cast<int>(connections_.size()));
+    if (!is_new) connection.network->bundled_with = first->second;
+    return connection;
+  }
+
+  const Seating& seating_;
+  const Environment& environment_;
+  std::vector<Connection>& connections_;
+  PeerPlan& plan_;
+  bool networked_;
+  int team_;
+  std::vector<int> turn_of_;  // by the distance between teams
+  std::map<std::array<int, 5>, int> bundles_;
+};
+
+}  // namespace
+
+void wirePeers(const Seating& seating, Group& group, Communicator& communicator) {
+  PeerWiring wiring(seating, group, communicator);
+  const int ranks = seating.seats();
+  const std::vector<int> seats = seating.seatsInRankOrder();
+  const int root = seats[communicator.root];
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (communicator.collective == Collective::SendRecv) wiring.add(seats[rank], seats[(rank + 1) % ranks]);
+    if (communicator.collective == Collective::Gather) wiring.add(seats[rank], root);
+    if (communicator.collective == Collective::Scatter) wiring.add(root, seats[rank]);
+    for (int to = 0; communicator.collective == Collective::AllToAll && to < ranks; ++to)
+      wiring.add(seats[rank], to);
+  }
+}
+
+}  // namespace fabsim::nccl
