@@ -13,6 +13,8 @@ std::int64_t missingPayload(Network& network) {
   for (int i = 0; i < network.deviceCount(); ++i) {
     NetworkDevice& device = network.device(i);
     missing -= device.drops().payload_bytes;
+    if (!network.cluster().topology().isHost(i))
+      missing -= network.switchAt(i).aggregator().payloadAbsorbed();
     device.forEachInFlight([&](const Packet& packet) { missing -= packet.payload_bytes; });
     for (std::uint32_t port = 0; port < device.portCount(); ++port) {
       missing -= device.port(port).counters().lost_payload;

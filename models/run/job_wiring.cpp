@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "models/run/reduction_trees.hpp"
+
 namespace fabsim {
 namespace {
 
@@ -30,6 +32,7 @@ class JobWiring {
       }
     }
     for (std::size_t i = 0; i < ends_.size(); ++i) connect(communicator_.connections[i], ends_[i]);
+    if (!reductions_.empty() && !network_.obstacle()) addReductionTrees();
     for (const nccl::Operation& operation : operations) {
       for (const nccl::Worker& worker : operation.workers()) addWorker(operation, worker);
     }
@@ -77,8 +80,7 @@ class JobWiring {
     Proxies& from = hostOf(connection.from).proxies;
     Proxies& to = hostOf(connection.to).proxies;
     const nccl::Operation* operation = ends.operation;
-    if (path.reduction) network_.cluster().scenario().source.refuse("jobs", "CollNet is not modelled yet");
-// SHARP has queue pairs of its own, which NCCL's variables do not reach.
+    // SHARP has queue pairs of its own, which NCCL's variables do not reach.
     const Striping striping =
         path.reduction
             ? Striping()
@@ -88,8 +90,10 @@ class JobWiring {
     Proxies::Endpoint receiver{gpuOf(connection.to), false, path.to_staged, striping, {}, {}};
     // LL's send buffers are always in host memory.
     if (operation != nullptr && operation->protocol() == nccl::Protocol::LL) sender.staged = true;
-    // A message that goes as one write with its notification may not be reordered.
     Transport transport = communicator_.transport;
+    // A sum is acknowledged only once its slowest member has sent, and a packet sent again would count twice.
+    if (path.reduction) transport.timeout = 0;
+    // A message that goes as one write with its notification may not be reordered.
     if (network_.cluster().scenario().fabric.type == FabricType::InfiniBand && operation != nullptr &&
         operation->largestMessage() <= environment_.adaptive_threshold)
       transport.keeps_order = true;
@@ -105,6 +109,7 @@ class JobWiring {
     };
     for (std::uint32_t lane = 0; lane < striping.lanes(); ++lane) {
       const Network::Connection pair = join(lane, job_.traffic_class);
+      if (path.reduction && operation != nullptr) reductions_[*path.reduction].push_back(pair);
       sender.lanes.push_back(pair.sender);
       receiver.lanes.push_back(pair.receiver);
     }
@@ -113,6 +118,11 @@ class JobWiring {
     if (operation == nullptr) return;
     ends.sender.link = from.addLink(sender);
     ends.receiver.link = to.addLink(receiver);
+  }
+
+  void addReductionTrees() {
+    ReductionTrees trees(network_, reductions_.begin()->second.front().job);
+    for (const auto& [number, members] : reductions_) trees.add(members);
   }
 
   void addWorker(const nccl::Operation& operation, const nccl::Worker& worker) {
@@ -137,6 +147,7 @@ class JobWiring {
   const nccl::Environment& environment_;
   std::deque<HostSoftware>& hosts_;
   std::vector<Ends> ends_;  // by connection
+  std::map<int, std::vector<Network::Connection>> reductions_;
 };
 
 }  // namespace

@@ -50,6 +50,9 @@ class Network {
                      std::optional<Rate> rate = {});
   const std::vector<Connection>& connections() const { return connections_; }
 
+  // The links between switches that a job's reduction trees use, which no connection's way shows.
+  std::set<PortRef>& reductionLinks(std::size_t job) { return reduction_links_[job]; }
+
   // Why the first connection that could not be made failed. Then the network must not be run.
   const std::optional<Finding>& obstacle() const { return obstacle_; }
 
@@ -76,6 +79,7 @@ class Network {
   sim::Engine<Packet> engine_;
   std::vector<std::unique_ptr<NetworkDevice>> devices_;
   std::vector<Connection> connections_;
+  std::map<std::size_t, std::set<PortRef>> reduction_links_;
   std::size_t job_ = 0;
   std::map<std::tuple<int, int, bool>, std::uint32_t> turns_;  // of NICs with several ports
   std::optional<Finding> obstacle_;

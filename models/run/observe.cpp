@@ -47,7 +47,11 @@ class Observer {
  public:
   // `span` is the time that shares are taken of.
   Observer(Network& network, Time span)
-      : network_(network), cluster_(network.cluster()), span_(span), ranking_(span) {
+      : network_(network),
+        cluster_(network.cluster()),
+        span_(span),
+        ranking_(span),
+        used_(network.reductionLinks(0)) {
     const Routing routing = cluster_.scenario().fabric.routing;
     one_path_ = routing == Routing::Ecmp || routing == Routing::Static;
     for (const Network::Connection& connection : network.connections()) {

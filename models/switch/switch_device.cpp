@@ -91,7 +91,8 @@ inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
   classAt(out, packet.priority).queue_cells -= cells;
   if ((lossless_ & priority) == 0) {
     buffer_.giveBack(cells);
-    if (uses_credits_) ports_[in].returnCredits(*this, packet, now());
+    if (uses_credits_ && packet.destination.edge != kAggregated)
+      ports_[in].returnCredits(*this, packet, now());
     return;
   }
   SharedBuffer::Group& group = classAt(in, packet.priority).ingress;
@@ -169,11 +170,32 @@ inline std::uint32_t SwitchDevice::route(const Packet& packet) {
   return table_->portFor(packet.destination, packet.header_hash);
 }
 
+inline void SwitchDevice::enqueue(std::uint32_t in, std::uint32_t out, const Packet& packet) {
+  const PriorityMask priority = maskOf(packet.priority);
+  if (!admit(in, out, packet)) return;
+  TrafficClass& joined = classAt(out, packet.priority);
+  joined.queue.push(packet).ingress_port = static_cast<std::uint16_t>(in);
+  joined.queue_cells += buffer_.cellsOf(packet.frame_bytes);
+  if ((waiting_[out] & priority) != 0) return;
+  waiting_[out] |= priority;
+  serve(out);
+}
+
+// The aggregator takes a packet out of its lane at once. What else such a queue pair sends is for its own
+// NIC.
+void SwitchDevice::aggregate(std::uint32_t in, const Packet& packet) {
+  ports_[in].returnCredits(*this, packet, now());
+  if (!packet.is(Packet::Data)) return enqueue(in, in, packet);
+  aggregator_.take(in, packet, [&](std::uint32_t out, const Packet& copy) { enqueue(in, out, copy); });
+}
+
 inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
   if (packet.frame_bytes > largest_frame_) [[unlikely]] {
     drops().record(*this, in, packet, DropCause::Oversize);
     return;
   }
+  if (packet.destination.edge == kAggregated) [[unlikely]]
+    return aggregate(in, packet);
   const std::uint32_t out = route(packet);
   Port& port = ports_[out];
   const PriorityMask priority = maskOf(packet.priority);
@@ -183,13 +205,7 @@ inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
     if (uses_credits_) ports_[in].returnCredits(*this, packet, now());
     return;
   }
-  if (!admit(in, out, packet)) return;
-  TrafficClass& joined = classAt(out, packet.priority);
-  joined.queue.push(packet).ingress_port = static_cast<std::uint16_t>(in);
-  joined.queue_cells += buffer_.cellsOf(packet.frame_bytes);
-  if ((waiting_[out] & priority) != 0) return;
-  waiting_[out] |= priority;
-  serve(out);
+  enqueue(in, out, packet);
 }
 
 // A long pause is refreshed often, so the watchdog needs no timer. The queue stays blocked while it discards.

@@ -6,6 +6,7 @@
 
 #include "models/link/network_device.hpp"
 #include "models/link/scheduler.hpp"
+#include "models/switch/aggregator.hpp"
 #include "models/switch/shared_buffer.hpp"
 
 namespace fabsim {
@@ -28,6 +29,7 @@ class SwitchDevice final : public NetworkDevice {
   const sim::Fifo<Packet>& queue(std::uint32_t port, std::uint32_t priority) const {
     return classes_[priority * portCount() + port].queue;
   }
+  Aggregator& aggregator() { return aggregator_; }
   Bytes peakBuffer() const { return buffer_.peak(); }
   std::int64_t ecnMarks(std::uint32_t port) const { return ecn_marks_[port]; }
 
@@ -58,6 +60,8 @@ class SwitchDevice final : public NetworkDevice {
   std::uint32_t route(const Packet& packet);
   std::uint32_t leastLoaded(const Packet& packet);
   void forward(std::uint32_t in, const Packet& packet);
+  void aggregate(std::uint32_t in, const Packet& packet);
+  void enqueue(std::uint32_t in, std::uint32_t out, const Packet& packet);
   std::int32_t blurred(std::int32_t queue_cells, std::int32_t packet_cells);
   bool admit(std::uint32_t in, std::uint32_t out, const Packet& packet);
   void release(std::uint32_t out, const Packet& packet);
@@ -84,6 +88,7 @@ class SwitchDevice final : public NetworkDevice {
   std::vector<std::int64_t> ecn_marks_;
   std::optional<Watchdog> watchdog_;
   std::map<Lane, Storms> storms_;
+  Aggregator aggregator_;
 };
 
 }  // namespace fabsim

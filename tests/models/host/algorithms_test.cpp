@@ -10,11 +10,13 @@ using Settings = std::vector<std::string>;
 
 constexpr double kGoodput = 25.0 * 4096 / 4178;  // GB/s of a 200G RoCE port
 
-// Of a broadcast of 32 MiB, the root is done one buffer of 4 MiB before its peer, and times are means over ranks.
+// Of a broadcast of 32 MiB, the root is done one buffer of 4 MiB before its peer, and times are means over
+// ranks.
 constexpr double kHeadStart = 32.0 / 30;
 
 // One operation, on GPUs and proxies that take next to no time.
-SimulationResult once(int hosts, int gpus, const std::string& size, const std::string& env, Settings settings = {}) {
+SimulationResult once(int hosts, int gpus, const std::string& size, const std::string& env,
+                      Settings settings = {}) {
   settings.emplace_back("jobs.0.iterations=1");
   Scenario scenario = collectiveScenario(hosts, gpus, size, env, settings);
   for (Host& host : scenario.hosts) {
@@ -27,13 +29,18 @@ SimulationResult once(int hosts, int gpus, const std::string& size, const std::s
 }
 
 double gigabytes(const SimulationResult& result) {
-  return static_cast<double>(result.jobs.front().point.value().size.count()) / pointMicroseconds(result) / 1000;
+  return static_cast<double>(result.jobs.front().point.value().size.count()) / pointMicroseconds(result) /
+         1000;
 }
 
 TEST(Nvls, TakesTheBufferAndOneShareMoreOverEachNvLink) {
   const double link = 18 * 20.6 * 0.85;
-  EXPECT_NEAR(gigabytes(once(1, 8, "512M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100"})) / (link * 8 / 9), 0.98, 0.02);
-  EXPECT_NEAR(gigabytes(once(1, 8, "128M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100", "jobs.0.collective=all_gather"})) / link, 0.98, 0.02);
+  EXPECT_NEAR(gigabytes(once(1, 8, "512M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100"})) / (link * 8 / 9), 0.98,
+              0.02);
+  EXPECT_NEAR(
+      gigabytes(once(1, 8, "128M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100", "jobs.0.collective=all_gather"})) /
+          link,
+      0.98, 0.02);
 }
 
 TEST(Nvls, BetweenTwoHostsSendsEachHeadsShareOnceEachWay) {
@@ -42,9 +49,41 @@ TEST(Nvls, BetweenTwoHostsSendsEachHeadsShareOnceEachWay) {
   EXPECT_EQ(result.observed.counters.packet_hops, 2 * 2 * 64 * 256);
 }
 
+TEST(CollNet, SendsTheBufferOnceOnEachLinkOfItsTree) {
+  const Settings two_tiers{"fabric.type=infiniband", "hosts.nic=null",
+                           "fabric.topology={leaves: 2, spines: 2, wiring: block}"};
+  const double goodput = 25.0 * 4096 / (4096 + 26);
+  for (const std::string algorithm : {"CollNetChain", "CollNetDirect", "NVLS"}) {
+    Settings settings = two_tiers;
+    settings.emplace_back(algorithm == "NVLS" ? "hosts.gpu=H100" : "hosts.gpu=A100");
+    const SimulationResult result =
+        once(6, 2, "16M", "NCCL_COLLNET_ENABLE: 1, NCCL_ALGO: " + algorithm, settings);
+    // A ring would need 10/6 as long, and more where three hosts share an uplink.
+    EXPECT_NEAR(gigabytes(result) / (2 * goodput), 0.97, 0.03) << algorithm;
+    EXPECT_EQ(result.observed.counters.packet_hops, 2 * (6 + 2) * 16 * 256) << algorithm;
+  }
+}
+
+TEST(CollNet, RunsAtThePaceOfItsSlowestLinkHoweverShortTheTimeout) {
+  const SimulationResult result =
+      once(4, 1, "16M", "NCCL_COLLNET_ENABLE: 1, NCCL_ALGO: CollNetChain, NCCL_IB_TIMEOUT: 1",
+           {"fabric.type=infiniband", "hosts.nic=null", "fabric.topology={leaves: 2, spines: 1}",
+            "fabric.overrides=[{link: [leaf1, spine0], speed: 50G}]"});
+  EXPECT_NEAR(gigabytes(result) / (6.25 * 4096 / (4096 + 26)), 0.98, 0.02);
+  EXPECT_EQ(result.observed.counters.retransmits, 0);
+  EXPECT_EQ(result.observed.busiest.front().rate.count(), 50'000'000'000);
+}
+
+TEST(CollNet, IsRefusedWherePacketsMayBeLost) {
+  EXPECT_THROW(once(2, 1, "1M", "NCCL_COLLNET_ENABLE: 1, NCCL_ALGO: CollNetChain",
+                    {"fabric.type=infiniband", "hosts.nic=null", "fabric.ber=1e-6"}),
+               InputError);
+}
+
 TEST(Pat, NeedsAsManyCrossingsAsTheRankCountHasBits) {
   const auto time = [](int hosts, const std::string& algorithm) {
-    return pointMicroseconds(once(hosts, 1, "1K", "NCCL_PROTO: Simple, NCCL_ALGO: " + algorithm, {"jobs.0.collective=all_gather", "fabric.cable.host=1000m"}));
+    return pointMicroseconds(once(hosts, 1, "1K", "NCCL_PROTO: Simple, NCCL_ALGO: " + algorithm,
+                                  {"jobs.0.collective=all_gather", "fabric.cable.host=1000m"}));
   };
   // The first message also waits for its clear-to-send.
   const double crossing = time(2, "Ring") / 2;
@@ -60,7 +99,9 @@ TEST(Peers, AreBoundByTheNics) {
 
 TEST(Groups, RunAtOnceAndShareWhatTheyHaveInCommon) {
   const auto rate = [](const std::string& nics) {
-    return gigabytes(once(2, 2, "32M", "NCCL_ALGO: Ring, NCCL_PROTO: Simple, NCCL_TESTS_SPLIT: MOD 2", {"hosts.nics=" + nics})) / kGoodput;
+    return gigabytes(once(2, 2, "32M", "NCCL_ALGO: Ring, NCCL_PROTO: Simple, NCCL_TESTS_SPLIT: MOD 2",
+                          {"hosts.nics=" + nics})) /
+           kGoodput;
   };
   EXPECT_NEAR(rate("2"), 0.95, 0.05);
   EXPECT_NEAR(rate("1"), 0.5, 0.04);
@@ -71,14 +112,20 @@ TEST(InsideAHost, PcieAndAMeshBoundARing) {
   const double slot = 32.0 * 128 / 130 * 256 / 280;
   EXPECT_NEAR(gigabytes(once(1, 2, "64M", ring, {"hosts.gpu=A100-PCIe"})) / slot, 0.99, 0.01);
   // Through shared memory both GPUs write up their switch's one link.
-  EXPECT_NEAR(gigabytes(once(1, 2, "256M", ring + ", NCCL_P2P_DISABLE: 1", {"hosts.gpu=A100-PCIe"})) / (slot / 2), 0.93, 0.07);
+  EXPECT_NEAR(
+      gigabytes(once(1, 2, "256M", ring + ", NCCL_P2P_DISABLE: 1", {"hosts.gpu=A100-PCIe"})) / (slot / 2),
+      0.93, 0.07);
   // DGX-1 has six rings of one link each.
-  EXPECT_NEAR(gigabytes(once(1, 8, "256M", ring, {"hosts.gpu=V100", "hosts.interconnect=nvlink"})) * 1.75 / (6 * 20), 0.98, 0.02);
+  EXPECT_NEAR(
+      gigabytes(once(1, 8, "256M", ring, {"hosts.gpu=V100", "hosts.interconnect=nvlink"})) * 1.75 / (6 * 20),
+      0.98, 0.02);
 }
 
 TEST(Sockets, MoveWhatTheirThreadsCan) {
   const auto rate = [](const std::string& env) {
-    return gigabytes(once(2, 1, "32M", "NCCL_IB_DISABLE: 1, NCCL_MAX_NCHANNELS: 1" + env, {"jobs.0.collective=broadcast", "hosts.tcp.thread_GBps=1"})) / kHeadStart;
+    return gigabytes(once(2, 1, "32M", "NCCL_IB_DISABLE: 1, NCCL_MAX_NCHANNELS: 1" + env,
+                          {"jobs.0.collective=broadcast", "hosts.tcp.thread_GBps=1"})) /
+           kHeadStart;
   };
   EXPECT_NEAR(rate(""), 1, 0.02);
   EXPECT_NEAR(rate(", NCCL_SOCKET_NTHREADS: 4"), 4, 0.2);
@@ -86,12 +133,17 @@ TEST(Sockets, MoveWhatTheirThreadsCan) {
 }
 
 TEST(Ports, ThatAreNotBondedEachCarryHalfOfAMessage) {
-  EXPECT_NEAR(gigabytes(once(2, 1, "32M", "NCCL_MAX_NCHANNELS: 1", {"jobs.0.collective=broadcast", "fabric.speed=100G", "hosts.nic.ports=2"})) / kHeadStart / kGoodput, 0.98, 0.02);
+  EXPECT_NEAR(gigabytes(once(2, 1, "32M", "NCCL_MAX_NCHANNELS: 1",
+                             {"jobs.0.collective=broadcast", "fabric.speed=100G", "hosts.nic.ports=2"})) /
+                  kHeadStart / kGoodput,
+              0.98, 0.02);
 }
 
 TEST(AdaptiveRouting, AddsAnEmptyWriteToEachLargeMessage) {
   const auto hops = [](const std::string& env) {
-    return once(2, 1, "2M", "NCCL_PROTO: Simple, NCCL_MAX_NCHANNELS: 1" + env, {"jobs.0.collective=broadcast"}).observed.counters.packet_hops;
+    return once(2, 1, "2M", "NCCL_PROTO: Simple, NCCL_MAX_NCHANNELS: 1" + env,
+                {"jobs.0.collective=broadcast"})
+        .observed.counters.packet_hops;
   };
   EXPECT_EQ(hops(""), 2 * 512);
   EXPECT_EQ(hops(", NCCL_IB_ADAPTIVE_ROUTING: 1"), 2 * (512 + 4));
