@@ -28,7 +28,7 @@ struct Gpu {
 
   Time nvls_hop{};  // for a GPU to see that all others are ready for one, or have its result
 
-// Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
+  // Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
   std::vector<std::vector<int>> nvlink_mesh{};
 
   bool operator==(const Gpu&) const = default;

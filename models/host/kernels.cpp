@@ -127,14 +127,16 @@ void Kernels::freeSlot(std::uint32_t buffer, Time time) {
 Time Kernels::crossLinks(const Worker& worker, Time begin) {
   Time end = begin;
   const auto cross = [&](const Buffer& buffer, bool writes, Bytes payload) {
-Bytes size = nccl::wireBytes(worker.program->protocol, payload);
-if (size == Bytes()) return;
-if (buffer.route.through_nvls) size = Bytes(std::llround(static_cast<double>(size.count()) / host_.settings().gpu.nvls_efficiency));
-for (GpuLinks::Link* link : writes ? buffer.route.on_write : buffer.route.on_read) end = std::max(end, link->carry(begin, size));
-};
-forEachInput(worker, [&](std::uint32_t input, Bytes payload) { cross(buffers_[input], false, payload); });
-forEachOutput(worker, [&](std::uint32_t output, Bytes payload) { cross(buffers_[output], true, payload); });
-return end;
+    Bytes size = nccl::wireBytes(worker.program->protocol, payload);
+    if (size == Bytes()) return;
+    if (buffer.route.through_nvls)
+      size = Bytes(std::llround(static_cast<double>(size.count()) / host_.settings().gpu.nvls_efficiency));
+    for (GpuLinks::Link* link : writes ? buffer.route.on_write : buffer.route.on_read)
+      end = std::max(end, link->carry(begin, size));
+  };
+  forEachInput(worker, [&](std::uint32_t input, Bytes payload) { cross(buffers_[input], false, payload); });
+  forEachOutput(worker, [&](std::uint32_t output, Bytes payload) { cross(buffers_[output], true, payload); });
+  return end;
 }
 
 // Takes the step's slots, and returns when its first and last passes are written: at the pace of the thread
@@ -158,8 +160,9 @@ Kernels::Delivery Kernels::execute(Worker& worker) {
 
 void Kernels::handOn(const Worker& worker, Delivery written) {
   const auto hopOf = [&](const Buffer& buffer) {
-if (buffer.route.through_nvls) return host_.settings().gpu.nvls_hop;
-return buffer.leavesGpu() ? worker.timing.hop : Time(); };
+    if (buffer.route.through_nvls) return host_.settings().gpu.nvls_hop;
+    return buffer.leavesGpu() ? worker.timing.hop : Time();
+  };
   forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {
     if (buffers_[input].writer == kProxy) {
       proxies_.consumed(buffers_[input].stream, written.last);

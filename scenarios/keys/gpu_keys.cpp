@@ -32,8 +32,10 @@ Key gpuKey() {
               "peer_GBps",
               "What one channel sends and receives in all, in sendrecv, alltoall, gather and scatter."),
           Key("nvls_efficiency", "The share of NVLink's rate that sums and multicasts in NVSwitch get.")
-              .quantity(Unit::Number, "0.01", "1").fromCatalogue(),
-delayKey("nvls_hop", "From a GPU's part of such a sum or multicast until the others see it.").fromCatalogue(),
+              .quantity(Unit::Number, "0.01", "1")
+              .fromCatalogue(),
+          delayKey("nvls_hop", "From a GPU's part of such a sum or multicast until the others see it.")
+              .fromCatalogue(),
       })
       .shortFor("model")
       .derived("that of `model`");

@@ -42,36 +42,46 @@ std::string refusalOfXml(const std::string& xml) {
 
 TEST(TopologyXml, ADumpDescribesGpusLinksAndNics) {
   const Host host = hostFrom("\xEF\xBB\xBF" + kDump);
-  EXPECT_EQ(std::tuple(host.gpu.model, host.gpus, host.cpu, host.interconnect), std::tuple("A100", 2, CpuVendor::Amd, Interconnect::NvLink));
+  EXPECT_EQ(std::tuple(host.gpu.model, host.gpus, host.cpu, host.interconnect),
+            std::tuple("A100", 2, CpuVendor::Amd, Interconnect::NvLink));
   EXPECT_EQ(host.gpu.nvlink_mesh, (std::vector<std::vector<int>>{{0, 12}, {12, 0}}));
   EXPECT_EQ(host.gpu_numa, (std::vector{1, 0}));
   ASSERT_EQ(host.nics.size(), 2);
-  const auto summary = [](const Nic& nic) { return std::tuple(nic.name, nic.pcie_switch.value_or(-1), nic.numa, nic.ports, nic.pcie.lanes, toGigabitsPerSecond(nic.speed)); };
+  const auto summary = [](const Nic& nic) {
+    return std::tuple(nic.name, nic.pcie_switch.value_or(-1), nic.numa, nic.ports, nic.pcie.lanes,
+                      toGigabitsPerSecond(nic.speed));
+  };
   EXPECT_EQ(summary(host.nics[0]), std::tuple("mlx5_4", 1, 0, 1, 8, 100));
   EXPECT_EQ(summary(host.nics[1]), std::tuple("mlx5_1", -1, 1, 2, 16, 100));
 }
 
 TEST(TopologyXml, GivenKeysWin) {
   const Host host = hostFrom(kDump, {"hosts.gpu=H100", "hosts.interconnect=pcie", "hosts.pcie=gen5x16"});
-  EXPECT_EQ(std::tuple(host.gpu.compute_capability, host.interconnect, host.nics[0].pcie), std::tuple(90, Interconnect::Pcie, Pcie{5, 16}));
+  EXPECT_EQ(std::tuple(host.gpu.compute_capability, host.interconnect, host.nics[0].pcie),
+            std::tuple(90, Interconnect::Pcie, Pcie{5, 16}));
 }
 
 TEST(TopologyXml, ACloudProvidersFileHasOnlyThePcieTree) {
   const Host host = hostFrom(R"(<system><cpu numaid="0"><pci class="0x060400">
     <pci class="0x030200"/><pci class="0x020700"/><pci class="0x030200"/><pci class="0x020700"/></pci></cpu></system>)");
-  EXPECT_EQ(std::tuple(host.gpus, host.gpus_per_pcie_switch, host.interconnect, host.nics.size()), std::tuple(2, 2, Interconnect::NvSwitch, 2));
+  EXPECT_EQ(std::tuple(host.gpus, host.gpus_per_pcie_switch, host.interconnect, host.nics.size()),
+            std::tuple(2, 2, Interconnect::NvSwitch, 2));
 }
 
 TEST(TopologyXml, WhatCannotBeReadIsRefusedAtItsLine) {
   EXPECT_TRUE(contains(refusalOfXml("<system>\n<cpu>\n</system>"), "topo.xml:3: not valid XML"));
   EXPECT_TRUE(contains(refusalOfXml("<graphs/>"), "has no GPU"));
   EXPECT_TRUE(contains(refusalOfXml(R"(<system><cpu><pci><pci class="0x0302"/><pci class="0x0302"/></pci>
-    <pci class="0x0302"/></cpu></system>)"), "topo.xml:2: only hosts whose PCIe switches have equally many"));
+    <pci class="0x0302"/></cpu></system>)"),
+                       "topo.xml:2: only hosts whose PCIe switches have equally many"));
 }
 
 TEST(NvLinkMesh, IsSquareAndSymmetric) {
-  const auto mesh = [](const std::string& rows) { return Strings{"hosts.gpus=2", "hosts.interconnect=nvlink", "hosts.nvlink_mesh=" + rows}; };
-  EXPECT_EQ(smallWith(mesh("auto")).hosts[0].gpu.nvlink_mesh, (std::vector<std::vector<int>>{{0, 18}, {18, 0}}));
+  const auto mesh = [](const std::string& rows) {
+    return Strings{"hosts.gpus=2", "hosts.interconnect=nvlink", "hosts.nvlink_mesh=" + rows};
+  };
+  EXPECT_EQ(smallWith(mesh("auto")).hosts[0].gpu.nvlink_mesh,
+            (std::vector<std::vector<int>>{{0, 18}, {18, 0}}));
   EXPECT_TRUE(refuses(mesh("[[0, 1], [2, 0]]"), "both its ends"));
   EXPECT_TRUE(refuses(mesh("[[0, 1]]"), "2 rows of 2"));
   EXPECT_TRUE(refuses({"hosts.nvlink_mesh=[[0]]"}, "needs interconnect: nvlink"));

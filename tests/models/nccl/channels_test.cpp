@@ -72,9 +72,7 @@ TEST(Channels, OfAHostAloneFillItsNvlinks) {
   }
 }
 
-TEST(Channels, DoubleAgainForFewFastRoutes) {
-  EXPECT_EQ(groupOf(cluster(2, h100(6, 6, 400))).channels, 24);
-}
+TEST(Channels, DoubleAgainForFewFastRoutes) { EXPECT_EQ(groupOf(cluster(2, h100(6, 6, 400))).channels, 24); }
 
 TEST(Channels, AreCutByTheMaximumAndThenRepeatedUpToTheMinimum) {
   const Communicator communicator =
@@ -114,9 +112,9 @@ TEST(Channels, UseOnlyTheNicsBesideTheJobsGpus) {
 TEST(Channels, AreRefusedWhereTheyCannotBeModelled) {
   EXPECT_THAT(refusalOf(cluster(2, a100(17, 1, 100))), HasSubstr("at most 16 GPUs"));
   EXPECT_THAT(refusalOf(cluster(2, a100(1, 0, 100))), HasSubstr("has no NIC"));
-Scenario uneven = cluster(2, a100(8, 8, 200));
-jobOf(uneven).split = {Split::Operator::Mod, 3};
-EXPECT_THAT(refusalOf(uneven), HasSubstr("different sizes"));
+  Scenario uneven = cluster(2, a100(8, 8, 200));
+  jobOf(uneven).split = {Split::Operator::Mod, 3};
+  EXPECT_THAT(refusalOf(uneven), HasSubstr("different sizes"));
 }
 
 TEST(Rings, LeaveByTheEntryNicFromTheSiblingGpu) {
@@ -157,13 +155,15 @@ TEST(Rings, LeaveThroughPxnWhenNvlinkHasRoom) {
 }
 
 TEST(Rings, FollowNcclCrossNic) {
-const Communicator never = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "0"}}));
-const Communicator always = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "1"}}));
-EXPECT_EQ(never.groups[0].agreement.ring.inter, 45'000);
-for (int channel = 0; channel < 8; ++channel) {
-for (const Connection& hop : networkHops(never, channel)) EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair(channel, channel));
-for (const Connection& hop : networkHops(always, channel)) EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair((channel + 1) % 8, channel));
-}
+  const Communicator never = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "0"}}));
+  const Communicator always = communicatorOf(cluster(4, h100(8, 8, 400), {{"NCCL_CROSS_NIC", "1"}}));
+  EXPECT_EQ(never.groups[0].agreement.ring.inter, 45'000);
+  for (int channel = 0; channel < 8; ++channel) {
+    for (const Connection& hop : networkHops(never, channel))
+      EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair(channel, channel));
+    for (const Connection& hop : networkHops(always, channel))
+      EXPECT_EQ(std::pair(hop.network->from_nic, hop.network->to_nic), std::pair((channel + 1) % 8, channel));
+  }
 }
 
 TEST(Rings, OverTcpHaveNeitherGpudirectNorPxn) {

@@ -13,26 +13,26 @@ Host hostWith(int gpus, int nics, int gigabits, int pcie_generation) {
   host.name = "node";
   host.gpus = gpus;
   host.gpu_pcie = nic.pcie;
-for (int i = 0; i < nics; ++i) {
-nic.name = "mlx5_" + std::to_string(i);
-host.nics.push_back(nic);
-}
-return host;
+  for (int i = 0; i < nics; ++i) {
+    nic.name = "mlx5_" + std::to_string(i);
+    host.nics.push_back(nic);
+  }
+  return host;
 }
 
 }  // namespace
 
 Host withGpusPerSwitch(Host host, int gpus) {
-host.gpus_per_pcie_switch = gpus;
-const auto switches = static_cast<int>(divideRoundingUp(host.gpus, gpus));
-host.gpu_numa.clear();
-for (int gpu = 0; gpu < host.gpus; ++gpu) host.gpu_numa.push_back(2 * (gpu / gpus) / switches);
-for (std::size_t i = 0; i < host.nics.size(); ++i) {
-const auto gpu = static_cast<int>(i * host.gpus / host.nics.size());
-host.nics[i].pcie_switch = gpu / gpus;
-host.nics[i].numa = host.gpu_numa[gpu];
-}
-return host;
+  host.gpus_per_pcie_switch = gpus;
+  const auto switches = static_cast<int>(divideRoundingUp(host.gpus, gpus));
+  host.gpu_numa.clear();
+  for (int gpu = 0; gpu < host.gpus; ++gpu) host.gpu_numa.push_back(2 * (gpu / gpus) / switches);
+  for (std::size_t i = 0; i < host.nics.size(); ++i) {
+    const auto gpu = static_cast<int>(i * host.gpus / host.nics.size());
+    host.nics[i].pcie_switch = gpu / gpus;
+    host.nics[i].numa = host.gpu_numa[gpu];
+  }
+  return host;
 }
 
 Host a100(int gpus, int nics, int gigabits) {
@@ -40,14 +40,14 @@ Host a100(int gpus, int nics, int gigabits) {
   host.gpu.compute_capability = 80;
   host.gpu.nvlinks = 12;
   host.cpu = CpuVendor::Amd;
-return withGpusPerSwitch(host, 2);
+  return withGpusPerSwitch(host, 2);
 }
 
 Host h100(int gpus, int nics, int gigabits) {
   Host host = hostWith(gpus, nics, gigabits, 5);
   host.gpu.compute_capability = 90;
   host.gpu.nvlinks = 18;
-return withGpusPerSwitch(host, 1);
+  return withGpusPerSwitch(host, 1);
 }
 
 Scenario cluster(int count, const Host& host, const Env& env, Collective collective) {
@@ -57,7 +57,7 @@ Scenario cluster(int count, const Host& host, const Env& env, Collective collect
   std::iota(job.hosts.begin(), job.hosts.end(), 0);
   job.gpus = host.gpus;
   job.env = env;
-job.nccl_version = "2.28";
+  job.nccl_version = "2.28";
   Scenario scenario;
   scenario.hosts.assign(count, host);
   scenario.jobs.push_back({"job", "jobs.0", job});

@@ -8,17 +8,21 @@
 #include "cluster.hpp"
 #include "untimed_run.hpp"
 
-// Follows each rank's data through every message, and finds the collective's result: complete, in its place, and
-// with nothing counted twice.
+// Follows each rank's data through every message, and finds the collective's result: complete, in its place,
+// and with nothing counted twice.
 namespace fabsim::nccl {
 namespace {
 
 using enum Collective;
 
-int between(int least, int most) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1)); }
+int between(int least, int most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
 
 template <class Value>
-Value oneOf(const std::vector<Value>& values) { return values[between(0, static_cast<int>(values.size()) - 1)]; }
+Value oneOf(const std::vector<Value>& values) {
+  return values[between(0, static_cast<int>(values.size()) - 1)];
+}
 
 struct Case {
   Algorithm algorithm;
@@ -29,8 +33,11 @@ Scenario anyScenario(const Case& wanted) {
   const Algorithm algorithm = wanted.algorithm;
   const bool nvls = algorithm == Algorithm::Nvls || algorithm == Algorithm::NvlsTree;
   const bool collnet = algorithm == Algorithm::CollNetChain || algorithm == Algorithm::CollNetDirect;
-  const int gpus = algorithm == Algorithm::Pat ? 1 : nvls ? oneOf<int>({2, 3, 4, 8}) : oneOf<int>({1, 2, 3, 4, 5, 8, collnet ? 8 : 16});
-  Host host = (nvls || between(0, 1) == 0 ? h100 : a100)(gpus, nvls ? between(2, gpus) : between(1, gpus + 1), oneOf<int>({100, 200, 400}));
+  const int gpus = algorithm == Algorithm::Pat ? 1
+                   : nvls                      ? oneOf<int>({2, 3, 4, 8})
+                                               : oneOf<int>({1, 2, 3, 4, 5, 8, collnet ? 8 : 16});
+  Host host = (nvls || between(0, 1) == 0 ? h100 : a100)(gpus, nvls ? between(2, gpus) : between(1, gpus + 1),
+                                                         oneOf<int>({100, 200, 400}));
   if (!nvls && !collnet && gpus <= 4 && between(0, 3) == 0) host.interconnect = Interconnect::Pcie;
   if (host.interconnect == Interconnect::Pcie) host.gpu_numa.assign(gpus, 0);
 
@@ -41,7 +48,8 @@ Scenario anyScenario(const Case& wanted) {
              {"NCCL_NET_DISABLE_INTRA", "1"},
              {"NCCL_COLLNET_ENABLE", collnet || algorithm == Algorithm::Nvls ? "1" : "0"}};
   if (algorithm != Algorithm::Peers) env["NCCL_ALGO"] = nameOf(algorithm);
-  if (algorithm <= Algorithm::Ring) env["NCCL_PROTO"] = oneOf<std::string>({"Simple", "Simple", "LL", "LL128"});
+  if (algorithm <= Algorithm::Ring)
+    env["NCCL_PROTO"] = oneOf<std::string>({"Simple", "Simple", "LL", "LL128"});
   const bool alone = algorithm == Algorithm::Nvls && (wanted.collective != AllReduce || between(0, 1) == 0);
   const int least = gpus == 1 || collnet || algorithm == Algorithm::NvlsTree ? 2 : 1;
   Scenario scenario = cluster(alone ? 1 : between(least, 70 / gpus), host, env, wanted.collective);
@@ -49,7 +57,8 @@ Scenario anyScenario(const Case& wanted) {
   CollectiveJob& job = jobOf(scenario);
   job.nccl_version = oneOf<std::string>({algorithm == Algorithm::Pat ? "2.23" : "2.19", "2.28", "2.30"});
   job.type = oneOf<DataType>({DataType::Half, DataType::Float, DataType::Double});
-  const bool splits = algorithm <= Algorithm::Ring && gpus % 2 == 0 && job.hosts.size() > 1 && between(0, 3) == 0;
+  const bool splits =
+      algorithm <= Algorithm::Ring && gpus % 2 == 0 && job.hosts.size() > 1 && between(0, 3) == 0;
   if (splits) job.split = {Split::Operator::Mod, 2};
   job.root = between(0, static_cast<int>(job.hosts.size()) * gpus / (splits ? 2 : 1) - 1);
   return scenario;
@@ -61,22 +70,34 @@ struct Expected {
 };
 
 // Of one block of the buffer at one place in the group. Nothing where the collective leaves it undefined.
-std::optional<Expected> expectedAt(const Communicator& communicator, const std::vector<int>& ranks, int place, int block) {
+std::optional<Expected> expectedAt(const Communicator& communicator, const std::vector<int>& ranks, int place,
+                                   int block) {
   const auto of = [&](int other) { return UntimedRun::weightOf(ranks[other]); };
-  const auto only = [](bool defined, Expected expected) { return defined ? std::optional(expected) : std::nullopt; };
+  const auto only = [](bool defined, Expected expected) {
+    return defined ? std::optional(expected) : std::nullopt;
+  };
   std::uint64_t all = 0;
   for (int other = 0; other < communicator.ranks; ++other) all += of(other);
   const int root = communicator.root;
   switch (communicator.collective) {
-    case AllReduce: return Expected{all, block};
-    case Reduce: return only(place == root, {all, block});
-    case ReduceScatter: return only(block == place, {all, block});
-    case Broadcast: return Expected{of(root), block};
-    case AllGather: return Expected{of(block), block};
-    case Gather: return only(place == root, {of(block), block});
-    case Scatter: return only(block == place, {of(root), block});
-    case AllToAll: return Expected{of(block), place};
-    case SendRecv: break;
+    case AllReduce:
+      return Expected{all, block};
+    case Reduce:
+      return only(place == root, {all, block});
+    case ReduceScatter:
+      return only(block == place, {all, block});
+    case Broadcast:
+      return Expected{of(root), block};
+    case AllGather:
+      return Expected{of(block), block};
+    case Gather:
+      return only(place == root, {of(block), block});
+    case Scatter:
+      return only(block == place, {of(root), block});
+    case AllToAll:
+      return Expected{of(block), place};
+    case SendRecv:
+      break;
   }
   return Expected{of((place + communicator.ranks - 1) % communicator.ranks), block};
 }
@@ -103,7 +124,8 @@ void checkResult(const Case& wanted) {
   }
   // The buffer crosses one edge for each rank but one; an allreduce does that there and back.
   if (wanted.algorithm <= Algorithm::Ring || wanted.algorithm == Algorithm::Pat)
-    RC_ASSERT(run.delivered().count() == operation.size().count() * (wanted.collective == AllReduce ? 2 : 1) * (communicator.ranks - 1));
+    RC_ASSERT(run.delivered().count() ==
+              operation.size().count() * (wanted.collective == AllReduce ? 2 : 1) * (communicator.ranks - 1));
 }
 
 class Contributions : public testing::TestWithParam<Case> {};
@@ -114,17 +136,31 @@ TEST_P(Contributions, ArriveOnceEach) {
   params.maxSuccess = std::max(params.maxSuccess / 10, 1);
   params.disableShrinking = true;
   rc::detail::TestListenerAdapter quiet;
-  const auto result = rc::detail::checkTestable([] { checkResult(GetParam()); }, rc::detail::TestMetadata(), params, quiet);
+  const auto result =
+      rc::detail::checkTestable([] { checkResult(GetParam()); }, rc::detail::TestMetadata(), params, quiet);
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
 }
 
-const std::vector<Case> kCases{
-    {Algorithm::Ring, AllReduce}, {Algorithm::Ring, AllGather}, {Algorithm::Ring, ReduceScatter}, {Algorithm::Ring, Broadcast}, {Algorithm::Ring, Reduce},
-    {Algorithm::Tree, AllReduce}, {Algorithm::Nvls, AllReduce}, {Algorithm::Nvls, AllGather}, {Algorithm::Nvls, ReduceScatter}, {Algorithm::NvlsTree, AllReduce},
-    {Algorithm::CollNetChain, AllReduce}, {Algorithm::CollNetDirect, AllReduce}, {Algorithm::Pat, AllGather}, {Algorithm::Pat, ReduceScatter},
-    {Algorithm::Peers, AllToAll}, {Algorithm::Peers, SendRecv}, {Algorithm::Peers, Gather}, {Algorithm::Peers, Scatter}};
+const std::vector<Case> kCases{{Algorithm::Ring, AllReduce},
+                               {Algorithm::Ring, AllGather},
+                               {Algorithm::Ring, ReduceScatter},
+                               {Algorithm::Ring, Broadcast},
+                               {Algorithm::Ring, Reduce},
+                               {Algorithm::Tree, AllReduce},
+                               {Algorithm::Nvls, AllReduce},
+                               {Algorithm::Nvls, AllGather},
+                               {Algorithm::Nvls, ReduceScatter},
+                               {Algorithm::NvlsTree, AllReduce},
+                               {Algorithm::CollNetChain, AllReduce},
+                               {Algorithm::CollNetDirect, AllReduce},
+                               {Algorithm::Pat, AllGather},
+                               {Algorithm::Pat, ReduceScatter},
+                               {Algorithm::Peers, AllToAll},
+                               {Algorithm::Peers, SendRecv},
+                               {Algorithm::Peers, Gather},
+                               {Algorithm::Peers, Scatter}};
 
 INSTANTIATE_TEST_SUITE_P(EveryAlgorithm, Contributions, testing::ValuesIn(kCases), [](const auto& test) {
   return std::string(nameOf(test.param.algorithm)) + "_" + std::string(fabsim::nameOf(test.param.collective));

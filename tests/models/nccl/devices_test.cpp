@@ -13,7 +13,8 @@ using testing::IsEmpty;
 
 std::vector<NetworkPath> pathsOf(const Scenario& scenario) {
   std::vector<NetworkPath> paths;
-  for (const Communicator communicator = communicatorOf(scenario); const Connection& connection : communicator.connections) {
+  for (const Communicator communicator = communicatorOf(scenario);
+       const Connection& connection : communicator.connections) {
     if (connection.network) paths.push_back(*connection.network);
   }
   return paths;
@@ -27,7 +28,8 @@ std::set<int> nicsUsed(const Scenario& scenario) {
 
 std::set<Via> viasOf(const Scenario& scenario) {
   std::set<Via> vias;
-  for (const Communicator communicator = communicatorOf(scenario); const Connection& connection : communicator.connections) {
+  for (const Communicator communicator = communicatorOf(scenario);
+       const Connection& connection : communicator.connections) {
     if (!connection.network) vias.insert(connection.via);
   }
   return vias;
@@ -107,7 +109,8 @@ TEST(InsideAHost, CardsUsePcieOnASwitchAndSharedMemoryBeyond) {
   cards.interconnect = Interconnect::Pcie;
   EXPECT_THAT(viasOf(cluster(1, cards)), ElementsAre(Via::Pcie, Via::SharedMemory));
   EXPECT_THAT(viasOf(cluster(1, cards, {{"NCCL_P2P_LEVEL", "SYS"}})), ElementsAre(Via::Pcie));
-  EXPECT_THAT(viasOf(cluster(1, a100(4, 1, 100), {{"NCCL_P2P_DISABLE", "1"}})), ElementsAre(Via::SharedMemory));
+  EXPECT_THAT(viasOf(cluster(1, a100(4, 1, 100), {{"NCCL_P2P_DISABLE", "1"}})),
+              ElementsAre(Via::SharedMemory));
 }
 
 TEST(InsideAHost, TheNetworkJoinsGpusThatNothingElseMayOrThatItJoinsFaster) {
@@ -135,11 +138,15 @@ TEST(Peers, SendThroughTheNicOnTheReceiversRailInBundles) {
   for (const Connection& connection : communicator.connections) {
     if (!connection.network) continue;
     const int rail = connection.to % 8;
-    EXPECT_EQ(std::tuple(connection.network->from_nic, connection.network->proxy_gpu, connection.network->to_nic), std::tuple(rail, rail, rail));
+    EXPECT_EQ(
+        std::tuple(connection.network->from_nic, connection.network->proxy_gpu, connection.network->to_nic),
+        std::tuple(rail, rail, rail));
     bundles += connection.network->bundled_with ? 0 : 1;
   }
   EXPECT_EQ(bundles, 16 * 2);  // two channels to each rank
-  for (const Connection& connection : communicatorOf(cluster(2, h100(8, 8, 400), {{"NCCL_PXN_DISABLE", "1"}}, Collective::AllToAll)).connections) {
+  for (const Connection& connection :
+       communicatorOf(cluster(2, h100(8, 8, 400), {{"NCCL_PXN_DISABLE", "1"}}, Collective::AllToAll))
+           .connections) {
     if (!connection.network) continue;
     EXPECT_EQ(connection.network->from_nic, connection.from % 8);
     EXPECT_FALSE(connection.network->bundled_with);
@@ -149,7 +156,7 @@ TEST(Peers, SendThroughTheNicOnTheReceiversRailInBundles) {
 TEST(Peers, TakeTurnsInTheOrderOfTheTriangularNumbers) {
   std::vector<int> order(16);
   const Group group = groupOf(cluster(16, a100(1, 1, 200), {}, Collective::Scatter));
-for (const Transfer& transfer : group.peers.transfers) order[transfer.round] = transfer.to;
+  for (const Transfer& transfer : group.peers.transfers) order[transfer.round] = transfer.to;
   EXPECT_THAT(order, ElementsAre(0, 1, 3, 6, 10, 15, 5, 12, 4, 13, 7, 2, 14, 11, 9, 8));
 }
 

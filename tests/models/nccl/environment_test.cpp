@@ -16,7 +16,7 @@ using testing::Optional;
 Environment read(const Env& env, Collective collective = Collective::AllReduce) {
   const Scenario scenario = cluster(2, a100(8, 8, 200), env, collective);
   std::vector<Finding> findings;
-return readEnvironment(scenario.source, scenario.jobs.front(), scenario.fabric.type, findings);
+  return readEnvironment(scenario.source, scenario.jobs.front(), scenario.fabric.type, findings);
 }
 
 TEST(Environment, ListsIgnoreCase) {
@@ -74,11 +74,11 @@ TEST(Environment, BadValuesAreRefusedAtTheirKey) {
       {"NCCL_MIN_NCHANNELS", "-1", "between 0 and"},
       {"NCCL_MAX_NCHANNELS", "many", "not a number"},
       {"NCCL_CROSS_NIC", "3", "not between 0 and 2"},
-{"NCCL_NET_GDR_LEVEL", "sys", "did you mean SYS?"},
-{"NCCL_IB_HCA", "mlx5_0, mlx5_1", "space"},
-{"NCCL_IB_HCA", "mlx5_0,^mlx5_1", "only at the start"},
-{"NCCL_IB_HCA", "mlx5_0:a", "name:port"},
-{"NCCL_IB_HCA", "$HCAS", "needs a shell"},
+      {"NCCL_NET_GDR_LEVEL", "sys", "did you mean SYS?"},
+      {"NCCL_IB_HCA", "mlx5_0, mlx5_1", "space"},
+      {"NCCL_IB_HCA", "mlx5_0,^mlx5_1", "only at the start"},
+      {"NCCL_IB_HCA", "mlx5_0:a", "name:port"},
+      {"NCCL_IB_HCA", "$HCAS", "needs a shell"},
       {"NCCL_BUFSIZE", "1048576", "did you mean NCCL_BUFFSIZE?"},
       {"NCCL_DEBUG_SUBSYSTEM", "NET", "did you mean NCCL_DEBUG_SUBSYS?"},
   };
@@ -92,7 +92,7 @@ TEST(Environment, TheTransportVariablesReachTheCommunicator) {
   const Communicator usual = communicatorOf(cluster(2, a100(8, 8, 200)));
   EXPECT_EQ(usual.transport, (Transport{0, 20, 7}));
   EXPECT_EQ(usual.environment.queue_pairs, 1);
-EXPECT_FALSE(usual.environment.splits_data);
+  EXPECT_FALSE(usual.environment.splits_data);
 
   Scenario scenario = cluster(2, a100(8, 8, 200),
                               {{"NCCL_IB_SL", "15"},
@@ -104,7 +104,7 @@ EXPECT_FALSE(usual.environment.splits_data);
   const Communicator tuned = communicatorOf(scenario);
   EXPECT_EQ(tuned.transport, (Transport{15, 0, 3}));
   EXPECT_EQ(tuned.environment.queue_pairs, 128);
-EXPECT_TRUE(tuned.environment.splits_data);
+  EXPECT_TRUE(tuned.environment.splits_data);
   EXPECT_THAT(tuned.findings, IsEmpty());
 }
 
@@ -119,8 +119,8 @@ TEST(Environment, TransportVariablesOutOfRangeAreRefused) {
 
 TEST(Environment, TheRetryCountKeepsThreeBits) {
   const Env env = {{"NCCL_IB_RETRY_CNT", "13"}};
-EXPECT_EQ(read(env).transport.retry_count, 5);
-EXPECT_THAT(findingIds(cluster(2, a100(1, 1, 200), env)), ElementsAre("retry-count-wraps"));
+  EXPECT_EQ(read(env).transport.retry_count, 5);
+  EXPECT_THAT(findingIds(cluster(2, a100(1, 1, 200), env)), ElementsAre("retry-count-wraps"));
 }
 
 TEST(Environment, VariablesWithoutEffectAreReported) {
@@ -143,53 +143,71 @@ TEST(Candidates, ACollectiveWithoutAnAlgorithmIsRefused) {
 }
 
 TEST(Candidates, NothingTakesThePlaceOfAnAlgorithmThatCannotRun) {
-for (const auto& [name, cause] : Env{{"NVLS", "Hopper"}, {"NVLSTree", "Hopper"}, {"CollNetDirect", "NCCL_COLLNET_ENABLE"}, {"CollNetChain", "NCCL_COLLNET_ENABLE"}, {"PAT", "does not serve"}}) {
-EXPECT_THAT(refusalOf(cluster(2, a100(8, 8, 200), {{"NCCL_ALGO", name}})), AllOf(HasSubstr(name), HasSubstr(cause)));
-}
-EXPECT_THAT(refusalOf(cluster(2, h100(8, 1, 400), {{"NCCL_ALGO", "NVLSTree"}})), HasSubstr("NICs of their own"));
+  for (const auto& [name, cause] : Env{{"NVLS", "Hopper"},
+                                       {"NVLSTree", "Hopper"},
+                                       {"CollNetDirect", "NCCL_COLLNET_ENABLE"},
+                                       {"CollNetChain", "NCCL_COLLNET_ENABLE"},
+                                       {"PAT", "does not serve"}}) {
+    EXPECT_THAT(refusalOf(cluster(2, a100(8, 8, 200), {{"NCCL_ALGO", name}})),
+                AllOf(HasSubstr(name), HasSubstr(cause)));
+  }
+  EXPECT_THAT(refusalOf(cluster(2, h100(8, 1, 400), {{"NCCL_ALGO", "NVLSTree"}})),
+              HasSubstr("NICs of their own"));
 }
 
-Scenario inVersion(const std::string& version, const Env& env = {}, Collective collective = Collective::AllReduce) {
-Scenario scenario = cluster(2, a100(1, 1, 200), env, collective);
-jobOf(scenario).nccl_version = version;
-return scenario;
+Scenario inVersion(const std::string& version, const Env& env = {},
+                   Collective collective = Collective::AllReduce) {
+  Scenario scenario = cluster(2, a100(1, 1, 200), env, collective);
+  jobOf(scenario).nccl_version = version;
+  return scenario;
 }
 
 TEST(Releases, Before224FallBackToRingAndThatIsReported) {
-EXPECT_THAT(findingIds(inVersion("2.23", {{"NCCL_ALGO", "Tree"}}, Collective::AllGather)), ElementsAre("algorithm-fallback"));
-EXPECT_THAT(refusalOf(inVersion("2.23", {{"NCCL_ALGO", "allreduce:tree"}})), HasSubstr("came with 2.24"));
+  EXPECT_THAT(findingIds(inVersion("2.23", {{"NCCL_ALGO", "Tree"}}, Collective::AllGather)),
+              ElementsAre("algorithm-fallback"));
+  EXPECT_THAT(refusalOf(inVersion("2.23", {{"NCCL_ALGO", "allreduce:tree"}})), HasSubstr("came with 2.24"));
 }
 
 TEST(Releases, HaveTheirOwnDefaults) {
-const auto defaults = [](const std::string& version) {
-const Environment environment = communicatorOf(inVersion(version)).environment;
-return std::tuple(environment.transport.timeout, environment.transport.gid_index.value_or(-1), environment.splits_data, environment.max_channels);
-};
-EXPECT_EQ(defaults("2.10"), std::tuple(14, 0, true, 32));
-EXPECT_EQ(defaults("2.19.4"), std::tuple(18, 0, true, 32));
-EXPECT_EQ(defaults("2.21"), std::tuple(18, -1, false, 32));
-EXPECT_EQ(defaults("2.30"), std::tuple(20, -1, false, 64));
+  const auto defaults = [](const std::string& version) {
+    const Environment environment = communicatorOf(inVersion(version)).environment;
+    return std::tuple(environment.transport.timeout, environment.transport.gid_index.value_or(-1),
+                      environment.splits_data, environment.max_channels);
+  };
+  EXPECT_EQ(defaults("2.10"), std::tuple(14, 0, true, 32));
+  EXPECT_EQ(defaults("2.19.4"), std::tuple(18, 0, true, 32));
+  EXPECT_EQ(defaults("2.21"), std::tuple(18, -1, false, 32));
+  EXPECT_EQ(defaults("2.30"), std::tuple(20, -1, false, 64));
 }
 
 TEST(Releases, OutsideTheKnownOnesGetTheNearestAndANote) {
-for (const std::string version : {"2.8", "2.17", "2.31", "3.0"}) EXPECT_THAT(findingIds(inVersion(version)), ElementsAre("nearest-version"));
-EXPECT_THAT(findingIds(inVersion("2.30.7")), IsEmpty());
-EXPECT_THAT(findingIds(inVersion("2.21", {{"NCCL_IB_FIFO_TC", "8"}})), ElementsAre("inert"));
+  for (const std::string version : {"2.8", "2.17", "2.31", "3.0"})
+    EXPECT_THAT(findingIds(inVersion(version)), ElementsAre("nearest-version"));
+  EXPECT_THAT(findingIds(inVersion("2.30.7")), IsEmpty());
+  EXPECT_THAT(findingIds(inVersion("2.21", {{"NCCL_IB_FIFO_TC", "8"}})), ElementsAre("inert"));
 }
 
 TEST(Environment, OtherVariablesAreListedAndTheRunGoesOn) {
-const Env env = {{"NCCL_IB_PCI_RELAXED_ORDERING", "1"}, {"NCCL_HOME", "$HOME/nccl"}, {"NCCL_XQZ_WIDGETS_OF_A_PLUGIN", "1"}};
-EXPECT_THAT(findingIds(inVersion("2.28", env)), ElementsAre("variable-not-modelled", "unknown-variable"));
+  const Env env = {{"NCCL_IB_PCI_RELAXED_ORDERING", "1"},
+                   {"NCCL_HOME", "$HOME/nccl"},
+                   {"NCCL_XQZ_WIDGETS_OF_A_PLUGIN", "1"}};
+  EXPECT_THAT(findingIds(inVersion("2.28", env)), ElementsAre("variable-not-modelled", "unknown-variable"));
 }
 
 TEST(Environment, CommonAdviceThatIsInertOrHarmfulIsReported) {
-for (const auto& [name, value] : Env{{"NCCL_SOCKET_NTHREADS", "4"}, {"NCCL_NSOCKS_PERTHREAD", "4"}, {"NCCL_SOCKET_IFNAME", "eth0"}, {"NCCL_MAX_NCHANNELS", "48"},
-{"NCCL_MIN_NCHANNELS", "4"}, {"NCCL_NET_GDR_LEVEL", "2"}, {"NCCL_IB_AR_THRESHOLD", "5242880"}, {"NCCL_COLLNET_ENABLE", "1"}}) {
-EXPECT_THAT(findingIds(cluster(2, a100(8, 8, 200), {{name, value}})), ElementsAre("inert")) << name;
-}
-Scenario scenario = inVersion("2.28", {{"NCCL_IB_AR_THRESHOLD", "5242880"}});
-scenario.fabric.type = FabricType::InfiniBand;
-EXPECT_THAT(findingIds(scenario), ElementsAre("adaptive-routing-off"));
+  for (const auto& [name, value] : Env{{"NCCL_SOCKET_NTHREADS", "4"},
+                                       {"NCCL_NSOCKS_PERTHREAD", "4"},
+                                       {"NCCL_SOCKET_IFNAME", "eth0"},
+                                       {"NCCL_MAX_NCHANNELS", "48"},
+                                       {"NCCL_MIN_NCHANNELS", "4"},
+                                       {"NCCL_NET_GDR_LEVEL", "2"},
+                                       {"NCCL_IB_AR_THRESHOLD", "5242880"},
+                                       {"NCCL_COLLNET_ENABLE", "1"}}) {
+    EXPECT_THAT(findingIds(cluster(2, a100(8, 8, 200), {{name, value}})), ElementsAre("inert")) << name;
+  }
+  Scenario scenario = inVersion("2.28", {{"NCCL_IB_AR_THRESHOLD", "5242880"}});
+  scenario.fabric.type = FabricType::InfiniBand;
+  EXPECT_THAT(findingIds(scenario), ElementsAre("adaptive-routing-off"));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ Communicator communicatorFor(const Json& row, const std::string& algorithms) {
   host.gpu.compute_capability = row.at("compute_capability");
   host.gpu.nvlinks = row.at("nvlinks");
   host = withGpusPerSwitch(host, row.at("gpus_per_switch"));
-host.gpu_pcie.generation = std::min(host.gpu.compute_capability / 10 - 4, 5);
+  host.gpu_pcie.generation = std::min(host.gpu.compute_capability / 10 - 4, 5);
   host.cpu = row.at("amd") ? CpuVendor::Amd : CpuVendor::Intel;
   for (Nic& nic : host.nics) nic.pcie.generation = row.at("nic_pcie");
   if (row.contains("half_speed_nic")) {

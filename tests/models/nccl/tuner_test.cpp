@@ -34,44 +34,46 @@ TEST(Tuner, OnSixteenA100Hosts) {
 }
 
 TEST(Tuner, OnH100Hosts) {
-for (const auto& [hosts, nvls_from, ring_from] : {std::tuple(2, 2, 32), {4, 8, 1}, {16, 16, 8}}) {
-const Communicator communicator = communicatorOf(cluster(hosts, h100(8, 8, 400)));
-expectChoice(communicator, Bytes(8), kibibytes(256), "tree/ll");
-expectChoice(communicator, kibibytes(256), mebibytes(nvls_from), "tree/ll128");
-expectChoice(communicator, mebibytes(nvls_from), gibibytes(ring_from), "nvlstree/simple");
-expectChoice(communicator, gibibytes(ring_from), gibibytes(32), "ring/simple");
-}
-EXPECT_NEAR(groupOf(cluster(2, h100(8, 8, 400))).tuner.choose(mebibytes(2)).estimate_us, 75.3, 0.05);
-const Group four = groupOf(cluster(4, h100(8, 8, 400)));
-EXPECT_NEAR(four.tuner.choose(mebibytes(8)).estimate_us, 153.3, 0.05);
-EXPECT_NEAR(four.tuner.choose(gibibytes(1)).estimate_us, 5813.6, 0.05);
-EXPECT_EQ(std::tuple(four.agreement.nvls.routes, four.agreement.nvls.intra, four.agreement.nvls.inter), std::tuple(8, 40'000, 48'000));
+  for (const auto& [hosts, nvls_from, ring_from] : {std::tuple(2, 2, 32), {4, 8, 1}, {16, 16, 8}}) {
+    const Communicator communicator = communicatorOf(cluster(hosts, h100(8, 8, 400)));
+    expectChoice(communicator, Bytes(8), kibibytes(256), "tree/ll");
+    expectChoice(communicator, kibibytes(256), mebibytes(nvls_from), "tree/ll128");
+    expectChoice(communicator, mebibytes(nvls_from), gibibytes(ring_from), "nvlstree/simple");
+    expectChoice(communicator, gibibytes(ring_from), gibibytes(32), "ring/simple");
+  }
+  EXPECT_NEAR(groupOf(cluster(2, h100(8, 8, 400))).tuner.choose(mebibytes(2)).estimate_us, 75.3, 0.05);
+  const Group four = groupOf(cluster(4, h100(8, 8, 400)));
+  EXPECT_NEAR(four.tuner.choose(mebibytes(8)).estimate_us, 153.3, 0.05);
+  EXPECT_NEAR(four.tuner.choose(gibibytes(1)).estimate_us, 5813.6, 0.05);
+  EXPECT_EQ(std::tuple(four.agreement.nvls.routes, four.agreement.nvls.intra, four.agreement.nvls.inter),
+            std::tuple(8, 40'000, 48'000));
 }
 
 // Worked out from each release's graph/tuning.cc, for eight heads of 40 GB/s inside and 48 outside.
 TEST(Tuner, FollowsTheRelease) {
-const auto estimate = [](const std::string& version) {
-Scenario scenario = cluster(4, h100(8, 8, 400), {{"NCCL_ALGO", "NVLSTree"}});
-jobOf(scenario).nccl_version = version;
-return groupOf(scenario).tuner.choose(Bytes(1'000'000'000)).estimate_us;
-};
-EXPECT_NEAR(estimate("2.18.3"), 23 + 6 * 19 + 1e6 / (8 * 48 * 0.7 * 4 / 6), 0.01);
-EXPECT_NEAR(estimate("2.20"), 23 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
-EXPECT_NEAR(estimate("2.27"), 25 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
-EXPECT_NEAR(estimate("2.30"), 25 + 4 * 20.9 + 1e6 / (8 * 45.5 * 32 / 62), 0.01);
+  const auto estimate = [](const std::string& version) {
+    Scenario scenario = cluster(4, h100(8, 8, 400), {{"NCCL_ALGO", "NVLSTree"}});
+    jobOf(scenario).nccl_version = version;
+    return groupOf(scenario).tuner.choose(Bytes(1'000'000'000)).estimate_us;
+  };
+  EXPECT_NEAR(estimate("2.18.3"), 23 + 6 * 19 + 1e6 / (8 * 48 * 0.7 * 4 / 6), 0.01);
+  EXPECT_NEAR(estimate("2.20"), 23 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
+  EXPECT_NEAR(estimate("2.27"), 25 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
+  EXPECT_NEAR(estimate("2.30"), 25 + 4 * 20.9 + 1e6 / (8 * 45.5 * 32 / 62), 0.01);
 }
 
 TEST(Tuner, PrefersPatForSmallBlocksAmongManyHosts) {
-const Communicator communicator = communicatorOf(cluster(64, a100(1, 1, 200), {}, Collective::AllGather));
-EXPECT_EQ(labelOf(communicator.groups[0].tuner.choose(kibibytes(1))), "pat/simple");
-EXPECT_NEAR(communicator.groups[0].tuner.choose(Bytes(18'000)).estimate_us, 8 + 6 * 14 / 3.5 + 64 * 2.8 + 1, 0.01);
-expectChoice(communicator, gibibytes(1), gibibytes(2), "ring/simple");
+  const Communicator communicator = communicatorOf(cluster(64, a100(1, 1, 200), {}, Collective::AllGather));
+  EXPECT_EQ(labelOf(communicator.groups[0].tuner.choose(kibibytes(1))), "pat/simple");
+  EXPECT_NEAR(communicator.groups[0].tuner.choose(Bytes(18'000)).estimate_us, 8 + 6 * 14 / 3.5 + 64 * 2.8 + 1,
+              0.01);
+  expectChoice(communicator, gibibytes(1), gibibytes(2), "ring/simple");
 }
 
 TEST(Tuner, KeepsEightBitFloatsOffLongRings) {
-Scenario scenario = cluster(4, h100(8, 8, 400));
-jobOf(scenario).type = DataType::F8e4m3;
-EXPECT_EQ(groupOf(scenario).tuner.choose(gibibytes(8)).algorithm, Algorithm::Tree);
+  Scenario scenario = cluster(4, h100(8, 8, 400));
+  jobOf(scenario).type = DataType::F8e4m3;
+  EXPECT_EQ(groupOf(scenario).tuner.choose(gibibytes(8)).algorithm, Algorithm::Tree);
 }
 
 bool everChoosesLl128(const Scenario& scenario) {

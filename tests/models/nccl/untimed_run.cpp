@@ -12,7 +12,8 @@ void need(bool holds, const char* claim) {
 
 void add(UntimedRun::Data& sum, const UntimedRun::Data& term) {
   need(sum.size == term.size, "a message has the size that its receiver expects");
-  need(sum.weight == 0 || sum.size == Bytes() || sum.origin == term.origin, "only data from one place is added up");
+  need(sum.weight == 0 || sum.size == Bytes() || sum.origin == term.origin,
+       "only data from one place is added up");
   sum = {term.origin, term.size, sum.weight + term.weight};
 }
 
@@ -24,8 +25,11 @@ std::uint64_t UntimedRun::weightOf(int rank) {
 }
 
 UntimedRun::UntimedRun(const Communicator& communicator, const Operation& operation)
-    : communicator_(communicator), operation_(operation), pipes_(communicator.connections.size()),
-      steps_(operation.workers().size()), stored_(communicator.place_in_group.size()) {
+    : communicator_(communicator),
+      operation_(operation),
+      pipes_(communicator.connections.size()),
+      steps_(operation.workers().size()),
+      stored_(communicator.place_in_group.size()) {
   for (int index = 0; index < std::ssize(steps_); ++index) attach(index);
   for (; !ready_.empty(); ready_.pop_front()) {
     while (takeStep(ready_.front())) continue;
@@ -37,14 +41,17 @@ void UntimedRun::attach(int index) {
   const Worker& worker = operation_.workers()[index];
   for (const int input : worker.inputs) {
     const Connection& connection = communicator_.connections[input];
-    need(!pipes_[input].receiver && connection.to == worker.rank && connection.channel == worker.channel, "an input is the worker's own");
+    need(!pipes_[input].receiver && connection.to == worker.rank && connection.channel == worker.channel,
+         "an input is the worker's own");
     pipes_[input].receiver = index;
   }
   for (const int output : worker.outputs) {
     const Connection& connection = communicator_.connections[output];
-    need(!pipes_[output].sender && connection.from == worker.rank && connection.channel == worker.channel, "an output is the worker's own");
+    need(!pipes_[output].sender && connection.from == worker.rank && connection.channel == worker.channel,
+         "an output is the worker's own");
     pipes_[output].sender = index;
-    if (connection.network && connection.network->reduction) reductions_[*connection.network->reduction].push_back(output);
+    if (connection.network && connection.network->reduction)
+      reductions_[*connection.network->reduction].push_back(output);
   }
   if (operation_.algorithm() == Algorithm::Peers) blocks_[{worker.rank, worker.channel}].push_back(index);
   ready_.push_back(index);
@@ -53,7 +60,8 @@ void UntimedRun::attach(int index) {
 UntimedRun::Data UntimedRun::resultAt(int rank, Bytes offset, Bytes most) const {
   const auto& stored = stored_[rank];
   const auto next = stored.lower_bound(offset);
-  if (next != stored.begin()) need(std::prev(next)->first + std::prev(next)->second.size <= offset, "ranges do not overlap");
+  if (next != stored.begin())
+    need(std::prev(next)->first + std::prev(next)->second.size <= offset, "ranges do not overlap");
   if (next != stored.end() && next->first == offset) return next->second;
   return {offset, next == stored.end() ? most : std::min(most, next->first - offset), weightOf(rank)};
 }
@@ -70,7 +78,8 @@ bool UntimedRun::mayStep(int index, const Step& step) {
   if (worker.batch == 0) return true;
   const std::vector<int>& block = blocks_[{worker.rank, worker.channel}];
   return std::none_of(block.begin(), block.end(), [&](int other) {
-    return operation_.workers()[other].batch < worker.batch && steps_[other] < operation_.workers()[other].steps;
+    return operation_.workers()[other].batch < worker.batch &&
+           steps_[other] < operation_.workers()[other].steps;
   });
 }
 
@@ -79,7 +88,8 @@ UntimedRun::Message UntimedRun::piecesOf(const Step& step) const {
   if (step.piece == Bytes()) return {{step.offset, step.payload}};
   Message pieces;
   for (Bytes done, at = step.offset; done < step.payload; done += step.piece, at += step.stride)
-    pieces.push_back({Bytes(at.count() % operation_.size().count()), std::min(step.piece, step.payload - done)});
+    pieces.push_back(
+        {Bytes(at.count() % operation_.size().count()), std::min(step.piece, step.payload - done)});
   return pieces;
 }
 
@@ -95,8 +105,10 @@ bool UntimedRun::takeStep(int index) {
   for (std::size_t i = 0; step.receives && i < worker.inputs.size(); ++i) {
     if (!step.uses(i)) continue;
     Pipe& pipe = pipes_[worker.inputs[i]];
-    need(pipe.messages.front().size() == (step.deals ? 1 : data.size()), "a message has the pieces that its receiver expects");
-    for (std::size_t piece = 0; piece < pipe.messages.front().size(); ++piece) add(data[step.deals ? i : piece], pipe.messages.front()[piece]);
+    need(pipe.messages.front().size() == (step.deals ? 1 : data.size()),
+         "a message has the pieces that its receiver expects");
+    for (std::size_t piece = 0; piece < pipe.messages.front().size(); ++piece)
+      add(data[step.deals ? i : piece], pipe.messages.front()[piece]);
     pipe.messages.erase(pipe.messages.begin());
     delivered_ += step.sizeOn(i);
     ready_.push_back(pipe.sender.value());
@@ -106,7 +118,9 @@ bool UntimedRun::takeStep(int index) {
     if (size == Bytes()) continue;
     // Sends read a buffer of their own.
     const bool untouched = operation_.algorithm() == Algorithm::Peers;
-    if (step.loads) add(data[piece], untouched ? Data{offset, size, weightOf(worker.rank)} : resultAt(worker.rank, offset, size));
+    if (step.loads)
+      add(data[piece],
+          untouched ? Data{offset, size, weightOf(worker.rank)} : resultAt(worker.rank, offset, size));
     if (step.stores) stored_[worker.rank][offset] = data[piece];
   }
   for (std::size_t i = 0; step.sends && i < worker.outputs.size(); ++i) {
@@ -129,7 +143,9 @@ void UntimedRun::send(int connection, const Message& message) {
   if (!path || !path->reduction) return deliver(connection, message);
   pipes_[connection].unsummed.push_back(message);
   const std::vector<int>& members = reductions_[*path->reduction];
-  if (std::any_of(members.begin(), members.end(), [&](int member) { return pipes_[member].unsummed.empty(); })) return;
+  if (std::any_of(members.begin(), members.end(),
+                  [&](int member) { return pipes_[member].unsummed.empty(); }))
+    return;
   Data sum{{}, pipes_[connection].unsummed.front().front().size};
   for (const int member : members) {
     add(sum, pipes_[member].unsummed.front().front());
@@ -145,7 +161,8 @@ void UntimedRun::checkFinished() const {
     for (const Worker::Connections* side : {&worker.inputs, &worker.outputs}) {
       for (std::size_t i = 0; i < side->size(); ++i) {
         const Pipe& pipe = pipes_[(*side)[i]];
-        need(pipe.messages.empty() && pipe.count == operation_.messageCount(worker, i), "each message is counted, and received");
+        need(pipe.messages.empty() && pipe.count == operation_.messageCount(worker, i),
+             "each message is counted, and received");
       }
     }
   }

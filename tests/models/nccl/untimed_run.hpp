@@ -8,11 +8,12 @@
 
 namespace fabsim::nccl {
 
-// Runs an operation's workers without a clock, and follows the data: a step needs a message on each input and a
-// free slot on each output. Throws std::logic_error if the workers disagree or do not finish.
+// Runs an operation's workers without a clock, and follows the data: a step needs a message on each input and
+// a free slot on each output. Throws std::logic_error if the workers disagree or do not finish.
 class UntimedRun {
  public:
-  // Some bytes of a buffer. Each rank's own data has a random weight, so a sum shows whose it holds and how often.
+  // Some bytes of a buffer. Each rank's own data has a random weight, so a sum shows whose it holds and how
+  // often.
   struct Data {
     Bytes origin, size;
     std::uint64_t weight = 0;

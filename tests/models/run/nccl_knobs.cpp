@@ -6,8 +6,9 @@ namespace {
 const std::string kRing =
     "hosts: {count: 2, gpu: A100, gpus: 4}\nfabric: {speed: 100G}\n"
     "jobs: [{collective: all_reduce, sizes: {from: 1K, to: 1M, factor: 32}, iterations: 1}]";
-const std::string kNvls = "hosts: {count: 1, gpus: 2}\nfabric: {speed: 100G}\n"
-"jobs: [{collective: all_reduce, sizes: 1M, iterations: 1, env: {NCCL_ALGO: NVLS}}]";
+const std::string kNvls =
+    "hosts: {count: 1, gpus: 2}\nfabric: {speed: 100G}\n"
+    "jobs: [{collective: all_reduce, sizes: 1M, iterations: 1, env: {NCCL_ALGO: NVLS}}]";
 const std::string kShared =
     "hosts: {count: 3, gpus: 1}\nfabric: {speed: 100G}\n"
     "jobs: [{flows: [{from: 1, to: 0, size: 2M}]}, {collective: all_reduce, hosts: [0, 2], sizes: 64K},\n"
@@ -52,23 +53,22 @@ const std::vector<Knob> kKnobs{
     {kRing, "jobs.0.sizes.to=32K"},
     {kRing, "jobs.0.sizes.factor=16"},
     {kShared, "jobs.1.start=100us"},
-{kRing, "jobs.0.type=double", {"jobs.0.sizes=[1004]"}},
-{kRing, "jobs.0.root=5", {"jobs.0.collective=broadcast"}},
-{kRing, "jobs.0.split=MOD 2"},
-{kRing, "jobs.0.gpus_per_process=2", {"jobs.0.split=MOD 2"}},
-{kRing, "jobs.0.nccl_version=2.19", {kSimple}},
-{kRing, "hosts.interconnect=pcie"},
-{kRing, "hosts.nvlink_mesh=[[0, 1, 0, 1], [1, 0, 1, 0], [0, 1, 0, 1], [1, 0, 1, 0]]", {"hosts.interconnect=nvlink"}},
-{kRing, "hosts.gpu.peer_GBps=1", {"jobs.0.collective=sendrecv"}},
-{kNvls, "hosts.gpu.nvls_efficiency=0.1"},
-{kNvls, "hosts.gpu.nvls_hop=1us"},
+    {kRing, "jobs.0.type=double", {"jobs.0.sizes=[1004]"}},
+    {kRing, "jobs.0.root=5", {"jobs.0.collective=broadcast"}},
+    {kRing, "jobs.0.split=MOD 2"},
+    {kRing, "jobs.0.gpus_per_process=2", {"jobs.0.split=MOD 2"}},
+    {kRing, "jobs.0.nccl_version=2.19", {kSimple}},
+    {kRing, "hosts.interconnect=pcie"},
+    {kRing,
+     "hosts.nvlink_mesh=[[0, 1, 0, 1], [1, 0, 1, 0], [0, 1, 0, 1], [1, 0, 1, 0]]",
+     {"hosts.interconnect=nvlink"}},
+    {kRing, "hosts.gpu.peer_GBps=1", {"jobs.0.collective=sendrecv"}},
+    {kNvls, "hosts.gpu.nvls_efficiency=0.1"},
+    {kNvls, "hosts.gpu.nvls_hop=1us"},
 };
 
 }  // namespace
 
-Knobs ncclKnobs() {
-  return {kKnobs,
-          {"jobs.N.name", "jobs.N.warmups", "hosts.topology_xml"}};
-}
+Knobs ncclKnobs() { return {kKnobs, {"jobs.N.name", "jobs.N.warmups", "hosts.topology_xml"}}; }
 
 }  // namespace fabsim::testing

@@ -225,9 +225,8 @@ RC_GTEST_PROP(Properties, ACollectiveEndsAndSendsItsSchedule, ()) {
         const nccl::Step step = operation.step(worker, i);
         if (!step.sends) continue;
         const Bytes size = nccl::wireBytes(operation.protocol(), step.payload);
-const bool extra_write = scenario.fabric.type == FabricType::InfiniBand && size > kibibytes(8);
-hops += (packetsOf(size, scenario) + (extra_write ? 1 : 0)) *
-                linksBetween(cluster, from, to);
+        const bool extra_write = scenario.fabric.type == FabricType::InfiniBand && size > kibibytes(8);
+        hops += (packetsOf(size, scenario) + (extra_write ? 1 : 0)) * linksBetween(cluster, from, to);
       }
     }
   }
