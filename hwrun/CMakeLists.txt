@@ -1,0 +1,48 @@
+# What needs neither hardware nor its libraries, so that every build tests it.
+add_library(fabsim_hwrun STATIC
+  gpu/pattern.cpp probe/hosts_section.cpp probe/oddities.cpp probe/sysfs.cpp protocol.cpp run/differences.cpp
+  run/placement.cpp system/files.cpp system/process.cpp)
+fabsim_expose(fabsim_hwrun hwrun)
+target_link_libraries(fabsim_hwrun PUBLIC fabsim_scenarios)
+# Only the workers' loops are timed, and they wait for hardware.
+target_compile_options(fabsim_hwrun PUBLIC $<$<CONFIG:Release>:-O1>)
+
+if(NOT FABSIM_HWRUN)
+  message(STATUS "Left out: hwrun (FABSIM_HWRUN is off)")
+  return()
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+find_library(VERBS_LIBRARY ibverbs)
+find_library(MNL_LIBRARY mnl)
+if(NOT MPI_FOUND OR NOT VERBS_LIBRARY OR NOT MNL_LIBRARY)
+  message(STATUS "Left out: hwrun, which needs MPI, rdma-core's libibverbs and libmnl")
+  return()
+endif()
+
+add_library(fabsim_hwrun_verbs STATIC probe/drivers.cpp verbs/device.cpp verbs/flows_worker.cpp)
+target_link_libraries(fabsim_hwrun_verbs PUBLIC fabsim_hwrun "${VERBS_LIBRARY}" "${MNL_LIBRARY}")
+
+add_executable(hwrun
+  main.cpp probe_command.cpp run_command.cpp run/collective_crew.cpp run/collective_sweep.cpp run/crew.cpp
+  run/flows.cpp run/session.cpp system/world.cpp)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise
+target_compile_definitions(hwrun PRIVATE FABSIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hwrun PRIVATE fabsim_hwrun_verbs CLI11::CLI11 MPI::MPI_CXX)
+
+# It has no kernels of its own, so the host's compiler is enough.
+find_package(CUDAToolkit QUIET)
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS "$ENV{NCCL_HOME}/include" ${CUDAToolkit_INCLUDE_DIRS})
+find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS "$ENV{NCCL_HOME}/lib" "${CUDAToolkit_LIBRARY_DIR}")
+if(NOT TARGET CUDA::cudart_static OR NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
+  message(STATUS "Left out: hwrun's collectives, which need CUDA and NCCL (set CUDAToolkit_ROOT and NCCL_HOME)")
+  return()
+endif()
+
+add_executable(hwrun-gpu gpu/communicator.cpp gpu/main.cpp gpu/profiler.cpp)
+target_include_directories(hwrun-gpu SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}")
+target_link_libraries(hwrun-gpu PRIVATE fabsim_hwrun_verbs CUDA::cudart_static "${NCCL_LIBRARY}")
+# NCCL looks its profiler up in the program.
+target_link_options(hwrun-gpu PRIVATE LINKER:--export-dynamic-symbol=ncclProfiler_v4)
+add_dependencies(hwrun hwrun-gpu)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hwrun/run/session.hpp"
+#include "scenarios/job_flags.hpp"
+
+// Every rank calls these with the same options. They throw InputError and Failure.
+namespace fabsim::hwrun {
+
+struct ProbeOptions {
+  std::string root;  // empty for this machine
+  std::string json, hosts_file, udev_folder;
+  std::string nic_prefix = "rdma";
+};
+
+void probe(World& world, const ProbeOptions& options);
+
+// The machines of all ranks, in the order of their first rank.
+struct Census {
+  std::vector<Seat> seats;
+  bool leads = false;                  // this rank is the first on its machine
+  inventory::Host own;                 // complete if it leads
+  std::vector<inventory::Host> hosts;  // on the root
+};
+
+Census takeCensus(World& world, const std::string& root = "");
+
+struct RunOptions {
+  std::string file;
+  std::vector<std::string> settings;
+  JobFlags flags;
+  std::vector<std::string> variants;  // each "NCCL_A=1 NCCL_B=2"
+  std::string json, trace, note;
+  bool shared = false;
+  Method method;
+
+  bool verbs = false;  // flows only, and then a sweep
+  int sweep_iterations = 1000;
+};
+
+void run(World& world, const RunOptions& options, Log& log);
+
+}  // namespace fabsim::hwrun

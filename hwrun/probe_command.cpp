@@ -1,0 +1,148 @@
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hwrun/commands.hpp"
+#include "hwrun/probe/drivers.hpp"
+#include "hwrun/probe/hosts_section.hpp"
+#include "hwrun/probe/oddities.hpp"
+#include "hwrun/probe/sysfs.hpp"
+#include "hwrun/probe/wording.hpp"
+#include "hwrun/system/files.hpp"
+
+namespace fabsim::hwrun {
+namespace {
+
+// "  mlx5_0: 15b3:1021, NUMA 0", without what is unknown.
+std::string line(const std::string& head, const std::vector<std::pair<const char*, std::string>>& facts) {
+  std::string text;
+  for (const auto& [label, value] : facts) {
+    if (!value.empty()) text.append(text.empty() ? ": " : ", ").append(label).append(value);
+  }
+  return text.empty() ? "" : head + input::oneLine(text) + '\n';
+}
+
+std::string describe(const inventory::PciDevice& pci) {
+  std::string text = line("", {{"", pci.address},
+                               {"", pci.id},
+                               {"", textOf(pci.link)},
+                               {"NUMA ", textOf(pci.numa)},
+                               {"switch ", pci.bridge}});
+  return text.substr(2, text.size() - 3);
+}
+
+std::string describe(const inventory::Port& port) {
+  const inventory::Qos& qos = port.qos;
+  std::string text = line(fmt::format("    port {}", port.number),
+                          {{"", port.state},
+                           {"", port.link_layer},
+                           {"", speedText(port.gbps)},
+                           {"active MTU ", textOf(port.active_mtu)},
+                           {"", port.interface},
+                           {"MTU ", textOf(port.mtu)},
+                           {"cable ", port.module_metres ? fmt::format("{:g} m", *port.module_metres) : ""}});
+  if (port.bond)
+    text += line("      bond",
+                 {{"", port.bond->mode}, {"", port.bond->policy}, {"", textOf(port.bond->members)}});
+  text += line("      QoS", {{"PFC ", textOf(qos.pfc)},
+                             {"trust ", qos.trust},
+                             {"forced class ", textOf(port.traffic_class)},
+                             {"cable_len ", textOf(qos.cable_len)},
+                             {"prio2buffer ", textIfAny(qos.prio2buffer)},
+                             {"buffer_size ", textIfAny(qos.buffer_size)}});
+  for (const inventory::Gid& gid : port.gids)
+    text +=
+        line(fmt::format("      GID {}", gid.index), {{"", gid.gid}, {"", gid.type}, {"", gid.interface}});
+  return text;
+}
+
+std::string describe(const inventory::Host& host) {
+  std::string text = line(input::oneLine(host.name), {{"Linux ", host.kernel},
+                                                      {"", host.cpu},
+                                                      {"GPU driver ", host.gpu_driver},
+                                                      {"GPUDirect ", host.gpudirect}});
+  if (host.gpus.empty()) text += "  no GPU\n";
+  for (std::size_t i = 0; i < host.gpus.size(); ++i) {
+    const inventory::Gpu& gpu = host.gpus[i];
+    text += line(fmt::format("  GPU {}", i),
+                 {{"", gpu.model}, {"", describe(gpu.pci)}, {"MiB in use ", textOf(gpu.used_mebibytes)}});
+  }
+  if (host.nics.empty()) text += "  no RDMA device\n";
+  for (const inventory::Nic& nic : host.nics) {
+    text += line("  " + input::oneLine(nic.name), {{"", nic.pci ? describe(*nic.pci) : "not a PCI device"},
+                                                   {"", nic.board},
+                                                   {"firmware ", nic.firmware}});
+    for (const inventory::Port& port : nic.ports) text += describe(port);
+  }
+  return text;
+}
+
+// A cluster's hosts are much alike, and the findings say where they are not.
+std::string describe(const inventory::Cluster& cluster) {
+  std::string text = describe(cluster.hosts.front());
+  std::vector<std::string> others;
+  for (std::size_t i = 1; i < cluster.hosts.size(); ++i)
+    others.push_back(input::oneLine(cluster.hosts[i].name));
+  if (!others.empty()) text += fmt::format("Also read: {}. --json has them in full.\n", someOf(others));
+  if (!others.empty() && cluster.findings.empty()) text += "No host differs from the others.\n";
+  return text + linesOf(cluster.findings);
+}
+
+std::string rulesFileOf(const std::string& folder, std::string host) {
+  std::replace_if(
+      host.begin(), host.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; },
+      '_');
+  return fmt::format("{}/{}.rules", folder, host);
+}
+
+int usableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+}  // namespace
+
+Census takeCensus(World& world, const std::string& root) {
+  Census census;
+  std::string name = readSmallFile(root + "/proc/sys/kernel/hostname");
+  if (name.empty()) throw InputError(input::oneLine(root) + "/proc/sys/kernel/hostname: cannot be read");
+  for (const std::string& seat : world.gather(encode(Seat{name, usableCores()})))
+    census.seats.push_back(decode<Seat>(seat));
+  census.seats = decode<std::vector<Seat>>(world.broadcast(encode(census.seats)));
+  std::vector<std::string> machines;
+  for (const Seat& seat : census.seats) machines.push_back(seat.machine);
+  census.leads = std::find(machines.begin(), machines.end(), name) - machines.begin() == world.rank();
+  world.nameMachines(std::move(machines));
+
+  if (census.leads) census.own = readSysfs(root);
+  if (census.leads && root.empty()) askDrivers(census.own);
+  for (const std::string& json :
+       world.gather(census.leads ? toJson(inventory::Cluster{{census.own}, {}}) : "")) {
+    if (!json.empty())
+      census.hosts.push_back(inventory::parseCluster(json, "another rank's inventory").hosts.at(0));
+  }
+  return census;
+}
+
+void probe(World& world, const ProbeOptions& options) {
+  if (world.root()) checkTargets({options.json, options.hosts_file});
+  inventory::Cluster cluster{takeCensus(world, options.root).hosts, {}};
+  if (!world.root()) return;
+  cluster.findings = findOddities(cluster.hosts);
+
+  // Nothing is written unless all can be.
+  std::vector<std::pair<std::string, std::string>> files;
+  if (!options.json.empty()) files.emplace_back(options.json, toJson(cluster));
+  if (!options.hosts_file.empty()) files.emplace_back(options.hosts_file, hostsSection(cluster.hosts));
+  if (!options.udev_folder.empty()) {
+    for (const inventory::Host& host : cluster.hosts)
+      files.emplace_back(rulesFileOf(options.udev_folder, host.name), udevRules(host, options.nic_prefix));
+    if (mkdir(options.udev_folder.c_str(), 0777) != 0 && errno != EEXIST)
+      throw InputError(input::oneLine(options.udev_folder) + ": cannot create: " + describeError());
+  }
+  const std::string text = describe(cluster);
+  std::fputs(text.c_str(), options.json == "-" || options.hosts_file == "-" ? stderr : stdout);
+  for (const auto& [file, contents] : files) replaceFile(file, contents);
+}
+
+}  // namespace fabsim::hwrun

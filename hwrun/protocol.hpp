@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+#include "hwrun/system/encoding.hpp"
+#include "hwrun/system/process.hpp"
+#include "scenarios/job.hpp"
+
+// A rank touches no hardware itself. It starts a worker process for each of its GPUs in each job, and one for
+// its flows, and leads them through these steps. So each job has its own NCCL_ variables, each run has fresh
+// processes, and a worker that hangs in a driver leaves its rank able to say so.
+namespace fabsim::hwrun {
+
+// A worker's only argument.
+inline constexpr const char* kCollectiveRole = "collective-worker";
+inline constexpr const char* kFlowsRole = "flows-worker";
+
+enum class Step : char {
+  Open,     // CollectivePart -> GpuReport, or FlowsPart -> an Address for each end
+  Join,     // the group's id -> Environment, or each end's peer's Address -> nothing
+  WarmUp,   // Operation -> nothing
+  Arm,      // Operation -> nothing; the worker then spins, so that it starts without delay
+  Go,       // -> microseconds: of an operation, or of each flow sent. A background worker does not answer
+  Stop,     // background only -> how many operations it has queued
+  Drain,    // background only: the most that any has queued -> Progress
+  Check,    // Operation -> wrong elements
+  Collect,  // -> Observation, of the last Check
+  Sweep,    // Sweep -> measured::Writes, from the worker that sends the first flow
+  Quit
+};
+
+// The first byte of an answer. An error's text follows it.
+enum class Answer : char { Done, Error };
+
+struct CollectivePart {
+  Collective collective = Collective::AllReduce;
+  DataType type = DataType::Float;
+  int gpu = 0;
+  bool shares_gpu = false;
+  int rank = 0, ranks = 0, root = 0;  // within its group
+  std::int64_t largest_bytes = 0;
+  bool background = false;
+  double start_us = 0;
+};
+
+struct GpuReport {
+  std::string address, model, nccl_version, cuda_runtime, cuda_driver;
+  std::string group_id;  // from rank 0 of each group
+
+  static auto members(auto& self) {
+    return std::tie(self.address, self.model, self.nccl_version, self.cuda_runtime, self.cuda_driver,
+                    self.group_id);
+  }
+};
+
+struct Operation {
+  std::int64_t count = 0;  // NCCL's argument
+  int iterations = 1;
+  bool in_place = false;
+  bool compares = false;  // Check: whether to look at the result
+  bool traces = false;    // Check: whether to record messages
+};
+
+struct Progress {
+  std::int64_t finished = 0;
+  double total_us = 0;
+};
+
+// `repeats` messages of one size in a row. With PXN, `from` is not the rank that saw them.
+struct Burst {
+  int from = 0, to = 0, channel = 0;
+  std::int64_t bytes = 0, repeats = 0;
+};
+
+struct Observation {
+  bool watched = false;  // NCCL has loaded the profiler
+  std::string algorithm, protocol;
+  int channels = 0;
+  std::vector<Burst> bursts;
+
+  static auto members(auto& self) {
+    return std::tie(self.watched, self.algorithm, self.protocol, self.channels, self.bursts);
+  }
+};
+
+struct FlowEnd {
+  std::string nic;
+  std::string label;  // for messages
+  bool sends = false;
+  Flow flow;
+
+  static auto members(auto& self) { return std::tie(self.nic, self.label, self.sends, self.flow); }
+};
+
+struct FlowsPart {
+  std::vector<FlowEnd> ends;
+  bool background = false;
+
+  static auto members(auto& self) { return std::tie(self.ends, self.background); }
+};
+
+// What one end of a flow must know of the other.
+struct Address {
+  struct Port {
+    std::array<std::uint8_t, 16> gid{};
+    std::uint16_t lid = 0;
+    int mtu = 0;  // verbs' code for it
+    bool ethernet = false;
+  };
+
+  Port port;
+  std::uint64_t memory = 0;
+  std::uint32_t key = 0;
+  std::vector<std::uint32_t> queue_pairs;
+
+  static auto members(auto& self) { return std::tie(self.port, self.memory, self.key, self.queue_pairs); }
+};
+
+// The longest single RDMA write, and so the size of each NIC's two buffers.
+inline constexpr std::int64_t kLongestWrite = 8 << 20;
+
+struct Sweep {
+  std::int64_t bytes = 0;
+  int iterations = 0;
+};
+
+// Answers a step, or returns nothing if no answer is due. It may poll the channel to see the next one coming.
+using Handler = std::function<std::optional<std::string>(Step, std::string_view request, const Channel&)>;
+
+// A worker's life. Returns its exit code.
+int serve(const Handler& handle);
+
+}  // namespace fabsim::hwrun

@@ -1,0 +1,157 @@
+#include "hwrun/run/placement.hpp"
+
+#include <set>
+
+#include "hwrun/probe/wording.hpp"
+
+namespace fabsim::hwrun {
+namespace {
+
+std::string shortName(const std::string& name) { return input::lowered(name.substr(0, name.find('.'))); }
+
+std::set<int> hostsOf(const FlowsJob& job) {
+  std::set<int> hosts;
+  for (const Flow& flow : job.flows) hosts.insert({flow.from.host, flow.to.host});
+  return hosts;
+}
+
+}  // namespace
+
+Placement::Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared)
+    : seats_(seats), shared_(shared), sites_(scenario.hosts.size()) {
+  std::set<int> used;
+  for (const Job& job : scenario.jobs) {
+    const auto* collective = std::get_if<CollectiveJob>(&job.work);
+    if (collective == nullptr) {
+      used.merge(hostsOf(std::get<FlowsJob>(job.work)));
+      continue;
+    }
+    if (shared && collective->gpus > 1)
+      scenario.source.refuse(job.key + ".gpus", "--share-gpu makes each rank a host, so this must be 1");
+    for (const int host : collective->hosts) {
+      used.insert(host);
+      sites_[host].gpus = std::max(sites_[host].gpus, collective->gpus);
+      sites_[host].processes =
+          std::max(sites_[host].processes, collective->gpus / collective->gpus_per_process);
+    }
+  }
+  used_.assign(used.begin(), used.end());
+  if (shared) {
+    share(scenario);
+  } else {
+    matchMachines(scenario);
+    checkRankCounts();
+  }
+  checkCores(scenario);
+}
+
+void Placement::share(const Scenario& scenario) {
+  const bool all = seats_.size() == scenario.hosts.size();
+  if (seats_.size() != 1 && seats_.size() != used_.size() && !all) {
+    throw InputError(fmt::format(
+        "the jobs use {} hosts, and with shared hardware each is one rank, but there are {} ranks",
+        used_.size(), seats_.size()));
+  }
+  for (int i = 0; i < std::ssize(used_); ++i)
+    sites_[used_[i]].ranks = {seats_.size() == 1 ? 0 : all ? used_[i] : i};
+}
+
+void Placement::matchMachines(const Scenario& scenario) {
+  std::vector<std::string> machines;  // by their first rank
+  std::map<std::string, std::vector<int>> ranks;
+  std::map<std::string, std::string> by_short_name;
+  for (int rank = 0; rank < std::ssize(seats_); ++rank) {
+    const std::string& machine = seats_[rank].machine;
+    if (!ranks.contains(machine)) machines.push_back(machine);
+    ranks[machine].push_back(rank);
+    by_short_name[shortName(machine)] = machine;
+  }
+  const bool all = machines.size() == scenario.hosts.size();
+  if (!all && machines.size() != used_.size()) {
+    throw InputError(fmt::format("the jobs use {} hosts, but the ranks are on {} ({}); {}", used_.size(),
+                                 machines.size(), someOf(machines),
+                                 machines.size() == 1
+                                     ? "use mpirun or srun, or --share-gpu to play all hosts on one"
+                                     : "change the launcher's hosts or the jobs'"));
+  }
+  std::set<std::string> named;
+  for (const int host : used_) {
+    if (const auto match = by_short_name.find(shortName(scenario.hosts[host].name));
+        match != by_short_name.end())
+      named.insert(match->second);
+  }
+  const bool by_name = named.size() == used_.size();
+  for (int i = 0; i < std::ssize(used_); ++i) {
+    const int host = used_[i];
+    sites_[host].ranks =
+        ranks[by_name ? by_short_name[shortName(scenario.hosts[host].name)] : machines[all ? host : i]];
+  }
+  if (const std::string& first = scenario.hosts[used_.front()].name;
+      !by_name && first != fmt::format("host{}", used_.front())) {
+    findings_.push_back({"hosts-in-rank-order", Severity::Warning, "hosts.names",
+                         fmt::format("Not all of the scenario's host names were found, so machines play them "
+                                     "in rank order: {} is {}.",
+                                     first, machineOf(used_.front())),
+                         ""});
+  }
+}
+
+// Launchers like to start as many ranks everywhere, so a host that needs fewer may have as many as the rest.
+void Placement::checkRankCounts() {
+  if (seats_.size() == 1) return;
+  int most = 0;
+  for (const Site& site : sites_) most = std::max(most, site.processes);
+  std::vector<std::string> wrong;
+  std::map<std::size_t, std::vector<std::string>> by_count;
+  for (const int host : used_) {
+    const Site& site = sites_[host];
+    const auto count = std::ssize(site.ranks);
+    by_count[count].push_back(machineOf(host));
+    if (site.processes > 0 && count != site.processes && count != most)
+      wrong.push_back(fmt::format("{} has {} and needs {}", machineOf(host), count, site.processes));
+  }
+  if (!wrong.empty())
+    throw InputError("the number of ranks is wrong, at one a GPU or as -g says: " + someOf(wrong));
+  if (by_count.size() == 1) return;
+  std::string message = "Hosts have different numbers of ranks:";
+  for (const auto& [count, machines] : by_count)
+    message += fmt::format(" {} on {};", count, someOf(machines));
+  message.back() = '.';
+  findings_.push_back({"uneven-ranks", Severity::Warning, "hosts", message, ""});
+}
+
+// NCCL spins in two threads for each GPU, and flows in one.
+void Placement::checkCores(const Scenario& scenario) {
+  std::vector<int> threads(seats_.size());
+  for (const Job& job : scenario.jobs) {
+    if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
+      for (const int host : collective->hosts) {
+        for (int gpu = 0; gpu < collective->gpus; ++gpu) threads[rankOf(host, gpu)] += 2;
+      }
+    } else {
+      for (const int host : hostsOf(std::get<FlowsJob>(job.work))) ++threads[rankOf(host)];
+    }
+  }
+  for (std::size_t rank = 0; rank < seats_.size(); ++rank) {
+    if (threads[rank] <= seats_[rank].cores) continue;
+    findings_.push_back(
+        {"few-cores", Severity::Warning, "jobs",
+         fmt::format("Rank {} on {} has {} busy threads on {} cores, which makes times too long.", rank,
+                     seats_[rank].machine, threads[rank], seats_[rank].cores),
+         "Give mpirun --bind-to none, or srun more --cpus-per-task."});
+    return;
+  }
+}
+
+int Placement::rankOf(int host, int gpu) const {
+  const Site& site = sites_.at(host);
+  return site.ranks.at(site.ranks.size() == 1 || gpu == 0 ? 0 : gpu * site.processes / site.gpus);
+}
+
+int Placement::placeOnMachine(int host) const {
+  return static_cast<int>(std::count_if(used_.begin(), used_.end(), [&](int other) {
+    return other < host && machineOf(other) == machineOf(host);
+  }));
+}
+
+}  // namespace fabsim::hwrun

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim::hwrun {
+
+// Where the launcher put a rank.
+struct Seat {
+  std::string machine;
+  int cores = 0;  // that it may use
+
+  static auto members(auto& self) { return std::tie(self.machine, self.cores); }
+};
+
+// Which machine plays each of the scenario's hosts, and which rank leads each GPU.
+class Placement {
+ public:
+  // With `shared`, each rank is a host, or a lone rank all of them.
+  // Throws InputError if the ranks do not fit the jobs.
+  Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared);
+
+  bool shared() const { return shared_; }
+  const std::vector<int>& usedHosts() const { return used_; }
+  const std::string& machineOf(int host) const { return seats_[rankOf(host)].machine; }
+  int rankOf(int host, int gpu = 0) const;
+
+  // With shared hardware: how many hosts before this one are on its machine.
+  int placeOnMachine(int host) const;
+  bool onOneMachine() const { return placeOnMachine(used_.back()) + 1 == std::ssize(used_); }
+
+  // What is allowed but could distort a measurement.
+  const std::vector<Finding>& findings() const { return findings_; }
+
+ private:
+  struct Site {
+    std::vector<int> ranks;
+    int gpus = 0;
+    int processes = 0;  // that nccl-tests would be given for them
+  };
+
+  void share(const Scenario& scenario);
+  void matchMachines(const Scenario& scenario);
+  void checkRankCounts();
+  void checkCores(const Scenario& scenario);
+
+  std::vector<Seat> seats_;
+  bool shared_;
+  std::vector<Site> sites_;  // by host
+  std::vector<int> used_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace fabsim::hwrun

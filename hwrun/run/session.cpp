@@ -1,0 +1,98 @@
+#include "hwrun/run/session.hpp"
+
+#include "hwrun/probe/wording.hpp"
+#include "hwrun/system/files.hpp"
+#include "scenarios/nccl_tests.hpp"
+
+namespace fabsim::hwrun {
+
+void Log::print(const std::string& text) const {
+  if (!root_) return;
+  std::FILE* stream = measurement_file_ == "-" || trace_file_ == "-" ? stderr : stdout;
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+void Log::print(const std::vector<measured::Background>& background) const {
+  for (const measured::Background& job : background) {
+    print(fmt::format("# Background {}: {} finished{}\n", input::oneLine(job.name), job.finished,
+                      job.time_us ? fmt::format(", in {:.1f} us each", *job.time_us) : ""));
+  }
+}
+
+void Log::note(const std::vector<Finding>& findings) {
+  std::vector<Finding>& known = measurement.findings;
+  for (const Finding& finding : findings) {
+    if (std::find(known.begin(), known.end(), finding) != known.end()) continue;
+    known.push_back(finding);
+    print(linesOf({finding}));
+  }
+}
+
+void Log::save(bool last) const {
+  const auto due = [&](const std::string& file) {
+    return root_ && !file.empty() && (last || (file != "-" && !isSpecial(file)));
+  };
+  if (due(measurement_file_)) replaceFile(measurement_file_, toJson(measurement));
+  if (due(trace_file_) && !trace.operations.empty()) replaceFile(trace_file_, toJson(trace));
+}
+
+std::string spreadOf(const measured::Timing& timing) {
+  if (!timing.deviation_us || timing.time_us == 0) return "";
+  return fmt::format("{:.1f}%", 100 * (timing.max_us - timing.min_us) / timing.time_us);
+}
+
+Background::Background(Session& session) : world_(session.world) {
+  for (std::size_t i = 1; i < session.scenario.jobs.size(); ++i) {
+    const Job& job = session.scenario.jobs[i];
+    if (const auto* work = std::get_if<CollectiveJob>(&job.work)) {
+      const auto ranks = static_cast<int>(groupsOf(*work).front().size());
+      entries_.push_back({&job, startCollective(session, job, true),
+                          Operation{callOf(work->collective, work->type, work->sizes.front(), ranks).count}});
+    } else {
+      entries_.push_back({&job, startFlows(session, job.name, std::get<FlowsJob>(job.work), true), {}});
+    }
+  }
+}
+
+std::vector<std::string> Background::time(Crew& crew, const Operation& operation) {
+  for (Entry& entry : entries_) entry.crew.ask(Step::Arm, encode(entry.operation));
+  // Nothing sleeps from the untimed operation to the start. Waking NCCL's threads would show in small sizes.
+  crew.tell(Step::Arm, encode(operation));
+  crew.awaitOwn(false);
+  world_.startingLine();
+  for (Entry& entry : entries_) entry.crew.tell(Step::Go);
+  std::vector<std::string> times = crew.ask(Step::Go);
+
+  // A collective can only end once all its ranks have queued as many operations.
+  for (Entry& entry : entries_) entry.crew.tell(Step::Stop);
+  for (Entry& entry : entries_) {
+    std::int64_t most = 0;
+    for (const std::string& answer : entry.crew.collect())
+      most = std::max(most, decode<std::int64_t>(answer));
+    for (const std::string& answer : entry.crew.ask(Step::Drain, world_.broadcast(encode(most)))) {
+      entry.progress.finished += decode<Progress>(answer).finished;
+      entry.progress.total_us += decode<Progress>(answer).total_us;
+    }
+  }
+  return times;
+}
+
+std::vector<measured::Background> Background::takeProgress() {
+  std::vector<measured::Background> all;
+  for (Entry& entry : entries_) {
+    const auto [finished, total_us] = std::exchange(entry.progress, {});
+    // Each rank of a collective counts every operation.
+    const auto counters =
+        std::holds_alternative<CollectiveJob>(entry.job->work) ? std::ssize(entry.crew.members()) : 1;
+    all.push_back({entry.job->name, finished / counters, std::nullopt});
+    if (all.back().finished > 0) all.back().time_us = total_us / static_cast<double>(finished);
+  }
+  return all;
+}
+
+void Background::dismiss() {
+  for (Entry& entry : entries_) entry.crew.dismiss();
+}
+
+}  // namespace fabsim::hwrun

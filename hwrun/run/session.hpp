@@ -1,0 +1,86 @@
+#pragma once
+
+#include "hwrun/run/crew.hpp"
+#include "hwrun/run/placement.hpp"
+#include "scenarios/measurement.hpp"
+#include "scenarios/trace.hpp"
+
+namespace fabsim::hwrun {
+
+struct Method {
+  int samples = 5;
+  bool checks = true;
+  bool traces = false;
+};
+
+// What the root has learnt so far. On other ranks it prints and saves nothing.
+class Log {
+ public:
+  // Either file may be empty for none, or "-" for standard output, which then gets nothing else.
+  Log(bool root, std::string measurement_file, std::string trace_file)
+      : root_(root), measurement_file_(std::move(measurement_file)), trace_file_(std::move(trace_file)) {}
+
+  void print(const std::string& text) const;
+  void print(const std::vector<measured::Background>& background) const;
+  void note(const std::vector<Finding>& findings);
+
+  // Called after each size, so that even a killed run leaves what it had finished.
+  void save(bool last = false) const;
+
+  measured::Run& run() { return measurement.runs.back(); }
+
+  measured::Measurement measurement;
+  trace::Trace trace;
+
+ private:
+  bool root_;
+  std::string measurement_file_, trace_file_;
+};
+
+// What every job of one run needs.
+struct Session {
+  World& world;
+  const Scenario& scenario;
+  const Placement& placement;
+  const Method& method;
+  const Environment& settings;  // of this run, for the measured job
+  Log& log;
+};
+
+// The jobs after the first. They run from their `start` for as long as the first is being timed.
+class Background {
+ public:
+  explicit Background(Session& session);
+
+  // Times `crew` once, beside them. Returns its answers to Go.
+  std::vector<std::string> time(Crew& crew, const Operation& operation);
+
+  // What they have got done since this was last asked.
+  std::vector<measured::Background> takeProgress();
+  void dismiss();
+
+ private:
+  struct Entry {
+    const Job* job;
+    Crew crew;
+    Operation operation;
+    Progress progress{};
+  };
+
+  World& world_;
+  std::deque<Entry> entries_;
+};
+
+// From the fastest sample to the slowest, as a share of the median. Empty for a single sample.
+std::string spreadOf(const measured::Timing& timing);
+
+// Each starts a job's workers and connects them.
+Crew startCollective(Session& session, const Job& job, bool background);
+Crew startFlows(Session& session, const std::string& name, const FlowsJob& job, bool background);
+
+// Each adds to the session's log, and throws Failure if data arrived wrong.
+void measureCollective(Session& session, Crew& crew, Background& background);
+void measureFlows(Session& session, Crew& crew, Background& background);
+void sweepWrites(Session& session, const Flow& between, int iterations);
+
+}  // namespace fabsim::hwrun

@@ -1,0 +1,213 @@
+#include <gmock/gmock.h>
+
+#include "hwrun/probe/hosts_section.hpp"
+#include "hwrun/probe/oddities.hpp"
+#include "hwrun/probe/wording.hpp"
+#include "hwrun/run/differences.hpp"
+#include "scenarios/load.hpp"
+#include "sysfs_tree.hpp"
+
+namespace fabsim::hwrun {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Pair;
+using ::testing::ThrowsMessage;
+
+std::vector<Card> usual() { return {{"mlx5_0", 0}, {"mlx5_1", 1}, {"mlx5_2", 2}, {"mlx5_10", 3}}; }
+
+// One vendor's server finds its storage card first, and another's has Broadcom cards.
+std::vector<inventory::Host> mixedCluster() {
+  std::vector<Card> slow = usual();
+  slow[1].gbps = 200;
+  slow[2].mtu = 1500;
+  slow[3].lanes = 8;
+  const std::vector<Card> shifted{{.name = "mlx5_0", .slot = 5, .device = "0x1017", .gbps = 25},
+                                  {"mlx5_1", 0},
+                                  {"mlx5_2", 1},
+                                  {"mlx5_10", 2}};
+  const Card broadcom{.name = "bnxt_re0", .vendor = "0x14e4", .device = "0x1760", .driver = "bnxt_en"};
+  return {SysfsTree("n1", usual()).read(), SysfsTree("n2", usual()).read(), SysfsTree("n3", slow).read(),
+          SysfsTree("n4", shifted).read(), SysfsTree("n5", {broadcom}, 2).read()};
+}
+
+Scenario withSection(const std::vector<inventory::Host>& hosts,
+                     const std::string& fabric = "{type: roce, speed: 400G}") {
+  const std::string section = hostsSection(hosts);
+  EXPECT_THAT(section, HasSubstr("fabric: " + fabric));
+  return parseScenario(section + "fabric: " + fabric +
+                       "\njobs: [{collective: all_reduce, gpus: 1, sizes: [1M]}]");
+}
+
+TEST(Sysfs, ReadsAnMlx5Host) {
+  const SysfsTree tree("n1", usual());
+  tree.write("/sys/class/infiniband/mlx5_10/tc/1/traffic_class", "Global tclass=106");
+  const inventory::Host host = tree.read();
+  EXPECT_EQ(host.gpudirect, "peermem");
+  ASSERT_EQ(host.gpus.size(), 4) << "the NVSwitch is no GPU";
+  EXPECT_EQ(host.gpus[3].model, "NVIDIA H100 80GB HBM3");
+  const inventory::Nic& nic = host.nics.at(3);
+  EXPECT_EQ(nic.name, "mlx5_10");
+  EXPECT_EQ(nic.pci->id, "15b3:1021");
+  EXPECT_EQ(nic.pci->numa, 1);
+  EXPECT_EQ(nic.pci->link, (Pcie{5, 16}));
+  EXPECT_EQ(nic.pci->bridge, host.gpus[3].pci.bridge);
+  EXPECT_NE(nic.pci->bridge, host.gpus[2].pci.bridge);
+  const inventory::Port& port = nic.ports.at(0);
+  EXPECT_EQ(port.gbps, 400);
+  EXPECT_EQ(port.mtu, 4200);
+  EXPECT_EQ(port.traffic_class, 106);
+  ASSERT_EQ(port.gids.size(), 4);
+  EXPECT_EQ(port.gids[3].type, "RoCE v2");
+  EXPECT_TRUE(findOddities({host, SysfsTree("n2", usual()).read()}).size() == 1) << "only the forced class";
+}
+
+TEST(Sysfs, LeavesOutWhatTheKernelDoesNotKnow) {
+  const SysfsTree tree("n1", {{.name = "mlx5_0", .up = false}}, 0);
+  const std::string device = "/sys/class/infiniband/mlx5_0";
+  tree.write(device + "/device/numa_node", "-1");
+  tree.write(device + "/device/current_link_speed", "Unknown");
+  tree.write(device + "/ports/1/counters/port_xmit_wait", "N/A (no PMA)");
+  tree.write(device + "/ports/1/counters/port_xmit_data", "18446744073709551615");
+  tree.write(device + "/ports/1/hw_counters/np_cnp_sent", "0");
+  tree.write(device + "/ports/1/hw_counters/lifespan", "10");
+  const inventory::Nic nic = tree.read().nics.at(0);
+  EXPECT_FALSE(nic.pci->numa || nic.pci->link || nic.ports.at(0).gbps);
+  EXPECT_THAT(readPortCounters(tree.root(), "mlx5_0", 1),
+              ElementsAre(Pair("np_cnp_sent", 0), Pair("port_xmit_data", ~0ULL)));
+}
+
+TEST(Oddities, NamesTheOddHosts) {
+  const std::string text = linesOf(findOddities(mixedCluster()));
+  EXPECT_THAT(text, HasSubstr("The speed of mlx5_1 is 200G on n3; 400G on n1, n2, n4."));
+  EXPECT_THAT(text, HasSubstr("The MTU of mlx5_2 is 1500 on n3; 4200 on n1, n2, n4."));
+  EXPECT_THAT(text, HasSubstr("mlx5_10 runs at gen5x8, and could at gen5x16, on n3."));
+  EXPECT_THAT(text, HasSubstr("The card of mlx5_0 is 15b3:1017 on n4; 15b3:1021 on n1, n2, n3."));
+  EXPECT_THAT(text, HasSubstr("The place in PCI order of mlx5_1 is 0 on n4; 1 on n1, n2, n3."));
+  EXPECT_THAT(text, HasSubstr("bnxt_re0 is present on n5; missing on n1, n2, n3, n4."));
+  EXPECT_THAT(text, HasSubstr("The number of GPUs is 2 on n5; 4 on n1, n2, n3, n4."));
+}
+
+TEST(Oddities, NoticesACableLongerThanTheDriverWasTold) {
+  inventory::Host host = SysfsTree("n1", usual()).read();
+  host.nics[0].ports[0].qos.cable_len = 7;
+  EXPECT_TRUE(findOddities({host}).empty());
+  host.nics[0].ports[0].module_metres = 100;
+  EXPECT_THAT(linesOf(findOddities({host})), HasSubstr("mlx5_0 has cable_len 7 on a cable of 100 m"));
+}
+
+TEST(Udev, NamesByNumaNodeAndThenAddress) {
+  inventory::Host host = SysfsTree("n1", usual()).read();
+  host.nics[0].pci->numa = 1;
+  const std::string rules = udevRules(host, "rdma");
+  EXPECT_THAT(rules, HasSubstr("\nACTION==\"add\", SUBSYSTEM==\"infiniband\", KERNELS==\"0000:2c:00.0\", "
+                               "PROGRAM=\"rdma_rename %k NAME_FIXED rdma00\"\n"));
+  EXPECT_THAT(rules, HasSubstr("\"0000:1c:00.0\", PROGRAM=\"rdma_rename %k NAME_FIXED rdma01\""));
+  EXPECT_THROW(udevRules(host, "a\", RUN+=\"b"), InputError);
+  host.nics[0].name = "rdma00";
+  EXPECT_THAT([&] { udevRules(host, "rdma"); }, ThrowsMessage<InputError>(HasSubstr("renaming would fail")));
+}
+
+TEST(HostsSection, LoadsAsTheClusterThatWasProbed) {
+  const std::vector<inventory::Host> hosts = mixedCluster();
+  const Scenario scenario = withSection(hosts);
+  ASSERT_EQ(scenario.hosts.size(), 5);
+  EXPECT_EQ(scenario.hosts[0].cpu, CpuVendor::Amd);
+  EXPECT_THAT(scenario.hosts[0].gpu_numa, ElementsAre(0, 0, 1, 1));
+  EXPECT_EQ(scenario.hosts[0].nics.at(3).pcie_switch, 3);
+  EXPECT_EQ(scenario.hosts[2].nics.at(1).speed, gigabitsPerSecond(200));
+  EXPECT_EQ(scenario.hosts[2].nics.at(2).mtu, 1500);
+  EXPECT_EQ(scenario.hosts[2].nics.at(3).pcie, (Pcie{5, 8}));
+  EXPECT_EQ(scenario.hosts[3].nics.at(0).pcie_switch, std::nullopt);
+  EXPECT_EQ(scenario.hosts[3].nics.at(1).pcie_switch, 0);
+  EXPECT_EQ(scenario.hosts[4].gpus, 2);
+  EXPECT_EQ(scenario.hosts[4].nics.at(0).name, "bnxt_re0");
+
+  const Placement placement(scenario, {{"n5", 8}, {"n4", 8}, {"n3", 8}, {"n2", 8}, {"n1", 8}}, false);
+  EXPECT_EQ(placement.rankOf(0), 4) << "by name";
+  EXPECT_EQ(linesOf(findDifferences(scenario, placement, hosts)), "");
+}
+
+TEST(HostsSection, DescribesBondsAndPfc) {
+  inventory::Host host = SysfsTree("n1", {{.name = "mlx5_bond_0", .gbps = 200, .bonded = true}}).read();
+  host.nics[0].ports[0].qos.pfc = {3};
+  const Nic nic = withSection({host}, "{type: roce, speed: 200G}").hosts[0].nics.at(0);
+  EXPECT_EQ(nic.ports, 2);
+  EXPECT_EQ(nic.bond.value().policy, BondPolicy::Layer34);
+  EXPECT_EQ(nic.pfc, PrioritySet(0b1000));
+}
+
+TEST(HostsSection, KeepsOtherNicsOffAnInfiniBandFabric) {
+  const SysfsTree tree("n1", {{.name = "mlx5_0", .layer = "InfiniBand"},
+                              {.name = "mlx5_1", .slot = 1, .gbps = 100},
+                              {.name = "mlx5_2", .slot = 2, .up = false}});
+  const std::vector<Nic> nics = withSection({tree.read()}, "{type: infiniband, speed: 400G}").hosts[0].nics;
+  EXPECT_EQ(nics.at(0).network, "");
+  EXPECT_EQ(nics.at(1).network, "ethernet");
+  EXPECT_EQ(nics.at(2).network, kNoNetwork);
+}
+
+TEST(HostsSection, KnowsGpusByTheirDriversNames) {
+  EXPECT_EQ(catalogueModel("NVIDIA A100-SXM4-80GB"), "A100");
+  EXPECT_EQ(catalogueModel("NVIDIA A100 80GB PCIe"), "A100-PCIe");
+  EXPECT_EQ(catalogueModel("NVIDIA H200"), "H200");
+  EXPECT_EQ(catalogueModel("NVIDIA H20"), "H20");
+  EXPECT_EQ(catalogueModel("NVIDIA GH200 480GB"), std::nullopt);
+}
+
+Scenario twoHosts(const std::string& hosts = "gpus: 4") {
+  return parseScenario("hosts: {count: 2, " + hosts +
+                       "}\nfabric: {type: roce, speed: 200G}\njobs: [{collective: all_reduce, sizes: [1M]}]");
+}
+
+TEST(Differences, SaysWhereTheClusterIsNotTheScenario) {
+  std::vector<inventory::Host> hosts{SysfsTree("n1", usual()).read(), SysfsTree("n2", usual()).read()};
+  hosts[1].gpus[2].used_mebibytes = 70'000;
+  hosts[1].nics[0].ports[0].qos.pfc = {3};
+  const Scenario scenario = twoHosts("gpu: A100, gpus: 1, nics: 4");
+  const std::string text =
+      linesOf(findDifferences(scenario, Placement(scenario, {{"n1", 8}, {"n2", 8}}, false), hosts));
+  EXPECT_THAT(text, HasSubstr("hosts.gpu: A100 in the scenario, but H100 on n1, n2."));
+  EXPECT_THAT(text,
+              HasSubstr("fabric.speed (mlx5_0, mlx5_1, mlx5_2): 200G in the scenario, but 400G on n1, n2."));
+  EXPECT_THAT(text, HasSubstr("hosts.nics (mlx5_3): present in the scenario, but missing on n1, n2."));
+  EXPECT_THAT(text, HasSubstr("hosts.nics (mlx5_10): missing in the scenario, but active on n1, n2."));
+  EXPECT_THAT(text, HasSubstr("hosts.nic.pfc (mlx5_0): [0] in the scenario, but [3] on n2."));
+  EXPECT_THAT(text, HasSubstr("Already in use: GPU 2 of n2 (70000 MiB)."));
+}
+
+// Ten operations on 1000 bytes move 5000 at least, and the counter's unit is 4 bytes.
+TEST(Differences, NoticesThatNcclFellBackToSockets) {
+  measured::Run run;
+  run.nodes = 2;
+  run.groups = 1;
+  run.iterations = 10;
+  run.points.emplace_back().bytes = 1000;
+  run.points[0].out_of_place.timing.samples_us = {1};
+  run.counters.push_back({"n1", "mlx5_0", 1, {{"port_xmit_data", 100}}, {{"port_xmit_data", 1350}}});
+  EXPECT_TRUE(checkRdmaWasUsed(run).empty());
+  run.counters[0].after["port_xmit_data"] = 110;
+  EXPECT_THAT(linesOf(checkRdmaWasUsed(run)), HasSubstr("sent 40 bytes, and the job needs 5000"));
+  run.counters[0].after.clear();
+  EXPECT_TRUE(checkRdmaWasUsed(run).empty()) << "a missing counter proves nothing";
+}
+
+TEST(Placement, GivesEachGpuARankHoweverTheLauncherDealsThem) {
+  const Seat a{"a", 2};
+  const Seat b{"b", 2};
+  const Placement cyclic(twoHosts("gpus: 2"), {a, b, a, b}, false);
+  EXPECT_EQ(cyclic.rankOf(0, 1), 2);
+  EXPECT_EQ(cyclic.rankOf(1, 0), 1);
+  EXPECT_TRUE(cyclic.findings().empty());
+  EXPECT_THAT(
+      [&] {
+        Placement(twoHosts("gpus: 2"), {a, a, a, b}, false);
+      },
+      ThrowsMessage<InputError>(HasSubstr("a has 3 and needs 2, b has 1 and needs 2")));
+  EXPECT_THAT(linesOf(Placement(twoHosts("gpus: 1"), {a, {"b", 1}}, false).findings()),
+              HasSubstr("Rank 1 on b has 2 busy threads on 1 cores"));
+}
+
+}  // namespace
+}  // namespace fabsim::hwrun
