@@ -95,6 +95,7 @@ std::vector<std::string> notesOn(const trace::Trace& recorded, const CollectiveJ
   if (!recorded.type.empty() && recorded.type != nameOf(job.type))
     note("The type", recorded.type, std::string(nameOf(job.type)));
   for (const auto& [variable, value] : recorded.env) {
+    if (variable == "NCCL_VERSION") continue;  // NVIDIA's containers set it, and NCCL does not read it
     const auto given = job.env.find(variable);
     if (given == job.env.end() || given->second != value)
       note(variable, value, given == job.env.end() ? "unset" : given->second);

@@ -126,6 +126,9 @@ Census takeCensus(World& world, const std::string& root) {
 
 void probe(World& world, const ProbeOptions& options) {
   if (world.root()) checkTargets({options.json, options.hosts_file});
+  // Users add their fabric and jobs to that file.
+  if (world.root() && isRegularFile(options.hosts_file) && !readSmallFile(options.hosts_file).empty())
+    throw InputError(input::oneLine(options.hosts_file) + ": exists; give --hosts a new name");
   inventory::Cluster cluster{takeCensus(world, options.root).hosts, {}};
   if (!world.root()) return;
   cluster.findings = findOddities(cluster.hosts);

@@ -57,7 +57,7 @@ Flow keepFlows(Scenario& scenario) {
   flow.traffic_class = job.traffic_class;
   flow.qps = std::clamp(number("NCCL_IB_QPS_PER_CONNECTION", 1), 1, 128);
   flow.transport = {.service_level = number("NCCL_IB_SL", 0),
-                    .timeout = number("NCCL_IB_TIMEOUT", 14),
+                    .timeout = number("NCCL_IB_TIMEOUT", 20),
                     .retry_count = number("NCCL_IB_RETRY_CNT", 7)};
   if (const int index = number("NCCL_IB_GID_INDEX", -1); index >= 0) flow.transport.gid_index = index;
   scenario.jobs = {{first.name, first.key, FlowsJob{{flow}}}};
@@ -76,15 +76,17 @@ void describeMeasurement(const RunOptions& options, measured::Measurement& measu
   for (const auto& [name, value] : options.flags.values) {
     if (!value.empty()) measurement.overrides.push_back(fmt::format("--{} {}", name, value));
   }
+  for (const std::string& file : options.flags.env_files)
+    measurement.overrides.push_back("--env-file " + file);
   for (const std::string& setting : options.settings) measurement.overrides.push_back("--set " + setting);
 }
 
 // Ranks that disagree would wait for each other in different steps.
 void checkAgreement(World& world, const RunOptions& options, const measured::Measurement& measurement) {
-  const std::string own = measurement.tool + measurement.scenario + encode(measurement.overrides) +
-                          encode(options.variants) +
-                          encode(std::array{options.method.samples, options.sweep_iterations,
-                                            int{options.shared}, int{options.verbs}});
+  const std::string own =
+      measurement.tool + measurement.scenario + encode(measurement.overrides) + encode(options.variants) +
+      encode(std::array{options.method.samples, options.sweep_iterations, int{options.shared},
+                        int{options.verbs}, int{options.method.checks}, int{options.method.traces}});
   if (world.broadcast(own) != own)
     throw InputError(
         fmt::format("rank {} has another scenario, other flags or another hwrun than rank 0", world.rank()));
@@ -169,7 +171,9 @@ void run(World& world, const RunOptions& options, Log& log) {
   if (scenario.fabric.type == FabricType::Tcp &&
       std::any_of(scenario.jobs.begin(), scenario.jobs.end(), is_flows))
     scenario.source.refuse("fabric.type", "hwrun sends flows as RDMA writes, not over TCP");
-  if (world.root()) checkTargets({options.json, options.trace}, options.file);
+  std::vector<std::string> inputs = options.flags.env_files;
+  inputs.push_back(options.file);
+  if (world.root()) checkTargets({options.json, options.trace}, inputs);
   describeMeasurement(options, log.measurement);
   log.trace.note = options.note;
   checkAgreement(world, options, log.measurement);

@@ -240,6 +240,8 @@ class SectionWriter {
       remarks_.insert(fmt::format("The GPU {} is not in the catalogue. Set `gpu` yourself.",
                                   quoted(host.gpus.front().model)));
     }
+    if (host.gpus.size() > 1)
+      remarks_.insert("NVLinks were not probed. Check the default of `interconnect`.");
     std::vector<std::string> nodes;
     std::optional<Pcie> slot =
         host.gpus.front().pci.best_link;  // an idle GPU slows its link, but keeps its width

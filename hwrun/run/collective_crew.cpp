@@ -98,6 +98,12 @@ void noteDifferences(Session& session, const Job& listed, const Crew& crew, cons
   if (!(version + ".").starts_with(job.nccl_version + "."))
     differs(".nccl_version",
             fmt::format("{} in the scenario, but the library is {}.", job.nccl_version, version));
+  if (job.gpus_per_process > 1) {
+    differs(
+        ".gpus_per_process",
+        fmt::format("{} in the scenario, but hwrun gives each GPU a process, which is faster at small sizes.",
+                    job.gpus_per_process));
+  }
   const Environment first = reported(environments.front(), shared);
   for (const auto& [name, value] : first) {
     // NVIDIA's containers and build recipes set the first two, which NCCL does not read.

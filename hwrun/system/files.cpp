@@ -106,14 +106,15 @@ void replaceFile(const std::string& path, const std::string& text) {
   refuseToWrite(path, error);
 }
 
-void checkTargets(const std::vector<std::string>& targets, const std::string& input) {
-  std::vector<std::string> taken{realPath(input)};
+void checkTargets(const std::vector<std::string>& targets, const std::vector<std::string>& inputs) {
+  std::vector<std::string> taken;
   for (const std::string& target : targets) {
     if (target.empty()) continue;
     const bool direct = target == "-" || isSpecial(target);
     const std::string destination = direct ? target : destinationOf(target);
-    if (destination == taken.front())
-      throw InputError(input::oneLine(target) + ": would overwrite the scenario");
+    const auto is_target = [&](const std::string& input) { return realPath(input) == destination; };
+    if (std::any_of(inputs.begin(), inputs.end(), is_target))
+      throw InputError(input::oneLine(target) + ": would overwrite an input");
     if (std::find(taken.begin(), taken.end(), destination) != taken.end())
       throw InputError(input::oneLine(target) + ": is named for two outputs");
     taken.push_back(destination);

@@ -23,7 +23,8 @@ bool isSpecial(const std::string& path);
 // A reader sees the old file or the new one, never a part. "-" is standard output. Throws InputError.
 void replaceFile(const std::string& path, const std::string& text);
 
-// Finds out before a long run that a file could not be saved, or is named twice. Empty names are passed over.
-void checkTargets(const std::vector<std::string>& targets, const std::string& input = "");
+// Finds out before a long run that a file could not be saved, is named twice, or is one of the inputs.
+// Empty names are passed over.
+void checkTargets(const std::vector<std::string>& targets, const std::vector<std::string>& inputs = {});
 
 }  // namespace fabsim::hwrun

@@ -97,7 +97,7 @@ class FlowsWorker {
     ibv_send_wr write{};
     write.wr_id = index;
     write.sg_list = &source;
-    write.num_sge = 1;
+    write.num_sge = bytes > 0 ? 1 : 0;  // an entry of length 0 would mean 2 GiB
     write.opcode = IBV_WR_RDMA_WRITE;
     write.wr.rdma.remote_addr = end.peer.memory;
     write.wr.rdma.rkey = end.peer.key;
@@ -157,11 +157,12 @@ class FlowsWorker {
   void startRound(End& end) {
     const std::int64_t bytes = end.flow.size.count();
     end.running = true;
-    end.unfinished_lanes = static_cast<int>(std::min<std::int64_t>(end.flow.qps, bytes));
+    end.unfinished_lanes = static_cast<int>(std::clamp<std::int64_t>(bytes, 1, end.flow.qps));
     for (int i = 0; i < end.flow.qps; ++i) {
       lanes_[end.first_lane + i].share = bytes / end.flow.qps + (i < bytes % end.flow.qps ? 1 : 0);
       lanes_[end.first_lane + i].posted = 0;
     }
+    if (bytes == 0) post(end.first_lane, 0);
   }
 
   // One write a lane at a time, so that none starts far ahead of the others.

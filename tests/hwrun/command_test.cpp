@@ -82,6 +82,13 @@ TEST_F(Hwrun, RecordsOnlyNcclVariablesAndNamesThoseNotInTheScenario) {
               ::testing::IsSupersetOf({Pair("NCCL_BUFFSIZE", "65536"), Pair("NCCL_IB_TC", "128")}));
 }
 
+TEST_F(Hwrun, SaysThatEachGpuHasItsOwnProcess) {
+  const Outcome outcome = alone("--set hosts.count=1 --set hosts.gpus=2 -g 2");
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.out,
+              HasSubstr("gpus_per_process: 2 in the scenario, but hwrun gives each GPU a process"));
+}
+
 TEST_F(Hwrun, GivesEachSettingFreshProcesses) {
   ASSERT_EQ(alone("--share-gpu --with 'NCCL_ALGO=Tree NCCL_IB_HCA=a,b' --with NCCL_IB_TC=96").exit_code, 0);
   const std::vector<measured::Run> runs = saved().runs;
@@ -159,7 +166,12 @@ TEST_F(Hwrun, RefusesBadInputAndKeepsTheOldFile) {
                  "the jobs use 4 hosts, and with shared hardware each is one rank");
   expect_refusal(alone(""), "the jobs use 4 hosts, but the ranks are on 1");
   expect_refusal(alone("--share-gpu --with PATH=x"), "expected NCCL_NAME=VALUE");
-  expect_refusal(alone("--share-gpu --trace s.yaml"), "would overwrite the scenario");
+  expect_refusal(alone("--share-gpu --trace s.yaml"), "would overwrite an input");
+  shell_.write("nccl.conf", "NCCL_ALGO=Ring\n");
+  expect_refusal(alone("--share-gpu --env-file nccl.conf --trace nccl.conf"), "would overwrite an input");
+  expect_refusal(shell_.run("./hwrun probe --hosts out.json"), "out.json: exists");
+  expect_refusal(launched(1, "--share-gpu --trace t.json : -np 3 ./hwrun run s.yaml --share-gpu"),
+                 "other flags");
   expect_refusal(alone("--share-gpu --trace ./out.json"), "is named for two outputs");
   expect_refusal(alone("--share-gpu --trace nowhere/t.json"), "cannot write");
 }

@@ -119,7 +119,8 @@ TEST(SoftRoce, ProbesAndRunsFlows) {
                                 "- flows: [{from: 0, to: 2, size: 1MiB, tc: 106, qps: 4, timeout: 18},\n"
                                 "          {from: 1, to: 2, size: 512KiB, tc: 1, rate: 8M, timeout: 18}]");
   shell.write("background.yaml", cluster +
-                                     "- flows: [{from: 0, to: 2, size: 1MiB, rate: 8M, timeout: 18}]\n"
+                                     "- flows: [{from: 0, to: 2, size: 1MiB, rate: 8M, timeout: 18},\n"
+                                     "          {from: 0, to: 2, size: 0, qps: 2, timeout: 18}]\n"
                                      "- flows: [{from: 2, to: 0, size: 4KiB, every: 100ms, timeout: 18}]");
   const testing::Outcome boot = shell.run("\"$SOURCE/tests/hwrun/in-qemu\" '" FABSIM_BUILD_DIR
                                           "/soft-roce' \"$SOURCE/tests/hwrun/soft-roce-guest\"");
@@ -139,6 +140,7 @@ TEST(SoftRoce, ProbesAndRunsFlows) {
 
   const measured::Run beside = run_of("ranks.json");
   EXPECT_GE(beside.flows.at(0).timing.time_us, 1'048'576);
+  EXPECT_GT(beside.flows.at(1).timing.time_us, 0) << "an empty write is acknowledged too";
   EXPECT_GE(beside.background.at(0).finished, 2);
   EXPECT_LE(beside.background.at(0).finished, beside.flows.at(0).timing.time_us / 100'000 + 5);
 
