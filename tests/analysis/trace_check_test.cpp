@@ -26,7 +26,7 @@ Scenario scenarioOf(const trace::Trace& recorded) {
 
 TEST(TraceCheck, TheModelMatchesEveryCommittedTrace) {
   int traces = 0;
-  for (const auto& file : std::filesystem::directory_iterator(kFolder)) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(kFolder)) {
     if (!file.path().string().ends_with(".trace.json")) continue;
     const trace::Trace recorded = trace::loadTrace(file.path());
     const TraceCheck check = checkTrace(scenarioOf(recorded), recorded, "");
@@ -34,7 +34,7 @@ TEST(TraceCheck, TheModelMatchesEveryCommittedTrace) {
     EXPECT_GT(check.messages, 0);
     ++traces;
   }
-  EXPECT_GE(traces, 30);
+  EXPECT_GE(traces, 34);
 }
 
 // Its first operation is 8 bytes. On a ring of four, each rank sends 2 (4 - 1) messages.
