@@ -51,6 +51,18 @@ void Crew::tell(Step step, const std::string& request) {
   tell(step, [&](int /*member*/) { return request; });
 }
 
+// A killed worker's peers see its connections close before its driver has let it end.
+void Crew::blameAnyDead() {
+  const double deadline = nowUs() + kSecondUs;
+  for (Worker& worker : workers_) {
+    if (worker.answer || step_ == Step::Quit) continue;
+    if (const auto end = worker.process.awaitEnd((deadline - nowUs()) / kSecondUs)) {
+      throw Failure(fmt::format("{} {} while {}", members_[worker.member].label, *end, doingOf(step_)),
+                    Blame::Cause);
+    }
+  }
+}
+
 void Crew::receive(Worker& worker) {
   const std::string& label = members_[worker.member].label;
   const std::optional<std::string> answer = worker.process.channel().receive();
@@ -59,12 +71,14 @@ void Crew::receive(Worker& worker) {
                               doingOf(step_)),
                   Blame::Cause);
   }
-  if (decode<Answer>(*answer) == Answer::Error)
-    throw Failure(fmt::format("{}: {}", label, answer->substr(1)));
   worker.answer = answer->substr(1);
+  if (decode<Answer>(*answer) == Answer::Done) return;
+  blameAnyDead();
+  throw Failure(fmt::format("{}: {}", label, *worker.answer));
 }
 
 void Crew::giveUp(const Worker& awaited, bool timed_out) {
+  if (!timed_out) blameAnyDead();
   for (const Worker& worker : workers_) {
     // A healthy worker is also in a driver now and then.
     if (worker.answer || !worker.process.frozen() || worker.process.channel().ready(500) ||

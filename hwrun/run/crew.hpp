@@ -53,6 +53,7 @@ class Crew {
     std::optional<std::string> answer;
   };
 
+  void blameAnyDead();
   void receive(Worker& worker);
   [[noreturn]] void giveUp(const Worker& awaited, bool timed_out);
 

@@ -125,6 +125,14 @@ TEST_F(Hwrun, NamesAWorkerThatCrashes) {
   expectFailure(launched(4, "--share-gpu --with NCCL_FAULT=crash"), "was killed by signal 11");
 }
 
+// Seen with real NCCL: the peers complain first.
+TEST_F(Hwrun, NamesTheDeadWorkerRatherThanItsPeers) {
+  const std::string flags = "--share-gpu --with NCCL_FAULT=linger";
+  expectFailure(alone(flags), "was killed by signal 11");
+  expectFailure(launched(4, flags), "was killed by signal 11");
+  EXPECT_THAT(saved().failure, StartsWith("rank 1 of job0 on "));
+}
+
 TEST_F(Hwrun, PassesOnAWorkersError) {
   expectFailure(launched(4, "--share-gpu --with NCCL_FAULT=error"), ": the network is gone");
   EXPECT_THAT(saved().failure, StartsWith("rank 1 of job0 on "));

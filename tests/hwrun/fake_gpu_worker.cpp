@@ -10,7 +10,8 @@ namespace fabsim::hwrun {
 namespace {
 
 void cause(const std::string& fault) {
-  if (fault == "crash") raise(SIGSEGV);
+  if (fault == "linger") usleep(400'000);
+  if (fault == "crash" || fault == "linger") raise(SIGSEGV);
   if (fault == "freeze") raise(SIGSTOP);
   if (fault == "wait") pause();
   if (fault == "error") throw Failure("the network is gone");
@@ -34,6 +35,7 @@ int pretend() {
     if (step == Step::Arm) operation = decode<Operation>(request);
     const bool at_fault = part.rank == 1 && operation.count == 1024;
     if (step == Step::Go && at_fault) cause(fault);
+    if (step == Step::Go && fault == "linger" && operation.count == 1024) throw Failure("a peer has gone");
     if (step == Step::Go)
       return part.background ? std::nullopt : std::optional(encode(100.0 + 10 * part.rank));
     if (step == Step::Stop) return encode(std::int64_t{3} + part.rank);
