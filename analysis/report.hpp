@@ -8,7 +8,8 @@
 // docs/results.md describes all four.
 namespace fabsim {
 
-std::string textReport(const Cluster& cluster, const RunResult& result);
+// A plain table has only nccl-tests' columns.
+std::string textReport(const Cluster& cluster, const RunResult& result, bool plain = false);
 std::string jsonReport(const Cluster& cluster, const RunResult& result);
 
 // The first job's network messages. Both throw InputError if it is no collective or has too many to list.

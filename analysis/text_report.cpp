@@ -12,15 +12,11 @@
 namespace fabsim {
 namespace {
 
-template <class... Cells>
-std::string choiceColumns(const Cells&... cells) {
-  return fmt::format(" {:>13} {:>7} {:>8} {:>5}", cells...);
-}
-
 // Every line but a table's rows starts with `#`, as in nccl-tests.
 class TextReport {
  public:
-  TextReport(const Cluster& cluster, const RunResult& result) : cluster_(cluster), result_(result) {}
+  TextReport(const Cluster& cluster, const RunResult& result, bool plain)
+      : cluster_(cluster), result_(result), plain_(plain) {}
 
   std::string write() {
     const std::vector<Job>& jobs = cluster_.scenario().jobs;
@@ -46,6 +42,11 @@ class TextReport {
     text_ += '\n';
   }
 
+  template <class... Cells>
+  std::string choiceColumns(const Cells&... cells) const {
+    return plain_ ? "" : fmt::format(" {:>13} {:>7} {:>8} {:>5}", cells...);
+  }
+
   void sweep(const CollectiveJob& job) {
     const Host& host = cluster_.scenario().hosts[job.hosts.front()];
     line("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations", nameOf(job.collective),
@@ -68,6 +69,8 @@ class TextReport {
                          choiceColumns(nccl::nameOf(point.algorithm), nccl::nameOf(point.protocol),
                                        point.channels, point.iterations));
     }
+    // Parsers take this line for the table's end. nccl-tests prints it even when it checks nothing.
+    if (!result_.failed() && !result_.interrupted) line("# Out of bounds values : 0 OK");
     text_ += table.footer();
   }
 
@@ -118,13 +121,14 @@ class TextReport {
 
   const Cluster& cluster_;
   const RunResult& result_;
+  bool plain_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string textReport(const Cluster& cluster, const RunResult& result) {
-  return TextReport(cluster, result).write();
+std::string textReport(const Cluster& cluster, const RunResult& result, bool plain) {
+  return TextReport(cluster, result, plain).write();
 }
 
 }  // namespace fabsim

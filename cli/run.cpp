@@ -31,6 +31,7 @@ RunResult runInTerminal(const Cluster& cluster, RunOptions options) {
 
 struct RunArguments : ScenarioArguments {
   JobFlags job;
+  bool plain = false;
   int threads = sim::availableThreads();
   std::string counters, series, interval = "10us";
 };
@@ -68,7 +69,7 @@ ExitCode simulate(const RunArguments& arguments) {
   const RunResult result = runInTerminal(cluster, options);
   const bool prints_csv = arguments.counters == "-" || arguments.series == "-";
   writeAnswer(
-      arguments, [&] { return prints_csv ? "" : textReport(cluster, result); },
+      arguments, [&] { return prints_csv ? "" : textReport(cluster, result, arguments.plain); },
       [&] { return jsonReport(cluster, result); });
   if (!arguments.counters.empty()) writeText(arguments.counters, countersCsv(cluster, result));
   if (!arguments.series.empty()) writeText(arguments.series, seriesCsv(cluster, result));
@@ -100,6 +101,8 @@ Action runCommand(CLI::App& command) {
   command.add_option("--interval", arguments->interval, "Between the samples of --series (default: 10us)")
       ->type_name("TIME")
       ->needs(series);
+  command.add_flag("--plain", arguments->plain,
+                   "Print only nccl-tests' columns, for scripts that count from the right");
   addJobFlags(command, arguments->job);
   return [arguments] { return simulate(*arguments); };
 }

@@ -1,8 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
+
+#include "scenarios/finding.hpp"
 
 namespace fabsim {
 
@@ -11,8 +13,13 @@ struct Assignment {
   std::string place;  // "file:line"
 };
 
-// The NCCL_ variables that nccl.conf or a job script sets, with `export`, mpirun's -x or plainly. The script
-// is not run: a value keeps any `$`. Throws InputError.
-std::map<std::string, Assignment> readEnvFile(const std::filesystem::path& file);
+struct EnvFiles {
+  std::map<std::string, Assignment> variables;
+  std::vector<Finding> findings;  // about the first job
+};
+
+// The NCCL_ variables that job scripts and files named nccl.conf set. Later scripts win, and as in NCCL an
+// nccl.conf only adds what is still unset. No script is run: a value keeps any `$`. Throws InputError.
+EnvFiles readEnvFiles(const std::vector<std::string>& files);
 
 }  // namespace fabsim

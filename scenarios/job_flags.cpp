@@ -113,7 +113,7 @@ void addSizes(const Flags& flags, std::vector<Change>& changes) {
   changes.push_back({"jobs.0.sizes", fmt::format("[{}]", fmt::join(sizes, ", ")), flags.typed(names)});
 }
 
-std::vector<Change> changesOf(const Flags& flags, const std::vector<std::string>& env_files) {
+std::vector<Change> changesOf(const Flags& flags, const EnvFiles& files) {
   std::vector<Change> changes;
   addSizes(flags, changes);
   using Pair = std::pair<const char*, const char*>;
@@ -127,10 +127,8 @@ std::vector<Change> changesOf(const Flags& flags, const std::vector<std::string>
     if (flags.has(name) && flags.text(name) != only)
       flags.refuse({name}, fmt::format("only {} is supported", only));
   }
-  for (const std::string& file : env_files) {
-    for (const auto& [name, assignment] : readEnvFile(file))
-      changes.push_back({"jobs.0.env." + name, yamlText(assignment.value), assignment.place});
-  }
+  for (const auto& [name, assignment] : files.variables)
+    changes.push_back({"jobs.0.env." + name, yamlText(assignment.value), assignment.place});
   return changes;
 }
 
@@ -189,7 +187,8 @@ std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
 Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
                       const JobFlags& job_flags) {
   const Flags flags(job_flags);
-  std::vector<Change> changes = changesOf(flags, job_flags.env_files);
+  const EnvFiles files = readEnvFiles(job_flags.env_files);
+  const std::vector<Change> changes = changesOf(flags, files);
   Scenario scenario = loadChanged(file, changes, settings);
 
   // Processes are placed on the job as `settings` have left it.
@@ -205,6 +204,7 @@ Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::
     if (std::none_of(settings.begin(), settings.end(), replaces))
       scenario.source.record(change.key, change.place);
   }
+  scenario.findings.insert(scenario.findings.end(), files.findings.begin(), files.findings.end());
   return scenario;
 }
 

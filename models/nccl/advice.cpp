@@ -30,8 +30,7 @@ class Adviser {
     onChannels();
     if (isPointToPoint(communicator_.collective))
       inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
-    if (group_.agreement.collnet_chain.routes == 0)
-      inert({"COLLNET_ENABLE"}, "CollNet needs several hosts on InfiniBand");
+    onCollNet();
     if (group_.agreement.compute_capability >= 100 && environment_.release.minor < kFirstForBlackwell) {
       communicator_.findings.push_back(
           {"nearest-version", Severity::Warning, job_.key + ".nccl_version",
@@ -123,6 +122,20 @@ class Adviser {
                      "host memory.",
                      staged->from, staged->to, staged->channel),
          "See hosts.gpudirect, the NICs' places, NCCL_IB_HCA, NCCL_NET_GDR_LEVEL and NCCL_NET_GDR_READ."});
+  }
+
+  void onCollNet() {
+    const auto& connections = communicator_.connections;
+    const auto reduced = [](const Connection& each) { return each.network && each.network->reduction; };
+    if (group_.agreement.collnet_chain.routes == 0) {
+      inert({"COLLNET_ENABLE"}, "CollNet needs several hosts on InfiniBand, and SHARP's plugin");
+    } else if (std::any_of(connections.begin(), connections.end(), reduced)) {
+      communicator_.findings.push_back(
+          {"sharp-assumed", Severity::Info, keyOf("COLLNET_ENABLE"),
+           "Every switch is assumed to add at line rate, and to have a SHARP tree free for each rail. "
+           "Without one, real NCCL goes on without CollNet.",
+           "On the real cluster, look for \"via COLLNET\" with NCCL_DEBUG=INFO."});
+    }
   }
 
   void onChannels() {

@@ -29,7 +29,7 @@ struct Obstacles {
     if (algorithm == Algorithm::CollNetDirect && agreement.collnet_chain.routes > 0 &&
         agreement.collnet_direct.routes == 0)
       return "needs an NVSwitch";
-    return agreement.gpus > 8 ? "serves at most 8 GPUs a host" : ofCollNet();
+    return agreement.gpus > 8 ? "serves at most 8 GPUs a host" : ofCollNet(agreement.collnet_direct);
   }
 
   bool serves(Algorithm algorithm) const {
@@ -55,12 +55,16 @@ struct Obstacles {
       return "needs two GPUs a host with NICs of their own";
     if (reduces(job.collective) && sizeOf(job.type) == Bytes(1)) return "cannot add elements of one byte";
     if (agreement.hosts == 1) return tree ? "needs several hosts" : "";
-    return tree || ofCollNet().empty() ? "" : "needs CollNet between hosts (NVLSTree does not)";
+    if (tree) return "";
+    return agreement.collnet_chain.routes == 0 ? "needs CollNet between hosts (NVLSTree does not)"
+                                               : ofCollNet(agreement.nvls);
   }
 
-  std::string_view ofCollNet() const {
-    return agreement.collnet_chain.routes > 0 ? ""
-                                              : "needs NCCL_COLLNET_ENABLE=1, several hosts and InfiniBand";
+  std::string_view ofCollNet(const Graph& heads) const {
+    if (agreement.collnet_chain.routes == 0)
+      return "needs NCCL_COLLNET_ENABLE=1, several hosts and InfiniBand";
+    if (reduces(job.collective) && job.type >= DataType::F8e4m3) return "cannot add 8-bit floats";
+    return hasBlocks(job.collective) && heads.routes < agreement.gpus ? "needs a NIC for each GPU" : "";
   }
 };
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "scenarios/clos_wiring.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::nccl {
@@ -72,6 +73,7 @@ class Selector {
     const Host* without = firstWithout();
     if (without == nullptr) {
       if (hosts_.size() > 1 && !environment_.hcas.inverted) noteSurprises();
+      if (hosts_.size() > 1 && !environment_.hcas.entries.empty()) noteStrayNic();
       if (environment_.roce_version == 1) findFirstRoceGid();
       return;
     }
@@ -135,6 +137,21 @@ class Selector {
                                            host.name, input::joined(matched, ", ")),
                                "Start the list with = for exact names."});
         }
+      }
+    }
+  }
+
+  void noteStrayNic() {
+    for (std::size_t position = 0; position < hosts_.size(); ++position) {
+      const Host& host = scenario_.hosts[hosts_[position]];
+      for (const Device& device : devices_[position]) {
+        const Nic& nic = host.nics[device.nic];
+        if (isOnFabric(nic)) continue;
+        findings_.push_back({"hca-off-fabric", Severity::Warning, keyOf("NCCL_IB_HCA"),
+                             fmt::format("On {} the list selects {}, which is on the network '{}'.",
+                                         host.name, nic.name, nic.network),
+                             "Give each rail's NIC the same name on every host, and list only those."});
+        return;
       }
     }
   }

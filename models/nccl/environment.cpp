@@ -76,6 +76,16 @@ void readNet(const Reading& read) {
   }
 }
 
+// SHARP comes as a plugin.
+void readNetPlugin(const Reading& read) {
+  if (input::equalIgnoringCase(read.value, "none")) {
+    read.into.collnet = false;
+  } else {
+    read.warn("variable-not-modelled",
+              "Network plugins are not modelled; this run is with NCCL's own transports.", "");
+  }
+}
+
 struct Known {
   std::string_view name;  // less NCCL_
   int since;
@@ -90,6 +100,8 @@ constexpr auto kKnown = std::to_array<Known>({
     {"PROTO", 0, readProtocols},
     {"NVLS_ENABLE", 17, [](R r) { r.into.nvls = r.between(0, 2) != 0; }},
     {"COLLNET_ENABLE", 0, [](R r) { r.into.collnet = r.flag(); }},
+    {"NET_PLUGIN", 11, readNetPlugin},
+    {"SHARP_DISABLE", 0, [](R r) { r.into.collnet = !r.flag() && r.into.collnet; }},
     {"COLLNET_NODE_THRESHOLD", 0, [](R r) { r.into.collnet_hosts = std::max(r.number(), 2); }},
     {"PAT_ENABLE", 23, [](R r) { r.into.pat = r.between(0, 2) == 2 ? std::nullopt : std::optional(r.flag()); }},
     {"MIN_NRINGS", 0, [](R r) { r.into.min_channels = r.channels(0); }},
@@ -161,23 +173,20 @@ void readKnown(const Known& known, const Reading& read) {
 void noteOther(const Reading& read) {
   const input::Words names = variableNames();
   const std::string_view name = read.name;
-  if (std::find(names.begin(), names.end(), name) != names.end()) {
+  if (std::find(names.begin(), names.end(), name) != names.end() || isOfPlugin(name)) {
     if (name.starts_with("NCCL_DEBUG") || name.find("DUMP") != std::string_view::npos) return;
     read.warn("variable-not-modelled", fmt::format("{} is not modelled; this run is as without it.", name),
               name == "NCCL_TOPO_FILE" ? "Give the file as hosts.topology_xml." : "");
-    return;
+  } else if (isRetired(name)) {
+    read.warn("inert", read.key + " has no effect, because NCCL dropped it before 2.10.", "Remove it.");
+  } else if (!isOfOtherSoftware(name)) {
+    const std::string nearest = input::suggestion(name, names);
+    if (isMisspelt(name)) read.refuse("NCCL has no such variable" + nearest);
+    read.warn("unknown-variable",
+              fmt::format("NCCL does not read {}, and a plugin that does is not modelled{}", name,
+                          nearest.empty() ? "." : nearest),
+              "");
   }
-  // Scripts have these for build systems and for PyTorch.
-  const input::Words of_others{
-      "NCCL_HOME",    "NCCL_ROOT",    "NCCL_DIR",           "NCCL_PATH",
-      "NCCL_VERSION", "NCCL_TIMEOUT", "NCCL_BLOCKING_WAIT", "NCCL_ASYNC_ERROR_HANDLING"};
-  if (std::find(of_others.begin(), of_others.end(), name) != of_others.end()) return;
-  input::Words stems;
-  for (const std::string_view each : names) stems.push_back(each.substr(kPrefix.size()));
-  if (!input::suggestion(name.substr(kPrefix.size()), stems).empty())
-    read.refuse("NCCL has no such variable" + input::suggestion(name, names));
-  read.warn("unknown-variable",
-            fmt::format("NCCL does not read {}. If a plugin does, that is not modelled.", name), "");
 }
 
 void noteRelease(const Job& job, std::vector<Finding>& findings) {

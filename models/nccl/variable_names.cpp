@@ -1,5 +1,7 @@
 #include "models/nccl/variable_names.hpp"
 
+#include <algorithm>
+
 namespace fabsim::nccl {
 namespace {
 
@@ -69,8 +71,42 @@ constexpr std::string_view kNames =
     "NCCL_UNPACK_DOUBLE_NCHANNELS NCCL_WARN_ENABLE_DEBUG_INFO NCCL_WIN_ENABLE NCCL_WIN_STRIDE "
     "NCCL_WORK_ARGS_BYTES NCCL_WORK_FIFO_BYTES NCCL_WORK_FIFO_DEPTH";
 
+bool isOneOf(std::string_view name, const input::Words& names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
 }  // namespace
 
 input::Words variableNames() { return input::split(kNames, ' '); }
+
+bool isRetired(std::string_view name) {
+  return isOneOf(name, {"NCCL_IB_CUDA_SUPPORT", "NCCL_IB_GDR_LEVEL", "NCCL_LL_THRESHOLD", "NCCL_RINGS",
+                        "NCCL_SHARED_BUFF_COUNT", "NCCL_THREAD_THRESHOLD", "NCCL_TREE_THRESHOLD"});
+}
+
+bool isOfPlugin(std::string_view name) {
+  const input::Words prefixes{"NCCL_SHARP_", "NCCL_UCX_", "NCCL_IBEXT_", "NCCL_PLUGIN_", "NCCL_IB_IS_GLOBAL"};
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool isOfOtherSoftware(std::string_view name) {
+  return isOneOf(name, {"NCCL_HOME", "NCCL_ROOT", "NCCL_DIR", "NCCL_PATH", "NCCL_VERSION", "NCCL_TIMEOUT",
+                        "NCCL_INCLUDE_DIR", "NCCL_LIB_DIR", "NCCL_TESTS_HOME", "NCCL_BLOCKING_WAIT",
+                        "NCCL_ASYNC_ERROR_HANDLING"});
+}
+
+bool isMisspelt(std::string_view name) {
+  constexpr std::size_t kMostWrong = 3;
+  const input::Words names = variableNames();
+  return std::any_of(names.begin(), names.end(), [&](std::string_view real) {
+    std::string_view given = name;
+    for (; !given.empty() && real.starts_with(given.front()); real.remove_prefix(1)) given.remove_prefix(1);
+    for (; !given.empty() && real.ends_with(given.back()); real.remove_suffix(1)) given.remove_suffix(1);
+    // Most of a short name must be left: NCCL_LIB is no NCCL_NET.
+    const std::size_t wrong = std::max(given.size(), real.size());
+    return wrong <= kMostWrong && 2 * wrong <= name.size() - std::string_view("NCCL_").size();
+  });
+}
 
 }  // namespace fabsim::nccl

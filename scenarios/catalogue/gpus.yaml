@@ -20,7 +20,7 @@ V100:
   gpu.nvls_hop: [15us, assumed as H100]
   gpus_per_pcie_switch: [2, assumed]
   cpu: [intel, assumed]
-  interconnect: [nvswitch, assumed]
+  interconnect: [nvlink, assumed as in DGX-1]
   pcie: [gen3x16, unverified vendor figure]
   proxy.handoff: [1.5us, assumed as A100]
   proxy.post: [330ns, assumed as A100]

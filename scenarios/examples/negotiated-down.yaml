@@ -1,5 +1,5 @@
-# One uplink came up at half its speed, and the whole ring runs at that link's pace. Adaptive routing can avoid
-# it on the way up, but not on the way down: --set fabric.routing=adaptive
+# One uplink came up at half its speed, and on static routes the whole ring runs at that link's pace. With adaptive
+# routing it loses only the capacity that is missing, a sixteenth: --set fabric.routing=adaptive
 # The cure is to fix the port's speed: --set fabric.overrides=null
 hosts: {count: 4, gpu: A100}
 fabric:
@@ -10,5 +10,5 @@ fabric:
     - {link: [leaf1, spine3], speed: HDR100}
 jobs:
   - collective: all_reduce
-    sizes: [1G]
+    sizes: [256M]
     env: {NCCL_ALGO: Ring, NCCL_PROTO: Simple}

@@ -108,14 +108,16 @@ void readGroups(const Section& section, CollectiveJob& job) {
   }
 }
 
+// Logs and packages add a suffix: 2.28.3+cuda12.9, 2.28.3-1.
 std::string readVersion(const Node& version) {
-  const Words parts = split(version.text, '.');
+  std::string text = version.text.substr(0, version.text.find_first_of("+-"));
+  const Words parts = split(text, '.');
   const bool numeric = std::all_of(parts.begin(), parts.end(),
                                    [](std::string_view part) { return digitsValue(part).has_value(); });
   if (!numeric || parts.size() < 2 || parts.size() > 3) {
     version.refuse(fmt::format("'{}' is not a version such as 2.28 or 2.28.3", excerpt(version.text)));
   }
-  return version.text;
+  return text;
 }
 
 std::vector<Bytes> readSizes(const Section& job) {

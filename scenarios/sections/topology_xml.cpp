@@ -23,6 +23,7 @@ struct Device {
   pugi::xml_node own;   // its `gpu` or `net`; cloud providers' files have none
   pugi::xml_node root;  // the topmost PCIe switch above it, or itself
   int numa = 0;
+  int ports = 1;  // like `own`
 };
 
 bool hasClass(pugi::xml_node node, const char* attribute, std::string_view prefix) {
@@ -62,9 +63,21 @@ class TopologyXml {
     throw InputError(fmt::format("{}:{}: {}", name_, line, cause));
   }
 
+  // A card's ports are NICs of their own, which keeps their names, unless together they could fill its slot.
   void addNics(pugi::xml_node pci, pugi::xml_node parent, pugi::xml_node root, int numa) {
+    const double slot = 1000 * pci.attribute("link_speed").as_double() * pci.attribute("link_width").as_int();
     for (const pugi::xml_node nic : parent.children("nic")) {
-      for (const pugi::xml_node net : nic.children("net")) nics_.push_back({pci, net, root, numa});
+      std::vector<Device> ports;
+      double megabits = 0;
+      for (const pugi::xml_node net : nic.children("net")) {
+        ports.push_back({pci, net, root, numa});
+        megabits += net.attribute("speed").as_double();
+      }
+      if (slot > 0 && megabits > slot) {
+        ports.front().ports = static_cast<int>(ports.size());
+        ports.resize(1);
+      }
+      nics_.insert(nics_.end(), ports.begin(), ports.end());
     }
   }
 
@@ -157,7 +170,7 @@ class TopologyXml {
     describeSlot(nic.pci, "pcie", keys);
     const Words names = split(nic.own.attribute("name").value(), '+');
     if (!names.front().empty()) keys["name"] = names.front();
-    if (names.size() > 1) keys["ports"] = names.size();
+    if (names.size() * nic.ports > 1) keys["ports"] = names.size() * nic.ports;
     const double megabits = nic.own.attribute("speed").as_double() / static_cast<double>(names.size());
     if (megabits > 0) keys["speed"] = fmt::format("{:g}G", megabits / 1000);
     return keys;

@@ -72,6 +72,21 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("0 pause frames, 0 drops"), HasSubstr("# 1 MiB was limited")));
 }
 
+TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {
+  shell.write("job.sh", "export NCCL_PROTO=LL\nmpirun -np 2 all_reduce_perf\n");
+  const std::string command =
+      "fabsim run ring.yaml --env-file job.sh --np 2 -b 8 -e 1K -f 8 -g 1 -d half -n 5";
+  const Outcome outcome = shell.run(command + " --plain");
+  const auto rows = rowsOf(outcome.out);
+  ASSERT_EQ(rows.size(), 3);
+  ASSERT_EQ(rows[2].size(), 13);
+  EXPECT_EQ(std::vector(rows[2].begin(), rows[2].begin() + 3),
+            (std::vector<std::string>{"512", "256", "half"}));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("on 2 ranks"),
+                                 HasSubstr("# Out of bounds values : 0 OK\n# Avg bus bandwidth    : ")));
+  EXPECT_EQ(jsonOf(command)["jobs"][0]["points"][2]["protocol"], "ll");
+}
+
 TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {
   Json one = jsonOf("fabsim run ring.yaml --threads 1 --fidelity packet");
   Json three = jsonOf("fabsim run --set seed=1 ring.yaml --threads 3");

@@ -88,6 +88,38 @@ TEST_F(Flagged, AScriptThatCannotBeReadForSureIsRefusedAtItsLine) {
   EXPECT_TRUE(contains(refusal(script("module load cuda\n")), "sets no NCCL_ variable"));
 }
 
+TEST_F(Flagged, EachLaunchersWayToSetAVariableIsRead) {
+  for (const char* line : {"srun --export=ALL,NCCL_IB_TC=128,A=b ./test", "#SBATCH --export NCCL_IB_TC=128",
+                           "mpiexec -genv NCCL_IB_TC 128 ./test", "setenv NCCL_IB_TC 128",
+                           "docker run --env=NCCL_IB_TC=128 -e TORCH_NCCL_X=1 image",
+                           "export APPTAINERENV_NCCL_IB_TC=128", "echo NCCL_IB_TC=128 >> /etc/nccl.conf"})
+    EXPECT_EQ(jobWith(script(line)).env, (Env{{"NCCL_IB_TC", "128"}})) << line;
+  for (const char* line :
+       {"bash -c 'export NCCL_IB_TC=128; ./test'", "FLAGS=\"-x NCCL_IB_TC=128\"", ": ${NCCL_IB_TC:=128}"})
+    EXPECT_TRUE(contains(refusal(script(line)), "job.sh:1: NCCL_IB_TC is set inside other text")) << line;
+  EXPECT_TRUE(contains(refusal(script("NCCL_IB_TC: 128")), "without spaces"));
+}
+
+TEST_F(Flagged, NcclConfOnlyAddsWhatIsUnset) {
+  const std::string job = folder.write("job.sh", "export NCCL_IB_TC=8\nexport NCCL_IB_TC=128\n").string();
+  const std::string conf =
+      folder.write(".nccl.conf", "NCCL_IB_TC=96\nNCCL_ALGO=Ring\nNCCL_ALGO=Tree\nexport NCCL_PROTO=LL\n")
+          .string();
+  const Env expected{{"NCCL_IB_TC", "128"}, {"NCCL_ALGO", "Ring"}, {"NCCL_PROTO", "LL"}};
+  EXPECT_EQ(jobWith({{}, {job, conf}}).env, expected);
+  EXPECT_EQ(jobWith({{}, {conf, job}}).env, expected);
+  Strings found;
+  for (const Finding& finding :
+       loadScenario(folder.write("s.yaml", kSmallScenario), {}, {{}, {job, conf}}).findings)
+    if (finding.key.starts_with("jobs.0.env")) found.push_back(finding.id + " " + finding.key.substr(11));
+  EXPECT_EQ(found, (Strings{"variable-set-twice NCCL_IB_TC", "variable-set-twice NCCL_ALGO",
+                            "conf-not-literal NCCL_PROTO"}));
+}
+
+TEST_F(Flagged, AVersionMayBePastedFromALog) {
+  EXPECT_EQ(jobWith({}, {"jobs.0.nccl_version=2.21.5+cuda12.4"}).nccl_version, "2.21.5");
+}
+
 TEST_F(Flagged, ASplitColoursProcesses) {
   const auto groups = [&](const std::string& setting) {
     return groupsOf(jobWith({}, {"jobs.0.gpus=2", "jobs.0.hosts=0-2", setting}));

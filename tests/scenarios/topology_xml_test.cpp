@@ -68,6 +68,19 @@ TEST(TopologyXml, ACloudProvidersFileHasOnlyThePcieTree) {
             std::tuple(2, 2, Interconnect::NvSwitch, 2));
 }
 
+TEST(TopologyXml, PortsThatCouldFillTheirSlotShareIt) {
+  const auto nicsAt = [](const std::string& megabits) {
+    return hostFrom(
+               R"(<system><cpu><pci class="0x0302"/><pci link_speed="16.0 GT/s PCIe" link_width="16"><nic>
+      <net name="mlx5_0" speed=")" +
+               megabits + R"("/><net name="mlx5_1" speed=")" + megabits + R"("/></nic></pci></cpu></system>)")
+        .nics;
+  };
+  EXPECT_EQ(nicsAt("100000").at(1).name, "mlx5_1");
+  ASSERT_EQ(nicsAt("200000").size(), 1);
+  EXPECT_EQ(nicsAt("200000").front().ports, 2);
+}
+
 TEST(TopologyXml, WhatCannotBeReadIsRefusedAtItsLine) {
   EXPECT_TRUE(contains(refusalOfXml("<system>\n<cpu>\n</system>"), "topo.xml:3: not valid XML"));
   EXPECT_TRUE(contains(refusalOfXml("<graphs/>"), "has no GPU"));

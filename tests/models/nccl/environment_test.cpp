@@ -194,6 +194,34 @@ TEST(Environment, OtherVariablesAreListedAndTheRunGoesOn) {
   EXPECT_THAT(findingIds(inVersion("2.28", env)), ElementsAre("variable-not-modelled", "unknown-variable"));
 }
 
+TEST(Environment, OnlyNearMissesAreTakenForMisspellings) {
+  for (const auto& [name, id] : Env{{"NCCL_IB_CUDA_SUPPORT", "inert"},
+                                    {"NCCL_LL_THRESHOLD", "inert"},
+                                    {"NCCL_UCX_DISABLE", "variable-not-modelled"},
+                                    {"NCCL_LIB", "unknown-variable"},
+                                    {"NCCL_IB_QPS_PER_CONN", "unknown-variable"}})
+    EXPECT_THAT(findingIds(inVersion("2.28", {{name, "1"}})), ElementsAre(id)) << name;
+  for (const std::string name : {"NCCL_ALGOS", "NCCL_IB_HAC", "NCCL_IB_RETRY_COUNT", "NCCL_MIN_CHANNELS"})
+    EXPECT_THAT(refusalOf(inVersion("2.28", {{name, "1"}})), HasSubstr("did you mean")) << name;
+}
+
+TEST(Candidates, CollNetNeedsItsPluginATypeThatSwitchesAddAndForBlocksANicAGpu) {
+  const auto sharp = [](int nics, Env env, Collective collective = Collective::AllReduce) {
+    env["NCCL_COLLNET_ENABLE"] = "1";
+    Scenario scenario = cluster(2, h100(4, nics, 400), env, collective);
+    scenario.fabric.type = FabricType::InfiniBand;
+    return scenario;
+  };
+  EXPECT_THAT(findingIds(sharp(4, {})), ElementsAre("sharp-assumed"));
+  EXPECT_THAT(findingIds(sharp(4, {{"NCCL_NET_PLUGIN", "none"}})), ElementsAre("inert"));
+  EXPECT_THAT(findingIds(sharp(4, {{"NCCL_SHARP_DISABLE", "1"}})), ElementsAre("inert"));
+  EXPECT_THAT(findingIds(sharp(4, {}, Collective::AllGather)), ElementsAre("collnet-not-modelled"));
+  EXPECT_THAT(findingIds(sharp(1, {}, Collective::AllGather)), IsEmpty());
+  Scenario small = sharp(4, {{"NCCL_ALGO", "CollNetChain"}});
+  jobOf(small).type = DataType::F8e5m2;
+  EXPECT_THAT(refusalOf(small), HasSubstr("8-bit floats"));
+}
+
 TEST(Environment, CommonAdviceThatIsInertOrHarmfulIsReported) {
   for (const auto& [name, value] : Env{{"NCCL_SOCKET_NTHREADS", "4"},
                                        {"NCCL_NSOCKS_PERTHREAD", "4"},
