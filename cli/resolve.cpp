@@ -1,13 +1,19 @@
 #include "scenarios/resolve.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/job_flags.hpp"
 #include "models/run/cluster.hpp"
 
 namespace fabsim::cli {
 namespace {
 
-ExitCode resolve(const ScenarioArguments& arguments) {
-  const ResolvedScenario resolved = resolveScenario(arguments.file, arguments.settings);
+struct ResolveArguments : ScenarioArguments {
+  JobFlags job;
+};
+
+ExitCode resolve(const ResolveArguments& arguments) {
+  const ResolvedScenario resolved =
+      resolveScenario(arguments.file, settingsWithFlags(arguments.file, arguments.settings, arguments.job));
   const Cluster checked(resolved.scenario);
   writeAnswer(
       arguments, [&] { return resolved.yaml; }, [&] { return resolved.json; });
@@ -17,8 +23,9 @@ ExitCode resolve(const ScenarioArguments& arguments) {
 }  // namespace
 
 Action resolveCommand(CLI::App& command) {
-  const auto arguments = std::make_shared<ScenarioArguments>();
+  const auto arguments = std::make_shared<ResolveArguments>();
   addScenarioArguments(command, *arguments);
+  addJobFlags(command, arguments->job);
   return [arguments] { return resolve(*arguments); };
 }
 

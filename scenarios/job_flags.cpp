@@ -161,15 +161,20 @@ std::vector<Change> placeProcesses(const Flags& flags, const CollectiveJob& job)
   return changes;
 }
 
-// Errors name the flag or the line that the user wrote, not the setting that it became.
-Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change>& changes,
-                     const std::vector<std::string>& settings) {
+std::vector<std::string> allSettings(const std::vector<Change>& changes,
+                                     const std::vector<std::string>& settings) {
   std::vector<std::string> all;
   all.reserve(changes.size() + settings.size());
   for (const Change& change : changes) all.push_back(change.setting());
   all.insert(all.end(), settings.begin(), settings.end());
+  return all;
+}
+
+// Errors name the flag or the line that the user wrote, not the setting that it became.
+Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change>& changes,
+                     const std::vector<std::string>& settings) {
   try {
-    return loadScenario(file, all);
+    return loadScenario(file, allSettings(changes, settings));
   } catch (const InputError& error) {
     const std::string message = error.what();
     for (const Change& change : changes) {
@@ -180,22 +185,20 @@ Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change
   }
 }
 
-}  // namespace
-
-std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
-
-Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
-                      const JobFlags& job_flags) {
+// The scenario, and the settings that give it.
+std::pair<Scenario, std::vector<std::string>> loadFlagged(const std::filesystem::path& file,
+                                                          const std::vector<std::string>& settings,
+                                                          const JobFlags& job_flags) {
   const Flags flags(job_flags);
   const EnvFiles files = readEnvFiles(job_flags.env_files);
   const std::vector<Change> changes = changesOf(flags, files);
   Scenario scenario = loadChanged(file, changes, settings);
 
   // Processes are placed on the job as `settings` have left it.
+  std::vector<std::string> placed = settings;
   if (const input::Words names{"nthreads", "ngpus", "np", "npernode"}; !flags.typed(names).empty()) {
     const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
     if (job == nullptr) flags.refuse(names, "the first job is flows, which has no processes");
-    std::vector<std::string> placed = settings;
     for (const Change& change : placeProcesses(flags, *job)) placed.push_back(change.setting());
     scenario = loadChanged(file, changes, placed);
   }
@@ -205,7 +208,24 @@ Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::
       scenario.source.record(change.key, change.place);
   }
   scenario.findings.insert(scenario.findings.end(), files.findings.begin(), files.findings.end());
-  return scenario;
+  return {std::move(scenario), allSettings(changes, placed)};
+}
+
+}  // namespace
+
+std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
+
+Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                      const JobFlags& flags) {
+  return loadFlagged(file, settings, flags).first;
+}
+
+std::vector<std::string> settingsWithFlags(const std::filesystem::path& file,
+                                           const std::vector<std::string>& settings, const JobFlags& flags) {
+  const auto given = [](const auto& flag) { return !flag.second.empty(); };
+  if (flags.env_files.empty() && std::none_of(flags.values.begin(), flags.values.end(), given))
+    return settings;
+  return loadFlagged(file, settings, flags).second;
 }
 
 }  // namespace fabsim

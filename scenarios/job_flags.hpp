@@ -30,4 +30,8 @@ struct JobFlags {
 Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
                       const JobFlags& flags);
 
+// Settings that have the same effect without the flags. Reads the file only if there are flags.
+std::vector<std::string> settingsWithFlags(const std::filesystem::path& file,
+                                           const std::vector<std::string>& settings, const JobFlags& flags);
+
 }  // namespace fabsim

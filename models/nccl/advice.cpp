@@ -131,9 +131,9 @@ class Adviser {
       inert({"COLLNET_ENABLE"}, "CollNet needs several hosts on InfiniBand, and SHARP's plugin");
     } else if (std::any_of(connections.begin(), connections.end(), reduced)) {
       communicator_.findings.push_back(
-          {"sharp-assumed", Severity::Info, keyOf("COLLNET_ENABLE"),
-           "Every switch is assumed to add at line rate, and to have a SHARP tree free for each rail. "
-           "Without one, real NCCL goes on without CollNet.",
+          {"sharp-assumed", Severity::Warning, keyOf("COLLNET_ENABLE"),
+           "Sizes that use SHARP are a best case: every switch is assumed to add at line rate, and to have a "
+           "tree free for each rail. A public sweep, with an old NCCL, reached 57% of that.",
            "On the real cluster, look for \"via COLLNET\" with NCCL_DEBUG=INFO."});
     }
   }

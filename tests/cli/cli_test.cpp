@@ -85,6 +85,9 @@ TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("on 2 ranks"),
                                  HasSubstr("# Out of bounds values : 0 OK\n# Avg bus bandwidth    : ")));
   EXPECT_EQ(jsonOf(command)["jobs"][0]["points"][2]["protocol"], "ll");
+  ASSERT_EQ(shell.run("fabsim resolve" + command.substr(command.find(" ring")) + " >resolved.yaml").exit_code,
+            0);
+  EXPECT_EQ(jsonOf("fabsim run resolved.yaml")["jobs"], jsonOf(command)["jobs"]);
 }
 
 TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {

@@ -92,7 +92,8 @@ std::vector<Variable> variables() {
       {"NET_DISABLE_INTRA=1", {alone, cards}},
       {"SOCKET_NTHREADS=4", {sockets}},
       {"NSOCKS_PERTHREAD=4",
-       {sockets, env("SOCKET_NTHREADS=2"), "fabric.cable.host=900m", "hosts.tcp.window=64KiB"}},
+       {careful, env("SOCKET_NTHREADS=2"), "fabric={type: tcp, cable: {host: 900m}}",
+        "hosts.tcp.window=32KiB"}},
       {"SOCKET_IFNAME=mlx5_0", {sockets}},
   };
 }
