@@ -34,6 +34,7 @@ endif()
 find_package(TBB REQUIRED)
 add_subdirectory(sim)
 add_subdirectory(models)
+add_subdirectory(calibration)
 add_subdirectory(analysis)
 add_subdirectory(cli)
 

@@ -21,5 +21,9 @@ Action runCommand(CLI::App& command);
 Action scheduleCommand(CLI::App& command);
 Action resolveCommand(CLI::App& command);
 Action initCommand(CLI::App& command);
+Action importCommand(CLI::App& command);
+Action calibrateCommand(CLI::App& command);
+Action validateCommand(CLI::App& command);
+Action refitCommand(CLI::App& command);
 
 }  // namespace fabsim::cli

@@ -49,6 +49,10 @@ ExitCode dispatch(int argc, char** argv) {
   add("run", "Simulate a scenario and print nccl-tests' table", runCommand);
   add("schedule", "List the messages that NCCL sends between hosts", scheduleCommand);
   add("resolve", "Print a scenario with every default and its origin", resolveCommand);
+  add("import", "Read measurements, or make a scenario from the listings of host tools", importCommand);
+  add("calibrate", "Fit the hosts' timings to measurements, and write a profile", calibrateCommand);
+  add("validate", "Print predicted against measured times", validateCommand);
+  add("refit", "Fit the catalogue's timings to the measurements of many clusters", refitCommand);
   add("init", "Write a commented starter scenario", initCommand);
   add("reference", "Print every scenario key, as Markdown", referenceCommand);
 

@@ -36,6 +36,26 @@ void checkTarget(const std::string& target, const std::string& flag, const Scena
   checkWritten(stream, target);
 }
 
+void checkTargets(const std::map<std::string, std::string>& targets, const std::vector<std::string>& inputs) {
+  std::vector<std::string> taken = inputs;
+  for (const auto& [flag, target] : targets) {
+    if (target.empty()) continue;
+    for (const std::string& other : taken) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(target, other, absent) || (target == other && target != "-"))
+        throw InputError(target + ": " + flag + " would overwrite an input, or another output");
+    }
+    taken.push_back(target);
+    const std::filesystem::path folder = std::filesystem::absolute(target).parent_path();
+    if (target != "-" && !std::filesystem::is_directory(folder))
+      throw InputError(target + ": cannot write: there is no such folder");
+  }
+}
+
+void printNotes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) std::cerr << note << '\n';
+}
+
 void writeAnswer(const ScenarioArguments& arguments, const std::function<std::string()>& text,
                  const std::function<std::string()>& json) {
   if (!arguments.json.empty()) {

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "scenarios/format/json_text.hpp"
 #include "scenarios/measurement_members.hpp"
 
 namespace fabsim {
@@ -15,54 +16,18 @@ using Json = JsonBinder::Json;
 
 constexpr int kFormat = 1;
 constexpr std::size_t kMostBytes = std::size_t{256} << 20;
-constexpr int kMostDepth = 32;
-
-// Down to `levels`, each member gets a line of its own; that keeps files short and their changes readable.
-void print(const Json& json, int levels, const std::string& indent, std::string& text) {
-  if (levels == 0 || !json.is_structured() || json.empty()) {
-    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
-    return;
-  }
-  text += json.is_object() ? '{' : '[';
-  for (auto member = json.begin(); member != json.end(); ++member) {
-    text += (member == json.begin() ? "\n " : ",\n ") + indent;
-    if (json.is_object()) {
-      print(member.key(), 0, indent, text);
-      text += ": ";
-    }
-    print(*member, levels - 1, indent + ' ', text);
-  }
-  text += '\n' + indent + (json.is_object() ? '}' : ']');
-}
 
 template <class File>
 std::string write(File file, const std::string& kind, int levels) {
   Json json{{"format", kFormat}, {"kind", kind}};
   JsonBinder(json, JsonBinder::Direction::Write, kind).bind(file);
-  std::string text;
-  print(json, levels, "", text);
-  return text + '\n';
-}
-
-Json parse(const std::string& text, const std::string& name) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMostDepth)
-      throw InputError(fmt::format("{}: is nested more than {} deep", name, kMostDepth));
-    return true;
-  };
-  try {
-    return Json::parse(text, limit_depth);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw InputError(fmt::format("{}: is not JSON in UTF-8:{}", name,
-                                 input::oneLine(cause.substr(cause.find(']') + 1, 200))));
-  }
+  return input::printJson(json, levels);
 }
 
 // `fabsim schedule` writes neither format nor kind, so a file is known by its list `content`.
 template <class File>
 File read(const std::string& text, const std::string& name, const std::string& kind, const char* content) {
-  Json json = parse(text, name);
+  Json json = input::parseJson(text, name);
   JsonBinder binder(json, JsonBinder::Direction::Read, name);
   if (!json.is_object()) binder.refuse(fmt::format("is no {}: expected an object", kind));
   std::optional<int> format;

@@ -16,7 +16,9 @@ const Key& scenarioKey() {
       Key("defaults", "Whether keys left out are set as by a careful operator, or as on untouched equipment.")
           .oneOf({"careful", "factory"})
           .byDefault("careful"),
-      Key("profile", "Figures fitted to a real cluster.").notModelled(),
+      Key("profile", "A file from `fabsim calibrate`, relative to the scenario. Keys given here win over it.")
+          .text()
+          .derived("none"),
       hostsKey(),
       fabricKey(),
       jobsKey(),

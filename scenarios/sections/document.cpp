@@ -9,6 +9,7 @@
 #include "scenarios/sections/followed.hpp"
 #include "scenarios/sections/hosts.hpp"
 #include "scenarios/sections/jobs.hpp"
+#include "scenarios/sections/profile.hpp"
 #include "scenarios/sections/topology_xml.hpp"
 
 namespace fabsim::input {
@@ -64,6 +65,7 @@ Document readTree(Node tree, const std::filesystem::path& folder, const std::vec
   check(root, scenarioKey());
   inlineTopologyFile(root, folder, files);
   inlineTopologyXml(root, folder, files);
+  inlineProfile(root, folder, files);
   recordPlaces(root, document.scenario.source);
 
   const Node* defaults = root.find("defaults");

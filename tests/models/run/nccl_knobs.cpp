@@ -69,6 +69,6 @@ const std::vector<Knob> kKnobs{
 
 }  // namespace
 
-Knobs ncclKnobs() { return {kKnobs, {"jobs.N.name", "jobs.N.warmups", "hosts.topology_xml"}}; }
+Knobs ncclKnobs() { return {kKnobs, {"jobs.N.name", "jobs.N.warmups", "hosts.topology_xml", "profile"}}; }
 
 }  // namespace fabsim::testing

@@ -1,0 +1,113 @@
+#include "calibration/fit/calibrate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "scenarios/input_error.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+// Assumed: a cluster's figure is within about 40% of the catalogue's, two times in three.
+constexpr double kSpread = 0.35;
+
+void addParameters(const Case& first, Experiment& experiment, Calibration& result) {
+  const input::Document document = first.load();
+  for (const Parameter& parameter : parameters()) {
+    const std::string key(parameter.key);
+    const input::Node* node = nodeAt(document.resolved, key);
+    if (node == nullptr) continue;
+    // A profile cannot change what the scenario states.
+    if (node->origin.empty() &&
+        (node->fromCommandLine() || node->place.starts_with(first.file.string() + ":"))) {
+      result.stated.push_back(key);
+      continue;
+    }
+    const double given = parameter.kind == Parameter::Kind::Delay  ? toMicroseconds(node->as<Time>())
+                         : parameter.kind == Parameter::Kind::Rate ? node->real
+                                                                   : node->as<double>();
+    const double start = given > 0 ? given : parameter.least;
+    experiment.addParameter(parameter, 0, start, {.expected = parameter.costOf(start), .spread = kSpread});
+  }
+}
+
+Calibration::Errors errorsOf(const std::vector<Question>& questions, const Figures& figures, int threads) {
+  std::vector<Question> both = questions;
+  for (const Question& question : questions) both.push_back({question.of, question.observations, figures});
+  const auto answers = predict(both, threads);
+  Vector before, after;
+  for (std::size_t i = 0; i < both.size(); ++i) {
+    for (std::size_t k = 0; k < answers[i].size(); ++k)
+      (i < questions.size() ? before : after)
+          .push_back(std::abs(answers[i][k].time_us / both[i].observations[k].time_us - 1));
+  }
+  if (before.empty()) return {};
+  return {before.size(), medianOf(before), medianOf(after)};
+}
+
+}  // namespace
+
+Figures Calibration::figures() const {
+  Figures all;
+  for (const Fitted& each : fitted) {
+    if (each.deviation) all[each.parameter] = each.value;
+  }
+  return all;
+}
+
+bool isHeldBack(std::size_t index, int hold_back) { return hold_back > 0 && index % hold_back == 1; }
+
+std::vector<Fitted> fittedOf(const Experiment& experiment, const Estimate& estimate) {
+  const std::vector<std::optional<double>> deviations = deviationsOf(experiment.problem(), estimate);
+  std::vector<Fitted> all;
+  for (std::size_t j = 0; j < deviations.size(); ++j) {
+    const Parameter& parameter = *experiment.columns()[j].parameter;
+    const Unknown& unknown = experiment.problem().unknowns[j];
+    const double cost = estimate.at[j];
+    all.push_back({&parameter, parameter.costOf(experiment.start()[j]), parameter.costOf(cost), deviations[j],
+                   deviations[j] && *deviations[j] < unknown.spread / 2,
+                   cost < unknown.least * 1.001 || cost > unknown.most / 1.001});
+  }
+  return all;
+}
+
+Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
+  Calibration result;
+  const auto names_gpu = [](const Case& each) { return each.sweep.isCollective(); };
+  const auto named = std::find_if(cases.begin(), cases.end(), names_gpu);
+  const Case& first = named == cases.end() ? cases.front() : *named;
+  if (named != cases.end()) result.gpu = first.gpu;
+  Experiment experiment(effort);
+  addParameters(first, experiment, result);
+  if (experiment.columns().empty())
+    throw InputError(first.file.string() +
+                     ": states every figure that a profile could; leave out those to fit");
+
+  std::vector<Question> used, held;
+  for (const Case& each : cases) {
+    if (names_gpu(each) && each.gpu != first.gpu) {
+      throw InputError(fmt::format("{}: ran on {}, and {} on {}; a profile is for one cluster",
+                                   input::oneLine(each.sweep.id), each.gpu, input::oneLine(first.sweep.id),
+                                   first.gpu));
+    }
+    used.push_back({&each, {}, {}});
+    held.push_back({&each, {}, {}});
+    for (std::size_t i = 0; i < each.observations.size(); ++i)
+      (isHeldBack(i, hold_back) ? held : used).back().observations.push_back(each.observations[i]);
+    for (const Observation& observation : used.back().observations)
+      experiment.addObservation(each, 0, observation, 1);
+  }
+  result.fitted = fittedOf(experiment, fit(experiment.problem(), experiment.start(), effort.rounds));
+  // What nothing measured could depend on is not worth a line.
+  std::erase_if(result.fitted, [&](const Fitted& each) {
+    const bool for_hardware_in_use = each.parameter->usual > 0 && named != cases.end();
+    return !each.deviation && !for_hardware_in_use;
+  });
+  result.used = errorsOf(used, result.figures(), effort.threads);
+  result.held_back = errorsOf(held, result.figures(), effort.threads);
+  return result;
+}
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibration/fit/experiment.hpp"
+
+namespace fabsim::calibration {
+
+struct Fitted {
+  const Parameter* parameter = nullptr;
+  double before = 0, value = 0;
+  std::optional<double> deviation;  // of its logarithm; absent if it changes no measured time
+  bool determined = false;          // by the data, rather than by where the fit started
+  bool at_bound = false;
+};
+
+struct Calibration {
+  std::string gpu;
+  std::vector<Fitted> fitted;
+  std::vector<std::string> stated;  // keys that the scenario gives, and so keeps
+
+  // Median errors.
+  struct Errors {
+    std::size_t points = 0;
+    double before = 0, after = 0;
+  };
+  Errors used, held_back;
+
+  Figures figures() const;
+};
+
+// Each case's every `hold_back`-th size stays out of the fit, to judge it by; 0 holds none back.
+// Throws InputError.
+Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort);
+
+bool isHeldBack(std::size_t index, int hold_back);
+
+// What the fit made of each of the experiment's columns.
+std::vector<Fitted> fittedOf(const Experiment& experiment, const Estimate& estimate);
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,246 @@
+#include "calibration/fit/least_squares.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+
+namespace fabsim::calibration {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// Wide, to step over the small jumps of a simulation's time.
+constexpr double kDifference = 0.15;
+constexpr double kLongestStep = 1;  // in the logarithm
+constexpr double kLeastGain = 0.3;  // in the logarithm of the posterior
+constexpr int kStepsInRound = 4;
+
+Rows rowsOf(const Problem& problem) {
+  Rows rows;
+  for (std::size_t row = 0; row < problem.weights.size(); ++row) {
+    if (problem.weights[row] > 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+bool isFree(const Unknown& unknown) { return unknown.least < unknown.most; }
+
+double medianError(const Problem& problem, const Estimate& estimate) {
+  Vector errors;
+  for (const std::size_t row : rowsOf(problem))
+    errors.push_back(std::abs(std::log(estimate.times[row] / problem.measured[row])));
+  return medianOf(errors);
+}
+
+// Errors well beyond this count as outliers. Real runs do not repeat within less than its floor.
+double scaleOf(const Problem& problem, const Estimate& estimate) {
+  return std::clamp(1.5 * medianError(problem, estimate), 0.01, 0.1);
+}
+
+// The problem with the model replaced by its tangent, in the logarithms of the unknowns.
+class Tangent {
+ public:
+  Tangent(const Problem& problem, const Estimate& estimate) : rows_(rowsOf(problem)) {
+    const auto n = std::ssize(problem.unknowns), m = std::ssize(rows_);
+    origin_ = least_ = most_ = expected_ = VectorXd(n);
+    MatrixXd covariance(n, n);
+    for (Eigen::Index j = 0; j < n; ++j) {
+      const Unknown& unknown = problem.unknowns[j];
+      origin_[j] = std::log(estimate.at[j]);
+      least_[j] = std::log(unknown.least);
+      most_[j] = std::log(unknown.most);
+      expected_[j] = std::log(unknown.expected);
+      for (Eigen::Index k = 0; k < n; ++k) {
+        const Unknown& other = problem.unknowns[k];
+        covariance(j, k) = (j == k ? unknown.spread * unknown.spread : 0) +
+                           (other.family == unknown.family ? unknown.family_spread * other.family_spread : 0);
+      }
+    }
+    precision_ = covariance.ldlt().solve(MatrixXd::Identity(n, n));
+    times_ = measured_ = weights_ = VectorXd(m);
+    slopes_ = MatrixXd(m, n);
+    for (Eigen::Index i = 0; i < m; ++i) {
+      times_[i] = estimate.times[rows_[i]];
+      measured_[i] = problem.measured[rows_[i]];
+      weights_[i] = problem.weights[rows_[i]];
+      slopes_.row(i) = VectorXd::Map(estimate.slopes[rows_[i]].data(), n);
+    }
+  }
+
+  const VectorXd& origin() const { return origin_; }
+
+  VectorXd timesAt(const VectorXd& u) const {
+    const VectorXd change = u.array().exp() - origin_.array().exp();
+    return (times_ + slopes_ * change).cwiseMax(0.05 * times_);
+  }
+
+  double loss(const VectorXd& u, const VectorXd& times, double scale) const {
+    const VectorXd away = u - expected_;
+    return (weights_.array() * (residuals(times) / scale).square().log1p()).sum() +
+           away.dot(precision_ * away) / 2;
+  }
+
+  // The loss is not convex, so this starts from a wide scale, where it nearly is.
+  VectorXd minimum(double scale, double radius) const {
+    const VectorXd low = (origin_.array() - radius).max(least_.array()),
+                   high = (origin_.array() + radius).min(most_.array());
+    VectorXd best = origin_;
+    for (const int widest : {1, 8}) {
+      VectorXd u = origin_;
+      for (int width = widest; width >= 1; width /= 2) {
+        for (int i = 0; i < 40 && descend(u, width * scale, low, high); ++i) {
+        }
+      }
+      if (loss(u, timesAt(u), scale) < loss(best, timesAt(best), scale)) best = u;
+    }
+    return best;
+  }
+
+  // Gauss and Newton's, with the weights of iteratively reweighted least squares.
+  std::pair<MatrixXd, VectorXd> curvatureAndGradient(const VectorXd& u, double scale) const {
+    const VectorXd times = timesAt(u);
+    const Eigen::ArrayXd errors = residuals(times);
+    const VectorXd weights = 2 * weights_.array() / (scale * scale + errors.square());
+    const VectorXd values = u.array().exp();
+    const MatrixXd jacobian = times.cwiseInverse().asDiagonal() * slopes_ * values.asDiagonal();
+    const MatrixXd weighted = jacobian.transpose() * weights.asDiagonal();
+    return {weighted * jacobian + precision_, weighted * errors.matrix() + precision_ * (u - expected_)};
+  }
+
+ private:
+  Eigen::ArrayXd residuals(const VectorXd& times) const { return (times.array() / measured_.array()).log(); }
+
+  // One step, with the unknowns that press against a bound held there. False once nothing is gained.
+  bool descend(VectorXd& u, double scale, const VectorXd& low, const VectorXd& high) const {
+    auto [curvature, gradient] = curvatureAndGradient(u, scale);
+    for (Eigen::Index j = 0; j < u.size(); ++j) {
+      if (gradient[j] > 0 ? u[j] > low[j] : u[j] < high[j]) {
+        if (low[j] < high[j]) continue;
+      }
+      curvature.row(j).setZero();
+      curvature.col(j).setZero();
+      curvature(j, j) = 1;
+      gradient[j] = 0;
+    }
+    const VectorXd step = curvature.ldlt().solve(-gradient);
+    const double before = loss(u, timesAt(u), scale);
+    for (int halvings = 0; halvings < 10; ++halvings) {
+      const VectorXd next = (u + std::ldexp(1, -halvings) * step).cwiseMax(low).cwiseMin(high);
+      if (const double gain = before - loss(next, timesAt(next), scale); gain > 0) {
+        u = next;
+        return gain > 1e-4;
+      }
+    }
+    return false;
+  }
+
+  Rows rows_;
+  VectorXd origin_, least_, most_, expected_, times_, measured_, weights_;
+  MatrixXd precision_, slopes_;
+};
+
+void takeSlopes(const Problem& problem, Estimate& estimate) {
+  std::vector<Problem::Request> requests(problem.unknowns.size(), {estimate.at, {}});
+  for (std::size_t j = 0; j < requests.size(); ++j) {
+    const Unknown& unknown = problem.unknowns[j];
+    const double up = estimate.at[j] * (1 + kDifference);
+    requests[j].at[j] = up <= unknown.most ? up : estimate.at[j] / (1 + kDifference);
+    for (const std::size_t row : rowsOf(problem)) {
+      if (isFree(unknown) && problem.depends(row, j)) requests[j].rows.push_back(row);
+    }
+  }
+  const std::vector<Vector> answers = problem.evaluate(requests);
+  estimate.slopes.assign(problem.measured.size(), Vector(requests.size()));
+  for (std::size_t j = 0; j < requests.size(); ++j) {
+    for (std::size_t i = 0; i < answers[j].size(); ++i) {
+      const std::size_t row = requests[j].rows[i];
+      estimate.slopes[row][j] = (answers[j][i] - estimate.times[row]) / (requests[j].at[j] - estimate.at[j]);
+    }
+  }
+}
+
+// Schubert's update: the least change to the slopes that a row can have, which explains the step just tried.
+void correctSlopes(const Problem& problem, std::size_t row, const Vector& at, double time,
+                   Estimate& estimate) {
+  Vector& slopes = estimate.slopes[row];
+  double surprise = time - estimate.times[row], length = 0;
+  Vector share(at.size());
+  for (std::size_t j = 0; j < at.size(); ++j) {
+    const double step = at[j] - estimate.at[j];
+    surprise -= slopes[j] * step;
+    // An unknown that counted for much is the likeliest cause, but one that did not may have begun to.
+    const double weight = 0.02 + std::abs(slopes[j]) * estimate.at[j] / estimate.times[row];
+    if (problem.depends(row, j)) share[j] = weight * step / (estimate.at[j] * estimate.at[j]);
+    length += share[j] * step;
+  }
+  // The floor keeps a short step from blowing noise up into slopes.
+  for (std::size_t j = 0; j < at.size(); ++j) slopes[j] += surprise * share[j] / (length + 1e-3);
+}
+
+}  // namespace
+
+Estimate improve(const Problem& problem, Estimate estimate, int steps) {
+  const Rows rows = rowsOf(problem);
+  double radius = kLongestStep;
+  for (int step = 0; step < steps && !rows.empty(); ++step) {
+    const Tangent tangent(problem, estimate);
+    const double scale = scaleOf(problem, estimate);
+    const VectorXd u = tangent.minimum(scale, radius);
+    const double before = tangent.loss(tangent.origin(), tangent.timesAt(tangent.origin()), scale);
+    if (before - tangent.loss(u, tangent.timesAt(u), scale) < kLeastGain) break;
+
+    const VectorXd values = u.array().exp();
+    const Vector at(values.begin(), values.end());
+    const Vector times = problem.evaluate({{at, rows}}).front();
+    for (std::size_t i = 0; i < rows.size(); ++i) correctSlopes(problem, rows[i], at, times[i], estimate);
+    if (tangent.loss(u, VectorXd::Map(times.data(), std::ssize(times)), scale) < before) {
+      estimate.at = at;
+      for (std::size_t i = 0; i < rows.size(); ++i) estimate.times[rows[i]] = times[i];
+    } else {
+      radius = (u - tangent.origin()).lpNorm<Eigen::Infinity>() / 2;
+    }
+    if (problem.on_step) problem.on_step(medianError(problem, estimate));
+  }
+  return estimate;
+}
+
+Estimate fit(const Problem& problem, const Vector& start, int rounds) {
+  Estimate estimate{start, Vector(problem.measured.size()), {}};
+  const Rows rows = rowsOf(problem);
+  const Vector times = problem.evaluate({{start, rows}}).front();
+  for (std::size_t i = 0; i < rows.size(); ++i) estimate.times[rows[i]] = times[i];
+  if (problem.on_step) problem.on_step(medianError(problem, estimate));
+  for (int round = 0; round < rounds; ++round) {
+    takeSlopes(problem, estimate);
+    const Vector before = estimate.at;
+    estimate = improve(problem, estimate, kStepsInRound);
+    // Slopes that were taken nearer than they reach need not be taken again.
+    const auto near = [](double a, double b) { return std::abs(std::log(a / b)) < kDifference / 2; };
+    if (std::equal(before.begin(), before.end(), estimate.at.begin(), near)) break;
+  }
+  return estimate;
+}
+
+std::vector<std::optional<double>> deviationsOf(const Problem& problem, const Estimate& estimate) {
+  const Tangent tangent(problem, estimate);
+  // The scale of Cauchy's loss is 1.5 median errors, and that is one standard deviation of normal noise.
+  const MatrixXd curvature =
+      tangent.curvatureAndGradient(tangent.origin(), 1.4 * scaleOf(problem, estimate)).first;
+  const MatrixXd covariance = curvature.ldlt().solve(MatrixXd::Identity(curvature.rows(), curvature.cols()));
+  std::vector<std::optional<double>> deviations(problem.unknowns.size());
+  for (const std::size_t row : rowsOf(problem)) {
+    for (Eigen::Index j = 0; j < covariance.rows(); ++j) {
+      if (std::abs(estimate.slopes[row][j]) * estimate.at[j] > 0.005 * estimate.times[row])
+        deviations[j] = std::sqrt(covariance(j, j));
+    }
+  }
+  return deviations;
+}
+
+double medianOf(Vector values) {
+  std::sort(values.begin(), values.end());
+  return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
+}
+
+}  // namespace fabsim::calibration

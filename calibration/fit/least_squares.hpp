@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+// Bounded, robust least squares for a model that is dear to evaluate. It fits the logarithms of times, with
+// Cauchy's loss and a log-normal prior. Times are taken to be nearly linear in the unknowns, which are
+// positive.
+namespace fabsim::calibration {
+
+using Vector = std::vector<double>;
+using Rows = std::vector<std::size_t>;
+
+struct Unknown {
+  double least = 0, most = 0;  // equal for one that is fixed
+  double expected = 0;         // the prior's centre
+  double spread = 0;           // of its logarithm
+  // Unknowns of one family also stray together, by this much.
+  int family = 0;
+  double family_spread = 0;
+};
+
+struct Problem {
+  std::vector<Unknown> unknowns;
+  Vector measured, weights;  // a row of weight 0 is never evaluated
+
+  struct Request {
+    Vector at;
+    Rows rows;
+  };
+  // The times of each request's rows.
+  std::function<std::vector<Vector>(const std::vector<Request>&)> evaluate;
+
+  // Asked only once the row has been evaluated.
+  std::function<bool(std::size_t row, std::size_t unknown)> depends;
+
+  std::function<void(double median_error)> on_step;  // may be empty
+};
+
+// The model near a point.
+struct Estimate {
+  Vector at, times;
+  std::vector<Vector> slopes;  // for each row, by unknown
+};
+
+// Takes the slopes at `start`, and so many times in all. Between those, each step corrects them.
+Estimate fit(const Problem& problem, const Vector& start, int rounds);
+
+// Goes on with the slopes in hand, perhaps of a problem with more rows, for at most so many evaluations.
+Estimate improve(const Problem& problem, Estimate estimate, int steps);
+
+// The standard deviation of each unknown's logarithm; absent for one that changes no row.
+std::vector<std::optional<double>> deviationsOf(const Problem& problem, const Estimate& estimate);
+
+// `values` must not be empty.
+double medianOf(Vector values);
+
+}  // namespace fabsim::calibration

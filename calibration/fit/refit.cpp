@@ -1,0 +1,173 @@
+#include "calibration/fit/refit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "calibration/fit/profile.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
+#include "scenarios/format/quantities.hpp"
+#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/input_error.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+// Assumed. A usual value is only good to a factor of two, but generations differ less than that from each
+// other.
+constexpr double kFamilySpread = 0.7;
+constexpr double kGenerationSpread = 0.25;
+
+// A sweep's errors go together, so it counts as few independent points, and a cluster's sweeps as fewer.
+constexpr std::size_t kSizesOfSweep = 16;
+constexpr double kWeightOfSweep = 10;
+
+constexpr int kStepsOfFold = 3;
+
+double figureOf(const std::string& model, const std::string& key) {
+  for (const input::Figure& figure : input::gpuFigures(model)) {
+    if (figure.key == key) return std::stod(figure.value);
+  }
+  throw std::logic_error(model + " has no " + key);
+}
+
+// An entry that has figures of its own, rather than being `like` another.
+struct Generation {
+  const input::Node* entry = nullptr;
+  double capability = 0;
+  double link_GBps = 0;  // on the wire: NVLink 5 doubled it
+
+  const input::Node& line(const Parameter& parameter) const {
+    const input::Node* found = entry->find(parameter.key.substr(parameter.key.find('.') + 1));
+    if (found == nullptr || found->children.size() != 2)
+      entry->refuse(fmt::format("expected [value, source] for {} of {}", parameter.key, entry->name));
+    return *found;
+  }
+};
+
+std::vector<Generation> generationsOf(const input::Node& root) {
+  const input::Words models = input::gpuModels();
+  std::vector<Generation> generations;
+  for (const input::Node& entry : root.children) {
+    if (entry.find("like") != nullptr || std::find(models.begin(), models.end(), entry.name) == models.end())
+      continue;
+    const double capability = figureOf(entry.name, "gpu.compute_capability");
+    generations.push_back({&entry, capability, capability >= 100 ? 50.0 : 25.0});
+  }
+  return generations;
+}
+
+void addParameters(const std::vector<Generation>& generations, Experiment& experiment) {
+  for (int group = 0; group < std::ssize(generations); ++group) {
+    const Generation& generation = generations[group];
+    const double bandwidth =
+        figureOf(generation.entry->name, "gpu.nvlinks") * generation.link_GBps / (12 * 25);
+    for (const Parameter& parameter : parameters()) {
+      if (parameter.usual == 0) continue;
+      input::Node value = generation.line(parameter).children.front();
+      const bool delay = parameter.kind == Parameter::Kind::Delay;
+      input::readQuantity(value, delay ? input::Unit::Duration : input::Unit::Number);
+      const double start = std::max(delay ? toMicroseconds(value.as<Time>()) : value.real, parameter.least);
+      const double usual =
+          parameter.usual * (parameter.key.ends_with("nvlink_GBps") ? generation.link_GBps / 25
+                                                                    : std::pow(bandwidth, parameter.growth));
+      experiment.addParameter(parameter, group, start,
+                              {.expected = parameter.costOf(usual),
+                               .spread = kGenerationSpread,
+                               .family = static_cast<int>(&parameter - parameters().data()),
+                               .family_spread = kFamilySpread});
+    }
+  }
+}
+
+void addObservations(const std::vector<Case>& cases, const std::vector<Generation>& generations,
+                     Experiment& experiment) {
+  for (const Case& each : cases) {
+    const auto same = [&](const Generation& generation) {
+      return generation.capability == figureOf(each.gpu, "gpu.compute_capability");
+    };
+    const auto generation = std::find_if(generations.begin(), generations.end(), same);
+    if (generation == generations.end()) throw InputError("the catalogue has no generation for " + each.gpu);
+    const auto siblings = std::count_if(cases.begin(), cases.end(), [&](const Case& other) {
+      return other.sweep.cluster == each.sweep.cluster;
+    });
+    const std::vector<Observation> kept = thinned(each.observations, kSizesOfSweep);
+    const double weight =
+        kWeightOfSweep / static_cast<double>(kept.size()) / std::sqrt(static_cast<double>(siblings));
+    for (const Observation& observation : kept)
+      experiment.addObservation(each, static_cast<int>(generation - generations.begin()), observation,
+                                weight);
+  }
+}
+
+std::vector<Fitted> ofGroup(const Experiment& experiment, const Estimate& estimate, int group) {
+  const std::vector<Fitted> all = fittedOf(experiment, estimate);
+  std::vector<Fitted> own;
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    if (experiment.columns()[j].group == group) own.push_back(all[j]);
+  }
+  return own;
+}
+
+// The other generations stay as the whole fit left them, and the slopes start as that fit's.
+std::string profileWithout(const Experiment::Entry& left_out, const Experiment& experiment,
+                           const Estimate& whole) {
+  const std::string& cluster = left_out.of->sweep.cluster;
+  Problem fold = experiment.problem();
+  bool alone = true;
+  for (std::size_t row = 0; row < fold.weights.size(); ++row) {
+    const Experiment::Entry& entry = experiment.entries()[row];
+    if (entry.group != left_out.group || entry.of->sweep.cluster == cluster) fold.weights[row] = 0;
+    alone = alone && fold.weights[row] == 0;
+  }
+  if (alone)
+    throw InputError(input::oneLine(cluster) +
+                     ": is its generation's only cluster, so it cannot be left out");
+  for (std::size_t j = 0; j < fold.unknowns.size(); ++j) {
+    if (experiment.columns()[j].group != left_out.group)
+      fold.unknowns[j].least = fold.unknowns[j].most = whole.at[j];
+  }
+  std::vector<Fitted> fitted = ofGroup(experiment, improve(fold, whole, kStepsOfFold), left_out.group);
+  // Every figure must mask the catalogue's, which has seen the cluster.
+  for (Fitted& each : fitted) each.deviation = each.deviation.value_or(kGenerationSpread);
+  return profileOf(left_out.of->gpu, fitted, "The catalogue's figures, fitted without " + cluster + ".");
+}
+
+}  // namespace
+
+Refit refit(const std::vector<Case>& cases, const std::string& text, const std::string& name, bool leave_out,
+            const Effort& effort) {
+  const input::Node root = input::readYaml(text, name);
+  const std::vector<Generation> generations = generationsOf(root);
+  Experiment experiment(effort);
+  addParameters(generations, experiment);
+  addObservations(cases, generations, experiment);
+  const Estimate whole = fit(experiment.problem(), experiment.start(), effort.rounds);
+
+  Refit result;
+  const input::Words original = input::split(text, '\n');
+  std::vector<std::string> lines(original.begin(), original.end());
+  for (int group = 0; group < std::ssize(generations); ++group) {
+    const std::vector<Fitted> fitted = ofGroup(experiment, whole, group);
+    result.report += "# " + generations[group].entry->name + "\n" + toText(fitted);
+    for (const Fitted& each : fitted) {
+      const input::Node& line = generations[group].line(*each.parameter);
+      const char* source = !each.deviation   ? "assumed from the other generations"
+                           : each.determined ? "fitted"
+                                             : "fitted loosely";
+      lines.at(std::stoul(line.place.substr(line.place.rfind(':') + 1)) - 1) =
+          fmt::format("  {}: [{}, {}]", line.name, each.parameter->spell(each.value, 3), source);
+    }
+  }
+  result.catalogue = input::joined({lines.begin(), lines.end()}, "\n");
+  for (const Experiment::Entry& entry : experiment.entries()) {
+    const std::string& cluster = entry.of->sweep.cluster;
+    if (!leave_out || result.profiles.contains(cluster)) continue;
+    if (effort.on_progress) effort.on_progress("leaving out " + input::oneLine(cluster));
+    result.profiles[cluster] = profileWithout(entry, experiment, whole);
+  }
+  return result;
+}
+
+}  // namespace fabsim::calibration

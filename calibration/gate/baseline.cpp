@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "calibration/gate/validation.hpp"
+#include "calibration/import/source.hpp"
+#include "scenarios/format/json_binder.hpp"
+#include "scenarios/format/json_text.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+using input::JsonBinder;
+
+constexpr int kFormat = 1;
+constexpr double kTolerance = 0.01;
+
+Baseline errorsByName(const Validation& validation) {
+  Baseline all;
+  for (const Comparison& sweep : validation.sweeps) all[sweep.name] = sweep.errors();
+  for (const auto& [knob, changes] : validation.changes) {
+    for (const Comparison& change : changes) all[change.name] = change.errors();
+  }
+  return all;
+}
+
+}  // namespace
+
+Validation validate(const Cases& cases, Study study, const Effort& effort) {
+  Validation validation{cases, compare(cases.cases, study, effort), {}};
+  if (study == Study::AsGiven) validation.changes = changesOf(validation.sweeps);
+  return validation;
+}
+
+std::string baselineOf(const Validation& validation) {
+  JsonBinder::Json json{{"format", kFormat}, {"kind", "baseline"}};
+  for (const auto& [name, errors] : errorsByName(validation)) {
+    for (std::size_t band = 0; band < kBands.size(); ++band) {
+      if (errors[band])
+        json["errors"][name][std::string(kBands[band])] = std::round(*errors[band] * 1000) / 1000;
+    }
+  }
+  return input::printJson(json, 2);
+}
+
+Baseline loadBaseline(const std::string& file) {
+  const std::string name = input::oneLine(file);
+  JsonBinder::Json json = input::parseJson(contentsOf(file), name);
+  JsonBinder key(json, JsonBinder::Direction::Read, name);
+  if (!json.is_object() || json["kind"] != "baseline" || json["format"] != kFormat || json["errors"].empty())
+    key.refuse(fmt::format("is no baseline of format {}; --write-baseline makes one", kFormat));
+  std::map<std::string, std::map<std::string, double>> errors;
+  key("errors", errors);
+  Baseline baseline;
+  for (const auto& [sweep, bands] : errors) {
+    for (const auto& [band, error] : bands) {
+      const auto* known = std::find(kBands.begin(), kBands.end(), band);
+      if (known == kBands.end()) key.refuse(fmt::format("'{}' is no band of sizes", input::excerpt(band)));
+      baseline[sweep][known - kBands.begin()] = error;
+    }
+  }
+  return baseline;
+}
+
+void judge(const Baseline& baseline, Validation& validation) {
+  Baseline now = errorsByName(validation);
+  for (const auto& [name, before] : baseline) {
+    const auto found = now.extract(name);
+    if (!found) validation.regressions.push_back(name + " is no longer scored");
+    for (std::size_t band = 0; found && band < kBands.size(); ++band) {
+      const std::optional<double> error = found.mapped()[band];
+      if (!before[band] || (error && *error <= *before[band] + kTolerance)) continue;
+      validation.regressions.push_back(
+          fmt::format("{}, {}: from {:.1f}% to {}", name, kBands[band], 100 * *before[band],
+                      error ? fmt::format("{:.1f}%", 100 * *error) : "no sizes"));
+    }
+  }
+  for (const auto& [name, errors] : now) validation.not_in_baseline.push_back(name);
+}
+
+}  // namespace fabsim::calibration

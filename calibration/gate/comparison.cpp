@@ -1,0 +1,149 @@
+#include "calibration/gate/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "calibration/fit/calibrate.hpp"
+#include "scenarios/input_error.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+// nccl-tests rounds sizes down to whole blocks, so 64 MiB may be printed as a little less.
+std::size_t bandOf(std::int64_t bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20) / 0.999;
+  return mebibytes < 1 ? 1 : mebibytes < 64 ? 2 : 3;
+}
+
+Errors mediansOf(const std::array<Vector, kBands.size()>& values) {
+  Errors errors;
+  for (std::size_t band = 0; band < kBands.size(); ++band) {
+    if (!values[band].empty()) errors[band] = medianOf(values[band]);
+  }
+  return errors;
+}
+
+using Knobs = std::map<std::string, std::string>;
+
+Knobs knobsOf(const Sweep& sweep, bool with_network) {
+  const auto text = [](auto value) { return value ? fmt::format("{}", *value) : ""; };
+  Knobs knobs = sweep.env;
+  knobs.insert({{"nodes", text(sweep.nodes)},
+                {"gpus_per_node", text(sweep.gpus_per_node)},
+                {"dtype", sweep.type},
+                {"nccl_version", sweep.nccl_version},
+                {"gpu", sweep.gpu},
+                {"groups", text(sweep.groups)}});
+  if (with_network) {
+    knobs.insert({{"fabric", sweep.fabric},
+                  {"nic_gbps", text(sweep.nic_gbps)},
+                  {"gpudirect", text(sweep.gpudirect)},
+                  {"mtu", text(sweep.mtu)},
+                  {"queue_pairs", text(sweep.queue_pairs)}});
+    // A log lists the NICs in use, which follow the GPUs.
+    if (sweep.nics.empty()) knobs["nics_per_node"] = text(sweep.nics_per_node);
+  }
+  for (const std::string& setting : sweep.settings) {
+    const std::string key = setting.substr(0, setting.find('='));
+    if (!key.starts_with("jobs.0.") && key != "hosts.count") knobs[key] = setting.substr(key.size());
+  }
+  return knobs;
+}
+
+std::optional<std::string> onlyDifference(const Sweep& a, const Sweep& b) {
+  if (a.cluster != b.cluster || a.collective != b.collective || a.scenario != b.scenario) return std::nullopt;
+  const bool with_network = a.nodes != 1 && b.nodes != 1;
+  Knobs first = knobsOf(a, with_network), second = knobsOf(b, with_network);
+  for (const auto& [name, value] : second) first[name];
+  std::erase_if(first, [&](const auto& knob) { return second[knob.first] == knob.second; });
+  return first.size() == 1 ? std::optional(first.begin()->first) : std::nullopt;
+}
+
+Comparison changeBetween(const Comparison& a, const Comparison& b) {
+  Comparison change{a.name + " -> " + b.name, b.of, {}};
+  for (const Comparison::Point& from : a.points) {
+    const auto to = std::find_if(b.points.begin(), b.points.end(), [&](const auto& each) {
+      return std::abs(each.bytes - from.bytes) * 100 <= from.bytes;
+    });
+    if (to != b.points.end())
+      change.points.push_back({from.bytes, to->measured / from.measured, to->predicted / from.predicted});
+  }
+  return change;
+}
+
+void addStudy(const Case& source, const std::vector<Case>& cases, Study study, const Effort& effort,
+              std::vector<Question>& questions, std::vector<Comparison>& comparisons) {
+  std::optional<Figures> figures;
+  for (const Case& target : cases) {
+    const bool itself = &target == &source;
+    if (study == Study::OtherSweeps ? itself || target.sweep.cluster != source.sweep.cluster : !itself)
+      continue;
+    const int hold_back = study == Study::OtherSizes ? 2 : 0;
+    Question question{&target, {}, {}};
+    for (std::size_t i = 0; i < target.observations.size(); ++i) {
+      if (hold_back == 0 || isHeldBack(i, hold_back)) question.observations.push_back(target.observations[i]);
+    }
+    if (question.observations.empty()) continue;
+    if (study != Study::AsGiven && !figures) {
+      if (effort.on_progress) effort.on_progress("calibrating on " + input::oneLine(source.sweep.id));
+      figures = calibrate({source}, hold_back, {effort.threads, effort.rounds}).figures();
+    }
+    question.figures = figures.value_or(Figures());
+    questions.push_back(question);
+    comparisons.push_back({target.sweep.id + (itself ? "" : " by " + source.sweep.id), &target, {}});
+  }
+}
+
+}  // namespace
+
+Errors Comparison::errors() const {
+  std::array<Vector, kBands.size()> values;
+  for (const Point& point : points) {
+    for (const std::size_t band : {std::size_t{0}, bandOf(point.bytes)})
+      values[band].push_back(std::abs(point.error()));
+  }
+  return mediansOf(values);
+}
+
+Errors overall(const std::vector<Comparison>& comparisons) {
+  std::array<Vector, kBands.size()> values;
+  for (const Comparison& comparison : comparisons) {
+    const Errors errors = comparison.errors();
+    for (std::size_t band = 0; band < kBands.size(); ++band) {
+      if (errors[band]) values[band].push_back(*errors[band]);
+    }
+  }
+  return mediansOf(values);
+}
+
+std::vector<Comparison> compare(const std::vector<Case>& cases, Study study, const Effort& effort) {
+  std::vector<Question> questions;
+  std::vector<Comparison> comparisons;
+  for (const Case& source : cases) addStudy(source, cases, study, effort, questions, comparisons);
+  if (comparisons.empty())
+    throw InputError("--calibrate: needs two sizes of a sweep, or two sweeps of a cluster");
+  const auto answers = predict(questions, effort.threads);
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    for (std::size_t k = 0; k < answers[i].size(); ++k) {
+      const Observation& seen = questions[i].observations[k];
+      comparisons[i].points.push_back({seen.bytes, seen.time_us, answers[i][k].time_us, answers[i][k].route});
+    }
+  }
+  return comparisons;
+}
+
+std::map<std::string, std::vector<Comparison>> changesOf(const std::vector<Comparison>& comparisons) {
+  std::map<std::string, std::vector<Comparison>> changes;
+  for (auto a = comparisons.begin(); a != comparisons.end(); ++a) {
+    for (auto b = a + 1; b != comparisons.end(); ++b) {
+      const auto knob = onlyDifference(a->of->sweep, b->of->sweep);
+      if (!knob) continue;
+      if (Comparison change = changeBetween(*a, *b); !change.points.empty()) changes[*knob].push_back(change);
+    }
+  }
+  return changes;
+}
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "calibration/gate/validation.hpp"
+#include "calibration/import/pattern.hpp"
+#include "calibration/spelling.hpp"
+#include "scenarios/format/json_text.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string cellsOf(const Errors& errors) {
+  std::string text;
+  for (const std::optional<double>& error : errors)
+    text += error ? fmt::format("{:>8.1f}%", 100 * *error) : fmt::format("{:>9}", "-");
+  return text;
+}
+
+std::string choiceOf(const Route& route) {
+  return route.flows ? "" : fmt::format("{}/{}", nameOf(route.algorithm), nameOf(route.protocol));
+}
+
+std::string tableOf(const std::string& title, const std::vector<Comparison>& comparisons, bool every_size) {
+  std::string text = fmt::format("#{:>8}{:>9}{:>9}{:>9}  {:<20}  {}\n", "all", "<1MiB", "<64MiB", ">=64MiB",
+                                 "worst size", title);
+  for (const Comparison& each : comparisons) {
+    const auto smaller = [](const auto& a, const auto& b) {
+      return std::abs(a.error()) < std::abs(b.error());
+    };
+    const Comparison::Point& worst = *std::max_element(each.points.begin(), each.points.end(), smaller);
+    text += fmt::format(
+        "{}  {:<20}  {}\n", cellsOf(each.errors()),
+        fmt::format("{:+.0f}% at {}", 100 * worst.error(), sizeText(static_cast<double>(worst.bytes))),
+        input::oneLine(each.name));
+    for (const Comparison::Point& point : each.points) {
+      if (!every_size) break;
+      text += fmt::format("{:>24} B  measured {:>10.2f} us  predicted {:>10.2f} us  {:>+7.1f}%  {}\n",
+                          point.bytes, point.measured, point.predicted, 100 * point.error(),
+                          choiceOf(point.route));
+    }
+  }
+  return text +
+         fmt::format("{}  {:<20}  median of {}\n", cellsOf(overall(comparisons)), "", comparisons.size());
+}
+
+Json jsonOf(const Errors& errors) {
+  Json json;
+  for (std::size_t band = 0; band < kBands.size(); ++band)
+    json[std::string(kBands[band])] = errors[band] ? Json(*errors[band]) : Json();
+  return json;
+}
+
+// A spreadsheet takes a cell that starts with one of these for a formula.
+std::string csvText(const std::string& text) {
+  static const Pattern quote("\"");
+  static const Pattern formula(R"(\A\s*[-=+@])");
+  return (formula.find(text) ? "\"'" : "\"") + quote.replace(input::oneLine(text), "\"\"") + '"';
+}
+
+}  // namespace
+
+std::string toText(const Validation& validation, bool every_size) {
+  std::string text = "# Median over sizes of |predicted time / measured time - 1|\n" +
+                     tableOf("sweep", validation.sweeps, every_size);
+  for (const auto& [knob, changes] : validation.changes)
+    text += "#\n" + tableOf("change of " + input::oneLine(knob), changes, false);
+  std::set<std::string> assumed, warnings;
+  for (const Case& each : validation.cases.cases) {
+    for (const std::string& setting : each.assumed) assumed.insert(setting.substr(0, setting.find('=')));
+    warnings.insert(each.warnings.begin(), each.warnings.end());
+  }
+  if (!assumed.empty())
+    text += fmt::format("# Assumed for some sweeps (--json has the values): {}\n", fmt::join(assumed, ", "));
+  for (const std::string& warning : warnings) text += "# Warning: " + input::oneLine(warning) + "\n";
+  for (const auto& [id, reason] : validation.cases.left_out)
+    text += "# Left out: " + input::oneLine(id + ": " + reason) + "\n";
+  if (!validation.not_in_baseline.empty())
+    text += "# Not in the baseline: " + input::oneLine(someOf(validation.not_in_baseline)) + "\n";
+  for (const std::string& regression : validation.regressions)
+    text += "# REGRESSION: " + input::oneLine(regression) + "\n";
+  return text;
+}
+
+std::string toJson(const Validation& validation) {
+  Json json{{"format", 1}, {"kind", "validation"}, {"errors", jsonOf(overall(validation.sweeps))}};
+  for (const Comparison& sweep : validation.sweeps) {
+    Json& entry = json["sweeps"].emplace_back(Json{{"id", sweep.name},
+                                                   {"cluster_group", sweep.of->sweep.cluster},
+                                                   {"errors", jsonOf(sweep.errors())},
+                                                   {"assumed", sweep.of->assumed},
+                                                   {"warnings", sweep.of->warnings}});
+    for (const Comparison::Point& point : sweep.points)
+      entry["points"].push_back(
+          {{"bytes", point.bytes}, {"measured_us", point.measured}, {"predicted_us", point.predicted}});
+  }
+  json["changes"] = json["left_out"] = Json::array();
+  for (const auto& [knob, changes] : validation.changes) {
+    for (const Comparison& change : changes)
+      json["changes"].push_back({{"id", change.name}, {"knob", knob}, {"errors", jsonOf(change.errors())}});
+  }
+  for (const auto& [id, reason] : validation.cases.left_out)
+    json["left_out"].push_back({{"id", id}, {"reason", reason}});
+  json["regressions"] = validation.regressions;
+  return input::printJson(json, 4);
+}
+
+std::string toCsv(const Validation& validation) {
+  std::string text = "sweep,gpu,bytes,measured_us,predicted_us,choice\n";
+  for (const Comparison& sweep : validation.sweeps) {
+    for (const Comparison::Point& point : sweep.points) {
+      text += fmt::format("{},{},{},{:.3f},{:.3f},{}\n", csvText(sweep.name), sweep.of->gpu, point.bytes,
+                          point.measured, point.predicted, choiceOf(point.route));
+    }
+  }
+  return text;
+}
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "calibration/gate/comparison.hpp"
+
+namespace fabsim::calibration {
+
+// It points into the cases, which must outlive it.
+struct Validation {
+  const Cases& cases;
+  std::vector<Comparison> sweeps;
+  std::map<std::string, std::vector<Comparison>> changes;
+  std::vector<std::string> regressions{}, not_in_baseline{};
+};
+
+Validation validate(const Cases& cases, Study study, const Effort& effort);
+
+// The errors alone, without any measured time.
+std::string baselineOf(const Validation& validation);
+
+// By name. Throws InputError.
+using Baseline = std::map<std::string, Errors>;
+Baseline loadBaseline(const std::string& file);
+
+// Fills in the regressions: errors that grew by more than a point, and sweeps that are no longer scored.
+void judge(const Baseline& baseline, Validation& validation);
+
+std::string toText(const Validation& validation, bool every_size);
+std::string toJson(const Validation& validation);
+std::string toCsv(const Validation& validation);
+
+}  // namespace fabsim::calibration

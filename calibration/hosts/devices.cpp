@@ -1,0 +1,137 @@
+// ibv_devinfo, ibstat, ibdev2netdev and show_gids.
+#include <fmt/core.h>
+
+#include "calibration/hosts/listings.hpp"
+#include "calibration/import/pattern.hpp"
+#include "scenarios/format/text.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+// Tools print the signalling rate of the generations before EDR, and the data rate since.
+double withoutLineCode(double gbps) {
+  if (gbps == 10 || gbps == 20 || gbps == 40) return gbps * 8 / 10;
+  return gbps == 56 ? *dataGbps(4, "FDR") : gbps;
+}
+
+// ibv_devinfo and ibstat: a device, its ports, and a `name: value` on each line.
+class RecordReader {
+ public:
+  RecordReader(Source& source, Listings& listings) : source_(source), listings_(listings) {}
+
+  void read() {
+    static const Pattern device(R"(^(?:hca_id:\s*([\w.-]+)|CA '([\w.-]+)')$)");
+    static const Pattern port(R"(^port(?::\s*|\s+)(\d{1,3}):?$)");
+    static const Pattern field(R"(^([a-z][\w \[\]]*?)\s*:\s*(.*)$)");
+    for (Line& line : source_.lines) {
+      if (line.read) continue;
+      if (const Match name = device.find(line.text)) {
+        closePort();
+        device_ = name[1] + name[2];
+        listings_.claim(fmt::format("{} in {}", device_, name[1].empty() ? "ibstat" : "ibv_devinfo"), source_,
+                        line);
+        listings_.ports[device_];
+      } else if (const Match number = port.find(line.text); number && !device_.empty()) {
+        closePort();
+        port_ = &listings_.ports[device_][number.integer(1)];
+      } else if (const Match pair = field.find(line.text); pair && !device_.empty()) {
+        if (port_ != nullptr && !readField(input::lowered(pair[1]), pair[2])) continue;
+      } else {
+        continue;
+      }
+      line.read = true;
+    }
+    closePort();
+  }
+
+ private:
+  // False for a field that matters and cannot be understood.
+  bool readField(const std::string& name, const std::string& value) {
+    static const Pattern leading_number(R"(^\d{1,4}(?:\.\d+)?(?=$|\s|X))");
+    const Match number = leading_number.find(value);
+    const std::string word = input::uppered(value);
+    if (name == "state") {
+      port_->state = word.starts_with("ACTIVE") || word.starts_with("PORT_ACTIVE") ? "ACTIVE" : "DOWN";
+    } else if (name == "link_layer" || name == "link layer") {
+      if (word != "ETHERNET" && word != "INFINIBAND" && word != "IB") return false;
+      port_->link_layer = word == "ETHERNET" ? "Ethernet" : "InfiniBand";
+    } else if (name == "active_mtu" || name == "rate" || name == "active_width" || name == "active_speed") {
+      if (!number) return false;
+      if (name == "active_mtu") port_->active_mtu = number.integer(0);
+      if (name == "active_width") lanes_ = number.integer(0);
+      if (name == "rate") rate_ = *numberOf(number[0]);
+      if (name == "active_speed") rate_ = lanes_ * *numberOf(number[0]);
+      fdr10_ = fdr10_ || word.find("FDR10") != std::string::npos;
+    }
+    return true;
+  }
+
+  // The link layer comes after the rate.
+  void closePort() {
+    if (port_ != nullptr && rate_ > 0)
+      port_->gbps = port_->link_layer == "InfiniBand" && !fdr10_ ? withoutLineCode(rate_) : rate_;
+    port_ = nullptr;
+    rate_ = 0;
+    lanes_ = 0;
+    fdr10_ = false;
+  }
+
+  Source& source_;
+  Listings& listings_;
+  std::string device_;
+  inventory::Port* port_ = nullptr;
+  double rate_ = 0;
+  int lanes_ = 0;
+  bool fdr10_ = false;
+};
+
+bool readInterface(const Source& source, const Line& line, Listings& listings) {
+  // With -v, the card's description comes between the device and its port.
+  static const Pattern row(
+      R"(^(?:[\da-f:.]{12}\s+)?([\w.-]+)\s(?:.*\s)?port\s+(\d{1,3})\s.*==>\s*(\S+)\s+\((up|down)\))");
+  const Match match = row.find(line.text);
+  if (!match) return false;
+  listings.claim(fmt::format("{} of {} in ibdev2netdev", match[3], match[1]), source, line);
+  inventory::Port& port = listings.ports[match[1]][match.integer(2)];
+  port.interface = match[3];
+  // An InfiniBand port works with its IP interface down, so this says nothing of it.
+  const bool up = input::equalIgnoringCase(match[4], "up");
+  if (port.state.empty() && (up || !input::lowered(port.interface).starts_with("ib")))
+    port.state = up ? "ACTIVE" : "DOWN";
+  return true;
+}
+
+bool readGid(const Source& source, const Line& line, Listings& listings) {
+  static const Pattern frame(R"(^(?:DEV PORT INDEX GID\b.*|-+(?: -+){5,}|n_gids_found=\d+)$)");
+  static const Pattern row(
+      R"(^([\w.-]+) (\d{1,3}) (\d{1,3}) ((?:[\da-f]{4}:){7}[\da-f]{4}) (?:[\d.]+ )?v([12])(?: (\S+))?$)");
+  const std::vector<std::string> cells = cellsOf(line.text);
+  const std::string text = input::joined({cells.begin(), cells.end()}, " ");
+  const Match match = row.find(text);
+  if (!match) return static_cast<bool>(frame.find(text));
+  listings.claim(fmt::format("GID {} of {} port {} in show_gids", match[3], match[1], match[2]), source,
+                 line);
+  inventory::Port& port = listings.ports[match[1]][match.integer(2)];
+  port.gids.push_back(
+      {match.integer(3), input::lowered(match[4]), match[5] == "2" ? "RoCE v2" : "IB/RoCE v1", match[6]});
+  if (match[5] == "2") port.link_layer = "Ethernet";
+  return true;
+}
+
+}  // namespace
+
+void Listings::claim(const std::string& what, const Source& source, const Line& line) {
+  const auto [first, is_new] = places.emplace(what, source.placeOf(line));
+  if (is_new) return;
+  source.refuse(line, fmt::format("{} is listed twice, here and at {}; give one listing, of one host, and "
+                                  "describe what differs from it in hosts.overrides",
+                                  what, first->second));
+}
+
+void readDeviceListings(Source& source, Listings& listings) {
+  for (Line& line : source.lines)
+    line.read = line.read || readInterface(source, line, listings) || readGid(source, line, listings);
+  RecordReader(source, listings).read();
+}
+
+}  // namespace fabsim::calibration

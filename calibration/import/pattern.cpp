@@ -1,0 +1,30 @@
+#include "calibration/import/pattern.hpp"
+
+#include <boost/regex.hpp>
+
+namespace fabsim::calibration {
+
+struct Pattern::Compiled {
+  boost::regex regex;
+};
+
+Pattern::Pattern(const std::string& expression)
+    : compiled_(std::make_shared<Compiled>(Compiled{boost::regex(expression, boost::regex::icase)})) {}
+
+Match Pattern::find(const std::string& text) const {
+  boost::smatch found;
+  if (!boost::regex_search(text, found, compiled_->regex)) return {};
+  return {{found.begin(), found.end()}, found.prefix(), found.suffix()};
+}
+
+std::vector<Match> Pattern::findAll(const std::string& text) const {
+  std::vector<Match> all;
+  for (Match match = find(text); match && !match[0].empty(); match = find(match.after)) all.push_back(match);
+  return all;
+}
+
+std::string Pattern::replace(const std::string& text, const char* with) const {
+  return boost::regex_replace(text, compiled_->regex, with);
+}
+
+}  // namespace fabsim::calibration

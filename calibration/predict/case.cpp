@@ -1,0 +1,217 @@
+#include "calibration/predict/case.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "calibration/import/pattern.hpp"
+#include "calibration/predict/cluster.hpp"
+#include "calibration/spelling.hpp"
+#include "models/run/run.hpp"
+#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/nccl_tests.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+constexpr std::size_t kMostSizes = 48;
+constexpr std::int64_t kLargestSize = std::int64_t{64} << 30;
+// Below this, a stream of writes goes at the pace of the CPU that posts them, which is not modelled.
+constexpr std::int64_t kLeastStreamed = 64 << 10;
+
+void refuseUnusable(const Sweep& sweep) {
+  if (sweep.healthy == false) throw InputError("it is marked unhealthy, or its results were wrong");
+  if (const auto at = sweep.notes.find("SUSPECT"); at != std::string::npos)
+    throw InputError("its notes say " + input::excerpt(sweep.notes.substr(at)));
+  const std::string& kind = sweep.collective;
+  if (!sweep.isCollective() && kind != kFlows && !kind.starts_with("write_"))
+    throw InputError("of perftest's operations, only writes in one direction are modelled");
+}
+
+std::vector<Observation> observationsOf(const Sweep& sweep) {
+  const std::int64_t least = sweep.collective == kWriteStream ? kLeastStreamed : 1;
+  std::vector<Observation> all;
+  for (std::size_t i = 0; i < sweep.rows.size(); ++i) {
+    const Row& row = sweep.rows[i];
+    if (row.bytes >= least && row.bytes <= kLargestSize && row.time_us > 0.0)
+      all.push_back({row.bytes, *row.time_us, i});
+  }
+  if (all.empty())
+    throw InputError(fmt::format("no row of {} to 64 GiB has a time", sizeText(static_cast<double>(least))));
+  if (sweep.collective == kFlows) return all;
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
+  return thinned(all, kMostSizes);
+}
+
+// What the sweep says of its job replaces what the scenario says.
+void setJob(const Scenario& base, bool has_real_names, Case& made) {
+  const Sweep& sweep = made.sweep;
+  const auto* job = std::get_if<CollectiveJob>(&base.jobs.front().work);
+  if (job == nullptr) throw InputError("it is a collective, and the scenario's first job is flows");
+  const auto set = [&](const std::string& key, const std::string& value) {
+    if (!value.empty()) made.settings.push_back(fmt::format("jobs.0.{}={}", key, yamlText(value)));
+  };
+  const auto set_number = [&](const std::string& key, std::optional<int> value) {
+    if (value) set(key, std::to_string(*value));
+  };
+  if (sweep.nodes > std::ssize(base.hosts))
+    made.settings.push_back(fmt::format("hosts.count={}", *sweep.nodes));
+  if (sweep.nodes && sweep.nodes != std::ssize(job->hosts))
+    set("hosts", fmt::format("0-{}", *sweep.nodes - 1));
+  set("collective", sweep.collective);
+  set("type", sweep.type);
+  set("nccl_version", sweep.nccl_version);
+  set_number("gpus", sweep.gpus_per_node);
+  set_number("gpus_per_process", sweep.gpus_per_process);
+  set_number("iterations", sweep.iterations);
+  set_number("root", sweep.root);
+  if (sweep.sharp == true) set("env.NCCL_COLLNET_ENABLE", "1");
+  if (sweep.nvls == false && base.hosts.front().gpu.compute_capability >= 90)
+    set("env.NCCL_NVLS_ENABLE", "0");
+  for (const auto& [name, value] : sweep.env) {
+    // These name devices of the real hosts; a cluster made from the sweep has only those that were chosen.
+    const bool selects = name == "NCCL_IB_HCA" || name == "NCCL_IB_GID_INDEX";
+    if (name != "NCCL_SOCKET_IFNAME" && (has_real_names || !selects)) set("env." + name, value);
+  }
+}
+
+// A fit would otherwise bend its figures to make one cluster look like another.
+void checkMatch(const Scenario& scenario, const Sweep& sweep) {
+  const auto& job = std::get<CollectiveJob>(scenario.jobs.front().work);
+  const std::string& model = scenario.hosts[job.hosts.front()].gpu.model;
+  if (const auto measured = catalogueModel(sweep.gpu.substr(0, 256)); measured && *measured != model)
+    throw InputError(fmt::format("it ran on {}, and the scenario has {}", *measured, model));
+  const std::vector<std::vector<int>> groups = groupsOf(job);
+  if (sweep.groups && sweep.groups != std::ssize(groups))
+    throw InputError(fmt::format("it ran as {} groups, and the scenario has {}; set jobs.0.split",
+                                 *sweep.groups, groups.size()));
+  const Row& row = *std::max_element(sweep.rows.begin(), sweep.rows.end(),
+                                     [](const Row& a, const Row& b) { return a.algbw_GBps < b.algbw_GBps; });
+  if (row.algbw_GBps < 1.0 || !row.busbw_GBps || row.busbw_GBps == row.algbw_GBps) return;
+  const int ranks = static_cast<int>(groups.front().size());
+  const double measured = *row.busbw_GBps / *row.algbw_GBps;
+  const double expected = callOf(job.collective, job.type, Bytes(kLargestSize), ranks).bus_factor;
+  if (std::abs(measured - expected) > 0.005 + 0.02 / *row.algbw_GBps) {
+    throw InputError(fmt::format("its busbw is {:.3f} times its algbw, and {} on {} ranks gives {:.3f}",
+                                 measured, nameOf(job.collective), ranks, expected));
+  }
+}
+
+void noteAssumptions(const input::Document& document, Case& made) {
+  std::vector<std::string> keys;
+  const bool collective = made.sweep.isCollective();
+  const auto* job = std::get_if<CollectiveJob>(&document.scenario.jobs.front().work);
+  if (collective) keys = {"hosts.gpu.model", "jobs.0.nccl_version"};
+  if (collective && job->gpus > 1) keys.emplace_back("hosts.interconnect");
+  if (!collective || job->hosts.size() > 1) {
+    keys.insert(keys.end(), {"fabric.type", "fabric.topology.leaves", "hosts.nic.mtu", "hosts.pcie"});
+    if (collective)
+      keys.insert(keys.end(), {"hosts.nics", "hosts.gpudirect", "hosts.gpus_per_pcie_switch", "hosts.cpu"});
+  }
+  for (const std::string& key : keys) {
+    const input::Node* node = nodeAt(document.resolved, key);
+    if (node != nullptr && !node->origin.empty()) made.assumed.push_back(key + "=" + node->text);
+  }
+}
+
+void noteWarnings(const Cluster& cluster, Case& made) {
+  std::vector<Finding> findings = cluster.scenario().findings;
+  if (made.sweep.isCollective()) {
+    const std::vector<Finding>& more = cluster.communicator(0).findings;
+    findings.insert(findings.end(), more.begin(), more.end());
+  }
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::Info && finding.id != "inert" && finding.id != "defaults-followed")
+      made.warnings.push_back(finding.message);
+  }
+}
+
+Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario) {
+  refuseUnusable(sweep);
+  Case made;
+  made.sweep = sweep;
+  made.observations = observationsOf(sweep);
+  const bool described = !setup.scenario.empty() || !sweep.scenario.empty();
+  made.file = setup.scenario.empty() ? "its scenario" : setup.scenario;
+  made.yaml = !setup.scenario.empty() ? scenario
+              : described             ? sweep.scenario
+                                      : clusterOf(sweep, setup.settings, made.assumed);
+  if (setup.scenario.empty()) made.settings = sweep.settings;
+  const std::filesystem::path profile =
+      setup.profiles.empty() ? setup.profile : setup.profiles + "/" + profileNameOf(sweep.cluster);
+  if (!profile.empty())
+    made.settings.push_back("profile=" + yamlText(std::filesystem::absolute(profile).string()));
+
+  if (sweep.isCollective()) {
+    const auto names_it = [](const std::string& each) { return each.starts_with("jobs.0.collective="); };
+    if (sweep.collective.empty() && std::none_of(setup.settings.begin(), setup.settings.end(), names_it))
+      throw InputError("its collective is unknown; give --set jobs.0.collective=NAME");
+    setJob(made.load(setup.settings).scenario, described, made);
+  } else if (sweep.collective != kFlows) {
+    made.settings.push_back(fmt::format("jobs=[{{flows: [{{from: 0, to: 1, size: 1M, qps: {}}}]}}]",
+                                        sweep.queue_pairs.value_or(1)));
+  }
+  made.settings.insert(made.settings.end(), setup.settings.begin(), setup.settings.end());
+
+  const input::Document document = made.load();
+  const Scenario& loaded = document.scenario;
+  if (sweep.isCollective()) checkMatch(loaded, sweep);
+  const auto* flows = std::get_if<FlowsJob>(&loaded.jobs.front().work);
+  if (sweep.collective == kFlows && (flows == nullptr || flows->flows.size() != sweep.rows.size()))
+    throw InputError("its flows are not those of the scenario's first job");
+  const Cluster cluster(loaded);
+  checkRunnable(cluster);
+  made.gpu = loaded.hosts.front().gpu.model;
+  noteAssumptions(document, made);
+  noteWarnings(cluster, made);
+  return made;
+}
+
+}  // namespace
+
+input::Document Case::load(const std::vector<std::string>& more) const {
+  std::vector<std::string> all = settings;
+  all.insert(all.end(), more.begin(), more.end());
+  return input::readDocument(yaml, file, all);
+}
+
+Cases casesOf(const std::vector<Sweep>& sweeps, const Setup& setup) {
+  const std::string scenario = setup.scenario.empty() ? "" : input::readFile(setup.scenario);
+  Cases all;
+  std::string reasons;
+  for (const Sweep& sweep : sweeps) {
+    try {
+      all.cases.push_back(caseOf(sweep, setup, scenario));
+    } catch (const InputError& error) {
+      all.left_out.emplace_back(sweep.id, error.what());
+      if (all.left_out.size() <= 10)
+        reasons += fmt::format("\n{}: {}", input::oneLine(sweep.id), error.what());
+    }
+  }
+  if (all.cases.empty()) throw InputError("fabsim: no measurement can be simulated" + reasons);
+  return all;
+}
+
+std::string profileNameOf(const std::string& cluster) {
+  static const Pattern unsafe("[^a-z0-9_-]");
+  return (cluster.empty() ? "unnamed" : unsafe.replace(cluster, "_")) + ".yaml";
+}
+
+std::vector<Observation> thinned(const std::vector<Observation>& observations, std::size_t most) {
+  if (observations.size() <= most) return observations;
+  std::vector<Observation> kept;
+  for (std::size_t i = 0; i < most; ++i)
+    kept.push_back(observations[i * (observations.size() - 1) / (most - 1)]);
+  return kept;
+}
+
+const input::Node* nodeAt(const input::Node& root, const std::string& key) {
+  const input::Node* node = &root;
+  for (const std::string_view name : input::split(key, '.')) {
+    if (node != nullptr) node = name == "0" && node->isList() ? &node->children.front() : node->find(name);
+  }
+  return node;
+}
+
+}  // namespace fabsim::calibration

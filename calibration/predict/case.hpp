@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "calibration/sweep.hpp"
+#include "scenarios/sections/document.hpp"
+
+namespace fabsim::calibration {
+
+// What the user adds to what the sweeps say.
+struct Setup {
+  std::string scenario;               // a file; without one, each sweep's own facts make its cluster
+  std::vector<std::string> settings;  // of --set
+  std::string profile;                // a file
+  std::string profiles;               // a folder with one for each cluster
+};
+
+struct Observation {
+  std::int64_t bytes = 0;
+  double time_us = 0;
+  std::size_t row = 0;  // of the sweep
+};
+
+// A sweep, and the scenario that should reproduce it.
+struct Case {
+  Sweep sweep;
+  std::string yaml;
+  std::filesystem::path file;  // names the text, and other files are relative to it
+  std::vector<std::string> settings;
+  std::string gpu;                    // the catalogue's name
+  std::vector<std::string> assumed;   // "hosts.nics=8": what neither the sweep nor the user stated
+  std::vector<std::string> warnings;  // of the model
+  std::vector<Observation> observations;
+
+  // With `more` settings last. Throws InputError.
+  input::Document load(const std::vector<std::string>& more = {}) const;
+};
+
+struct Cases {
+  std::vector<Case> cases;
+  std::vector<std::pair<std::string, std::string>> left_out;  // each sweep's id, and why
+};
+
+// Throws InputError if no sweep can be simulated.
+Cases casesOf(const std::vector<Sweep>& sweeps, const Setup& setup);
+
+// The name of a cluster's profile in Setup::profiles.
+std::string profileNameOf(const std::string& cluster);
+
+// At most `most` of them, evenly spread, with the first and the last.
+std::vector<Observation> thinned(const std::vector<Observation>& observations, std::size_t most);
+
+// Null if the resolved scenario has no such key.
+const input::Node* nodeAt(const input::Node& root, const std::string& key);
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,68 @@
+#include "calibration/predict/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "calibration/spelling.hpp"
+#include "scenarios/format/text.hpp"
+#include "scenarios/input_error.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+// A job may use part of a host, and the NICs beside the other GPUs are still there.
+int gpusInHost(const Sweep& sweep, const std::string& model) {
+  const int used = sweep.gpus_per_node.value_or(1);
+  if (sweep.intra_node == "nvswitch") return used <= 8 ? 8 : 16;
+  if (sweep.intra_node == "nvlink" && !model.ends_with("-PCIe"))
+    return std::max(used, model == "V100" ? 8 : 4);
+  return used;
+}
+
+}  // namespace
+
+std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settings,
+                      std::vector<std::string>& assumed) {
+  const auto is_set = [&](const std::string& key) {
+    return std::any_of(settings.begin(), settings.end(),
+                       [&](const std::string& each) { return each.starts_with(key + "="); });
+  };
+  const auto lacking = [](const std::string& what, const std::string& setting) {
+    return InputError(fmt::format("{}; give --scenario, or --set {}", what, setting));
+  };
+  const bool collective = sweep.isCollective();
+  if (collective && (!sweep.nodes || !sweep.gpus_per_node))
+    throw InputError("its hosts and GPUs are unknown; give --scenario");
+  const int hosts = collective ? *sweep.nodes : 2;
+  if (hosts > 1 && !(sweep.nic_gbps && sweep.nics_per_node) && !is_set("fabric.speed"))
+    throw lacking("the number or speed of its NICs is unknown", "fabric.speed=SPEED");
+  const std::optional<std::string> model = catalogueModel(sweep.gpu.substr(0, 256));
+  if (collective && !model && !is_set("hosts.gpu") && !is_set("hosts.gpu.model"))
+    throw lacking(fmt::format("the GPU '{}' is not in the catalogue", input::excerpt(sweep.gpu)),
+                  "hosts.gpu=MODEL");
+
+  const int gpus = gpusInHost(sweep, model.value_or(""));
+  if (gpus != sweep.gpus_per_node.value_or(1) && !is_set("hosts.gpus"))
+    assumed.push_back(fmt::format("hosts.gpus={}", gpus));
+  std::string text = fmt::format("hosts:\n  count: {}\n  gpus: {}\n", hosts, gpus);
+  if (model) text += fmt::format("  gpu: {}\n", *model);
+  if (!sweep.intra_node.empty()) text += fmt::format("  interconnect: {}\n", yamlText(sweep.intra_node));
+  if (sweep.nics_per_node) text += fmt::format("  nics: {}\n", *sweep.nics_per_node);
+  if (sweep.gpudirect) text += fmt::format("  gpudirect: {}\n", *sweep.gpudirect);
+  // Nobody raises the level unless GPU and NIC meet only at the CPU.
+  const auto level = sweep.env.find("NCCL_NET_GDR_LEVEL");
+  if (sweep.intra_node == "pcie" && level != sweep.env.end() &&
+      (level->second == "PHB" || level->second == "SYS")) {
+    text += "  nic: {path: phb}\n";
+    assumed.emplace_back("hosts.nic.path=phb");
+  } else if (sweep.mtu)
+    text += fmt::format("  nic: {{mtu: {}}}\n", *sweep.mtu + (sweep.fabric == "roce" ? 96 : 0));
+  // One host sends nothing, but a scenario needs a fabric.
+  text += fmt::format("fabric:\n  speed: {:g}G\n", sweep.nic_gbps.value_or(400));
+  if (!sweep.fabric.empty() && sweep.fabric != "none")
+    text += fmt::format("  type: {}\n", yamlText(sweep.fabric));
+  return text + "jobs: [{collective: all_reduce, sizes: [8]}]\n";
+}
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "calibration/sweep.hpp"
+
+namespace fabsim::calibration {
+
+// A scenario of what the sweep says of its machines, with a job that settings are to complete. Adds what it
+// had to guess to `assumed`. Throws InputError if that is too much; `settings` may tell what the sweep lacks.
+std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settings,
+                      std::vector<std::string>& assumed);
+
+}  // namespace fabsim::calibration

@@ -1,0 +1,78 @@
+#include "calibration/predict/parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace fabsim::calibration {
+namespace {
+
+using nccl::Algorithm;
+using nccl::Protocol;
+using enum Parameter::Kind;
+using R = const Route&;
+
+bool kernel(R route) { return !route.flows; }
+bool peers(R route) { return kernel(route) && route.algorithm == Algorithm::Peers; }
+bool nvls(R route) { return route.algorithm == Algorithm::Nvls || route.algorithm == Algorithm::NvlsTree; }
+bool proxied(R route) { return kernel(route) && route.network; }
+bool congested(R route) { return route.flows && route.congested; }
+
+// Sends and receives choose a protocol for each peer.
+template <Protocol Used>
+bool uses(R route) {
+  return kernel(route) && (route.protocol == Used || (peers(route) && Used != Protocol::LL128));
+}
+
+template <Protocol Used>
+bool hops(R route) {
+  return uses<Used>(route) && route.many_gpus;
+}
+
+// The usual delays are of the order of the latencies in NCCL's tuner, and the rates of its caps for a
+// channel.
+constexpr auto kParameters = std::to_array<Parameter>({
+    {"hosts.gpu.launch", Delay, 1, 50, kernel, 6.6},
+    {"hosts.gpu.ll.step", Delay, 0.05, 5, uses<Protocol::LL>, 0.3},
+    {"hosts.gpu.ll.hop", Delay, 0.05, 5, hops<Protocol::LL>, 0.5},
+    {"hosts.gpu.ll.copy_GBps", Rate, 0.5, 50, uses<Protocol::LL>, 4, 0.5},
+    {"hosts.gpu.ll128.step", Delay, 0.05, 10, uses<Protocol::LL128>, 0.8},
+    {"hosts.gpu.ll128.hop", Delay, 0.05, 10, hops<Protocol::LL128>, 1},
+    {"hosts.gpu.ll128.copy_GBps", Rate, 2, 150, uses<Protocol::LL128>, 16, 0.5},
+    {"hosts.gpu.simple.step", Delay, 0.05, 20, uses<Protocol::Simple>, 1.5},
+    {"hosts.gpu.simple.hop", Delay, 0.05, 20, hops<Protocol::Simple>, 1.9},
+    {"hosts.gpu.simple.copy_GBps", Rate, 2, 200, uses<Protocol::Simple>, 24, 0.5},
+    {"hosts.gpu.peer_GBps", Rate, 2, 400, peers, 32, 0.5},
+    {"hosts.gpu.nvlink_GBps", Rate, 5, 50, [](R r) { return r.nvlink; }, 20, 0},
+    {"hosts.gpu.nvls_efficiency", Rate, 0.3, 1, nvls, 0.8},
+    {"hosts.gpu.nvls_hop", Delay, 0.5, 100, nvls, 10},
+    {"hosts.proxy.handoff", Delay, 0.1, 20, proxied, 1},
+    {"hosts.proxy.post", Delay, 0.05, 20, proxied, 0.3},
+    {"hosts.proxy.flush", Delay, 0.2, 20,
+     [](R r) { return proxied(r) && !r.sockets && uses<Protocol::Simple>(r); }, 1.5},
+    {"hosts.proxy.flag_scan_GBps", Rate, 0.5, 100,
+     [](R r) { return proxied(r) && r.protocol != Protocol::Simple; }, 8},
+    {"hosts.pcie_efficiency", Rate, 0.2, 1, [](R r) { return r.network || (r.many_gpus && !r.nvlink); }},
+    {"hosts.tcp.thread_GBps", Rate, 0.05, 50, [](R r) { return r.sockets; }},
+    {"hosts.tcp.latency", Delay, 0.5, 200, [](R r) { return r.sockets; }},
+    // Collectives cannot tell it from the proxy's delays.
+    {"hosts.nic.latency", Delay, 0.05, 10, [](R r) { return r.flows; }},
+    {"hosts.nic.congestion_control.rpg_time_reset", WholePeriod, 10, 10000, congested},
+    {"hosts.nic.congestion_control.rpg_ai_rate", WholeStep, 1, 10000, congested},
+    {"hosts.nic.congestion_control.rpg_hai_rate", WholeStep, 5, 50000, congested},
+});
+
+}  // namespace
+
+std::string Parameter::spell(double value, int digits) const {
+  if (kind == Kind::WholePeriod || kind == Kind::WholeStep) return std::to_string(std::lround(value));
+  // A scenario's times are whole picoseconds.
+  const int decimals = std::clamp(digits - 1 - static_cast<int>(std::floor(std::log10(value))), 0, 6);
+  return fmt::format("{:.{}f}{}", value, decimals, kind == Kind::Delay ? "us" : "");
+}
+
+std::span<const Parameter> parameters() { return kParameters; }
+
+}  // namespace fabsim::calibration

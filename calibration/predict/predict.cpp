@@ -1,0 +1,108 @@
+#include "calibration/predict/predict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/run/run.hpp"
+#include "scenarios/nccl_tests.hpp"
+#include "sim/parallel.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+class Predictor {
+ public:
+  Predictor(const Question& question, int threads) : question_(question) {
+    std::vector<std::string> settings;
+    for (const auto& [parameter, value] : question.figures)
+      settings.push_back(fmt::format("{}={}", parameter->key, parameter->spell(value, 6)));
+    scenario_ = question.of->load(settings).scenario;
+    options_.threads = threads;
+  }
+
+  std::vector<Prediction> answer() {
+    const Sweep& sweep = question_.of->sweep;
+    if (sweep.isCollective()) return collective();
+    return sweep.collective == kFlows ? flows() : writes();
+  }
+
+ private:
+  RunResult simulate() const {
+    RunResult result = run(Cluster(scenario_), options_);
+    for (const SimulationResult& each : result.simulations) {
+      if (each.observed.failure) {
+        throw InputError(fmt::format("{}: it ran, but its scenario fails: {}",
+                                     input::oneLine(question_.of->sweep.id), each.observed.failure->message));
+      }
+    }
+    return result;
+  }
+
+  std::vector<Prediction> collective() {
+    auto& job = std::get<CollectiveJob>(scenario_.jobs.front().work);
+    // Older nccl-tests timed blocks below the 16 bytes to which they are now rounded down.
+    const Bytes least =
+        hasBlocks(job.collective) ? Bytes(16) * std::ssize(groupsOf(job).front()) : sizeOf(job.type);
+    job.sizes.clear();
+    for (const Observation& each : question_.observations)
+      job.sizes.push_back(std::max(Bytes(each.bytes), least));
+    Route route;
+    route.network = job.hosts.size() > 1;
+    route.sockets = route.network && Cluster(scenario_).communicator(0).transport.sockets;
+    route.many_gpus = job.gpus > 1;
+    route.nvlink = route.many_gpus && scenario_.hosts[job.hosts.front()].interconnect != Interconnect::Pcie;
+    std::vector<Prediction> predictions;
+    for (const SimulationResult& each : simulate().simulations) {
+      const Point& point = each.jobs.front().point.value();
+      route.algorithm = point.algorithm;
+      route.protocol = point.protocol;
+      predictions.push_back({toMicroseconds(point.time.value()), route});
+    }
+    return predictions;
+  }
+
+  std::vector<Prediction> flows() const {
+    const SimulationResult result = simulate().simulations.front();
+    const Route route{.flows = true, .network = true, .congested = result.observed.own.cnps > 0};
+    std::vector<Prediction> predictions;
+    for (const Observation& each : question_.observations)
+      predictions.push_back({toMicroseconds(result.jobs.front().flows.at(each.row).time.value()), route});
+    return predictions;
+  }
+
+  double untilAcknowledged(std::int64_t bytes) {
+    std::get<FlowsJob>(scenario_.jobs.front().work).flows.front().size = Bytes(bytes);
+    return toMicroseconds(simulate().simulations.front().jobs.front().flows.front().time.value());
+  }
+
+  std::vector<Prediction> writes() {
+    const std::string& kind = question_.of->sweep.collective;
+    const double way_back = kind == kWriteOneWay ? untilAcknowledged(1) / 2 : 0;
+    std::vector<Prediction> predictions;
+    for (const Observation& each : question_.observations) {
+      const double one = untilAcknowledged(each.bytes);
+      // In a stream, each write takes what one more adds.
+      const double time_us = kind == kWriteStream ? untilAcknowledged(2 * each.bytes) - one : one - way_back;
+      predictions.push_back({time_us, {.flows = true, .network = true}});
+    }
+    return predictions;
+  }
+
+  const Question& question_;
+  Scenario scenario_;
+  RunOptions options_;
+};
+
+}  // namespace
+
+std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questions, int threads) {
+  std::vector<std::vector<Prediction>> answers(questions.size());
+  const int each = std::max(1, threads / std::max(1, static_cast<int>(questions.size())));
+  sim::forEachRun(questions.size(), threads, [&](std::size_t i) {
+    if (!questions[i].observations.empty()) answers[i] = Predictor(questions[i], each).answer();
+  });
+  return answers;
+}
+
+}  // namespace fabsim::calibration

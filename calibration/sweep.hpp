@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// One timed run, whichever tool took it. What the tool did not say is absent or empty.
+namespace fabsim::calibration {
+
+// What a sweep timed, if not one of nccl-tests' collectives.
+inline constexpr std::string_view kFlows = "flows";                    // each row is a flow of the first job
+inline constexpr std::string_view kWriteOneWay = "write_lat";          // half of a ping-pong
+inline constexpr std::string_view kWriteAcknowledged = "write_acked";  // from posting to the completion
+inline constexpr std::string_view kWriteStream = "write_bw";           // each of many, back to back
+
+struct Row {
+  std::int64_t bytes = 0;
+  std::optional<std::int64_t> count{};
+  std::optional<double> time_us{}, algbw_GBps{}, busbw_GBps{};  // out of place
+  std::optional<double> in_place_us{};
+  std::optional<double> wrong{};  // elements, in both placements
+};
+
+struct Sweep {
+  std::string id;
+  std::string cluster;  // joins the sweeps of one set of machines
+  std::string notes;
+  std::optional<bool> healthy, complete;
+
+  std::string collective;  // or one of the names above
+  std::string type;
+  std::optional<int> nodes, gpus_per_node, gpus_per_process, groups, root, iterations;
+  std::string nccl_version;
+  std::map<std::string, std::string> env;
+
+  std::string gpu;
+  std::string intra_node;  // a value of hosts.interconnect
+  std::string fabric;      // a value of fabric.type, or "none"
+  std::vector<std::string> nics;
+  std::optional<int> nics_per_node;  // ports
+  std::optional<double> nic_gbps;
+  std::optional<int> mtu, queue_pairs;  // of perftest
+  std::optional<bool> gpudirect, nvls, sharp;
+  std::map<std::string, std::string> inferred;  // by key: why, for what the source does not state
+
+  std::string scenario;  // hwrun's, with its --set arguments
+  std::vector<std::string> settings;
+
+  std::vector<Row> rows;
+
+  bool isCollective() const {
+    return collective != kFlows && !collective.ends_with("_lat") && !collective.ends_with("_bw") &&
+           collective != kWriteAcknowledged;
+  }
+};
+
+}  // namespace fabsim::calibration

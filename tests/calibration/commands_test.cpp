@@ -1,0 +1,208 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "samples.hpp"
+#include "tests/support/shell.hpp"
+#include "tests/support/simulate.hpp"
+
+namespace fabsim::calibration {
+namespace {
+
+using Json = nlohmann::json;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Commands : public ::testing::Test {
+ protected:
+  Commands() {
+    shell_.write("cluster.yaml",
+                 "hosts: {count: 1, gpu: A100}\nfabric: {type: infiniband, speed: 200G}\n"
+                 "jobs: [{collective: all_reduce, gpus: 2, sizes: {from: 1K, to: 4M, factor: 4}, env: "
+                 "{NCCL_PROTO: LL}}]\n");
+  }
+
+  // A sweep of a cluster that is the model with these settings, and `factor` times as slow.
+  Json synthetic(const std::string& name, int gpus, const std::string& settings, double factor = 1) const {
+    Json points = json(
+        fmt::format("fabsim run cluster.yaml --set jobs.0.gpus={} {}", gpus, settings))["jobs"][0]["points"];
+    for (Json& point : points)
+      point = {{"bytes", point["bytes"]}, {"time_us", point["time_us"].get<double>() * factor}};
+    const Json sweep{{"cluster_group", name.substr(0, 1)},
+                     {"collective", "all_reduce"},
+                     {"gpu", "A100-SXM4"},
+                     {"intra_node", "nvswitch"},
+                     {"nodes", 1},
+                     {"gpus_per_node", gpus},
+                     {"env", {{"NCCL_PROTO", "LL"}}},
+                     {"points", points}};
+    shell_.write(name + ".json", sweep.dump());
+    return sweep;
+  }
+
+  Json json(const std::string& command) const {
+    const testing::Outcome outcome = shell_.run(command + " --json -");
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    return Json::parse(outcome.out);
+  }
+
+  std::string refusal(const std::string& command) const {
+    const testing::Outcome outcome = shell_.run(command);
+    EXPECT_EQ(outcome.exit_code, 2) << command;
+    return outcome.err;
+  }
+
+  static Json parameter(const Json& calibration, const std::string& key) {
+    for (const Json& each : calibration["parameters"]) {
+      if (each["key"] == key) return each;
+    }
+    return {{"value", 0}};
+  }
+
+  testing::Shell shell_;
+};
+
+const std::string kTruth =
+    "--set hosts.gpu.launch=13us --set hosts.gpu.ll.hop=1.1us --set hosts.gpu.ll.copy_GBps=2.5";
+
+TEST_F(Commands, CalibrateRecoversKnownFiguresAndItsProfilePredictsAnotherJob) {
+  synthetic("a2", 2, kTruth);
+  synthetic("a4", 4, kTruth);
+  const Json fitted = json("fabsim calibrate a2.json a4.json --out profile.yaml");
+  for (const auto& [key, truth] : {std::pair("hosts.gpu.launch", 13.0), {"hosts.gpu.ll.copy_GBps", 2.5}}) {
+    const Json found = parameter(fitted, key);
+    EXPECT_NEAR(found["value"].get<double>() / truth, 1, 0.04) << key;
+    EXPECT_EQ(found["determined"], true) << key;
+  }
+  EXPECT_EQ(parameter(fitted, "hosts.proxy.post")["deviation"], nullptr);
+  EXPECT_LT(fitted["held_back"]["error"], 0.01);
+  EXPECT_GT(fitted["held_back"]["error_before"], 0.1);
+  EXPECT_THAT(fitted["assumed"].dump(), HasSubstr("jobs.0.nccl_version="));
+
+  const std::string other = "fabsim run cluster.yaml --set jobs.0.gpus=6 --set jobs.0.collective=all_gather ";
+  const Json truth = json(other + kTruth)["jobs"][0]["points"];
+  const Json predicted = json(other + "--set profile=profile.yaml")["jobs"][0]["points"];
+  for (std::size_t i = 0; i < truth.size(); ++i)
+    EXPECT_NEAR(predicted[i]["time_us"].get<double>() / truth[i]["time_us"].get<double>(), 1, 0.03);
+}
+
+TEST_F(Commands, CalibrateNeitherSeesHeldBackSizesNorMovesStatedFigures) {
+  Json sweep = synthetic("a", 2, kTruth);
+  const std::string command = "fabsim calibrate a.json --hold-back 2 --set hosts.gpu.launch=13us";
+  const Json before = json(command);
+  EXPECT_EQ(parameter(before, "hosts.gpu.launch")["value"], 0);
+  EXPECT_THAT(before["warnings"].dump(), HasSubstr("Kept as the scenario states them: hosts.gpu.launch"));
+  for (const int held : {1, 3, 5})
+    sweep["points"][held]["time_us"] = sweep["points"][held]["time_us"].get<double>() * 2;
+  shell_.write("a.json", sweep.dump());
+  const Json after = json(command);
+  EXPECT_EQ(after["parameters"], before["parameters"]);
+  EXPECT_NEAR(after["held_back"]["error"].get<double>(), 0.5, 0.02);
+}
+
+TEST_F(Commands, ValidateScoresBandsAndChanges) {
+  synthetic("a2", 2, "", 1.25);
+  synthetic("a4", 4, "", 0.5);
+  synthetic("b4", 4, "");
+  const Json scored = json("fabsim validate .");
+  EXPECT_NEAR(scored["sweeps"][0]["errors"]["below_1MiB"].get<double>(), 1 - 1 / 1.25, 1e-3);
+  EXPECT_NEAR(scored["sweeps"][1]["errors"]["to_64MiB"].get<double>(), 1 / 0.5 - 1, 1e-3);
+  EXPECT_EQ(scored["sweeps"][1]["errors"]["from_64MiB"], nullptr);
+  EXPECT_NEAR(scored["errors"]["all"].get<double>(), 0.2, 1e-3);
+  ASSERT_EQ(scored["changes"].size(), 1);
+  EXPECT_EQ(scored["changes"][0]["knob"], "gpus_per_node");
+  EXPECT_NEAR(scored["changes"][0]["errors"]["all"].get<double>(), 1.25 / 0.5 - 1, 1e-3);
+}
+
+TEST_F(Commands, ValidateFailsWhenAnErrorGrowsOrASweepGoes) {
+  synthetic("a", 2, "");
+  synthetic("b", 2, "");
+  ASSERT_EQ(shell_.run("fabsim validate . --write-baseline baseline.json").exit_code, 0);
+  EXPECT_EQ(shell_.run("fabsim validate . --baseline baseline.json").exit_code, 0);
+  const testing::Outcome worse =
+      shell_.run("fabsim validate . --baseline baseline.json --set hosts.gpu.launch=20us");
+  EXPECT_EQ(worse.exit_code, 1);
+  EXPECT_THAT(worse.out, HasSubstr("REGRESSION: a, below_1MiB"));
+  const testing::Outcome fewer = shell_.run("fabsim validate a.json --baseline baseline.json");
+  EXPECT_EQ(fewer.exit_code, 1);
+  EXPECT_THAT(fewer.out, HasSubstr("b is no longer scored"));
+  EXPECT_THAT(refusal("fabsim validate . --baseline a.json"), HasSubstr("is no baseline"));
+}
+
+TEST_F(Commands, ValidateListsWhatItLeavesOutAndKeepsNamesAsText) {
+  Json sweep = synthetic("a", 2, "");
+  sweep["id"] = "=1+\"2\"";
+  shell_.write("a.json", sweep.dump());
+  int count = 0;
+  for (const Json& change :
+       {Json{{"healthy", false}}, {{"notes", "SUSPECT: odd"}}, {{"nodes", 2}}, {{"gpu", "Voodoo"}}}) {
+    Json spoilt = sweep;
+    spoilt.update(change);
+    shell_.write(fmt::format("b{}.json", ++count), spoilt.dump());
+  }
+  const Json scored = json("fabsim validate . --csv points.csv");
+  EXPECT_EQ(scored["sweeps"].size(), 1);
+  EXPECT_EQ(scored["left_out"].size(), 4);
+  EXPECT_THAT(shell_.read("points.csv"), HasSubstr("\n\"'=1+\"\"2\"\"\",A100,1024,"));
+}
+
+TEST_F(Commands, ALogMustBeOfTheScenariosCluster) {
+  const std::string log = sample("all_reduce.log");
+  shell_.write("whole.log", log);
+  shell_.write("tail.log", log.substr(log.find("#       size")));
+  EXPECT_EQ(json("fabsim validate whole.log")["sweeps"][0]["points"].size(), 5);
+  EXPECT_THAT(refusal("fabsim validate whole.log --scenario cluster.yaml"), HasSubstr("it ran on H100"));
+  EXPECT_THAT(refusal("fabsim validate tail.log"), HasSubstr("give --scenario"));
+  EXPECT_THAT(refusal("fabsim validate tail.log --scenario cluster.yaml"),
+              HasSubstr("all_reduce on 2 ranks gives 1.000"));
+  EXPECT_THAT(refusal("fabsim calibrate whole.log --out ./whole.log"), HasSubstr("would overwrite"));
+}
+
+TEST_F(Commands, AStreamOfWritesIsPredictedAtTheWiresRate) {
+  shell_.write("bw.txt", sample("ib_write_bw.txt"));
+  const Json points = json("fabsim validate bw.txt --set fabric.speed=100G")["sweeps"][0]["points"];
+  ASSERT_EQ(points.size(), 2);
+  EXPECT_NEAR(
+      points[1]["predicted_us"].get<double>() / testing::wireMicroseconds(testing::kMebibyte, 100, 1024), 1,
+      0.005);
+}
+
+TEST_F(Commands, RefitRewritesTheCatalogueAndLeavesEachClusterOut) {
+  synthetic("a", 2, "--set hosts.gpu.launch=12us");
+  synthetic("b", 2, "--set hosts.gpu.launch=16us");
+  const testing::Outcome outcome = shell_.run(
+      "mkdir folds && cp $SOURCE/scenarios/catalogue/gpus.yaml . && "
+      "fabsim refit . --catalogue gpus.yaml --leave-out folds --rounds 1");
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  const std::string catalogue = shell_.read("gpus.yaml");
+  EXPECT_THAT(catalogue, ::testing::ContainsRegex("gpu.launch: .1[0-9.]+us, fitted"));
+  EXPECT_THAT(catalogue.substr(catalogue.find("\nB200:")), Not(HasSubstr("fitted")));
+  // Each cluster is predicted by the other alone.
+  const Json sweeps = json("fabsim validate . --profiles folds")["sweeps"];
+  for (const int cluster : {0, 1}) {
+    EXPECT_NEAR(sweeps[cluster]["points"][0]["predicted_us"].get<double>(),
+                sweeps[1 - cluster]["points"][0]["measured_us"].get<double>(), 0.7);
+  }
+}
+
+TEST_F(Commands, AProfileComesBetweenTheCatalogueAndTheFile) {
+  shell_.write("p.yaml", "version: 1\nhosts: {gpu: {model: A100, launch: 1us, ll: {step: 2us, hop: 3us}}}\n");
+  shell_.write("s.yaml",
+               "profile: p.yaml\nhosts: {count: 1, gpu: {ll: {step: 4us, hop: 5us}}}\nfabric: {speed: 200G}\n"
+               "jobs: [{collective: all_reduce, sizes: 8}]\n");
+  const Json gpu = json("fabsim resolve s.yaml --set hosts.gpu.ll.hop=6us")["hosts"]["gpu"];
+  EXPECT_EQ(gpu["nvlinks"], 12);
+  EXPECT_EQ(gpu["launch"], "1us");
+  EXPECT_EQ(gpu["ll"]["step"], "4us");
+  EXPECT_EQ(gpu["ll"]["hop"], "6us");
+  EXPECT_EQ(json("fabsim resolve cluster.yaml --set profile=p.yaml")["hosts"]["gpu"]["launch"], "1us");
+  EXPECT_THAT(refusal("fabsim resolve s.yaml --set hosts.gpu=H100"),
+              HasSubstr("the profile was fitted to A100"));
+  shell_.write("p.yaml", "version: 2\n");
+  EXPECT_THAT(refusal("fabsim resolve s.yaml"), HasSubstr("p.yaml:1: version"));
+  shell_.write("p.yaml", "version: 1\nseed: 4\n");
+  EXPECT_THAT(refusal("fabsim resolve s.yaml"), HasSubstr("p.yaml:2: seed: a profile holds only"));
+}
+
+}  // namespace
+}  // namespace fabsim::calibration
