@@ -12,14 +12,14 @@ enum ExitCode { Done = 0, Failed = 1, BadInput = 2, InternalError = 3 };
 struct Options {
   ProbeOptions probe;
   RunOptions run;
-  double timeout = 120;
+  int timeout = 120;
 };
 
 CLI::App& addCommand(CLI::App& app, const char* name, const char* help, Options& options, std::string& json) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.add_option("-J,--json", json, "Also write JSON to OUT; with -, print only that")->type_name("OUT");
   command.add_option("-T,--timeout", options.timeout, "Give up when one step takes so many seconds")
-      ->check(CLI::Range(1.0, 86'400.0))
+      ->check(CLI::Range(1, 86'400))
       ->capture_default_str();
   return command;
 }

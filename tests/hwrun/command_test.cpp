@@ -173,6 +173,7 @@ TEST_F(Hwrun, RefusesBadInputAndKeepsTheOldFile) {
   expect_refusal(launched(3, "--share-gpu"),
                  "the jobs use 4 hosts, and with shared hardware each is one rank");
   expect_refusal(alone(""), "the jobs use 4 hosts, but the ranks are on 1");
+  expect_refusal(alone("--share-gpu -T nan"), "--timeout");
   expect_refusal(alone("--share-gpu --with PATH=x"), "expected NCCL_NAME=VALUE");
   expect_refusal(alone("--share-gpu --trace s.yaml"), "would overwrite an input");
   shell_.write("nccl.conf", "NCCL_ALGO=Ring\n");
