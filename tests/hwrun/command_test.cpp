@@ -128,8 +128,9 @@ TEST_F(Hwrun, NamesAWorkerThatCrashes) {
 // Seen with real NCCL: the peers complain first.
 TEST_F(Hwrun, NamesTheDeadWorkerRatherThanItsPeers) {
   const std::string flags = "--share-gpu --with NCCL_FAULT=linger";
-  expectFailure(alone(flags), "was killed by signal 11");
-  expectFailure(launched(4, flags), "was killed by signal 11");
+  expectFailure(alone(flags), "was killed by signal 9");
+  shell_.run("rmdir dying");
+  expectFailure(launched(4, flags), "was killed by signal 9");
   EXPECT_THAT(saved().failure, StartsWith("rank 1 of job0 on "));
 }
 

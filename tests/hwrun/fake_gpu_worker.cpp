@@ -1,5 +1,6 @@
 // Stands in for hwrun-gpu, so that hwrun's own work can be tested without a GPU.
 // Rank r takes 100 + 10 r us an operation. NCCL_FAULT names what rank 1 does at the size of 1024 elements.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,8 +11,12 @@ namespace fabsim::hwrun {
 namespace {
 
 void cause(const std::string& fault) {
-  if (fault == "linger") usleep(400'000);
-  if (fault == "crash" || fault == "linger") raise(SIGSEGV);
+  if (fault == "linger") {
+    mkdir("dying", 0777);
+    usleep(300'000);
+    raise(SIGKILL);
+  }
+  if (fault == "crash") raise(SIGSEGV);
   if (fault == "freeze") raise(SIGSTOP);
   if (fault == "wait") pause();
   if (fault == "error") throw Failure("the network is gone");
@@ -35,7 +40,10 @@ int pretend() {
     if (step == Step::Arm) operation = decode<Operation>(request);
     const bool at_fault = part.rank == 1 && operation.count == 1024;
     if (step == Step::Go && at_fault) cause(fault);
-    if (step == Step::Go && fault == "linger" && operation.count == 1024) throw Failure("a peer has gone");
+    if (step == Step::Go && fault == "linger" && operation.count == 1024) {
+      while (access("dying", F_OK) != 0) usleep(1000);
+      throw Failure("a peer has gone");
+    }
     if (step == Step::Go)
       return part.background ? std::nullopt : std::optional(encode(100.0 + 10 * part.rank));
     if (step == Step::Stop) return encode(std::int64_t{3} + part.rank);
