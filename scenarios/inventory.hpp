@@ -30,6 +30,7 @@ struct Gid {
 struct Bond {
   std::string mode, policy;
   std::vector<std::string> members;
+  std::vector<std::string> down{};  // those of them without a link
 };
 
 // An Ethernet port's data centre bridging.
@@ -47,7 +48,7 @@ struct Port {
   int number = 0;
   std::string state;           // "ACTIVE"
   std::string link_layer;      // "Ethernet" or "InfiniBand"
-  std::optional<double> gbps;  // of a bond, all its members together
+  std::optional<double> gbps;  // of a bond, all its live members together
   std::optional<int> active_mtu;
   std::vector<Gid> gids;
   std::optional<int> traffic_class;  // forced on all queue pairs

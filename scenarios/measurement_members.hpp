@@ -48,6 +48,7 @@ inline void members(JsonBinder& key, inventory::Bond& bond) {
   key("mode", bond.mode);
   key("policy", bond.policy);
   key("members", bond.members);
+  key("down", bond.down);
 }
 
 inline void members(JsonBinder& key, inventory::Port& port) {

@@ -146,6 +146,9 @@ std::vector<std::pair<std::string, std::string>> weaknessesOf(const inventory::H
   for (const inventory::Nic& nic : host.nics) {
     if (nic.pci) check_link(nic.name, *nic.pci, false);
     for (const inventory::Port& port : nic.ports) {
+      if (port.bond && !port.bond->down.empty())
+        found.emplace_back("bond-degraded", fmt::format("The bond of {} has no link on {}", nic.name,
+                                                        someOf(port.bond->down)));
       if (!port.qos.cable_len || !(port.module_metres > port.qos.cable_len)) continue;
       found.emplace_back("cable-understated",
                          fmt::format("{} has cable_len {} on a cable of {:g} m", nic.name,

@@ -87,14 +87,18 @@ std::string findInterface(const std::string& device, const inventory::Port& port
   return "";
 }
 
-std::optional<inventory::Bond> readBond(const std::string& bonding) {
+std::optional<inventory::Bond> readBond(const std::string& interfaces, const std::string& name) {
+  const std::string bonding = interfaces + name + "/bonding";
   inventory::Bond bond{firstWord(readSmallFile(bonding + "/mode")),
                        firstWord(readSmallFile(bonding + "/xmit_hash_policy")),
                        {}};
   if (bond.mode.empty()) return std::nullopt;
   const std::string members = readSmallFile(bonding + "/slaves");
   for (const std::string_view member : input::split(members, ' ')) {
-    if (!member.empty()) bond.members.emplace_back(member);
+    if (member.empty()) continue;
+    const std::string& joined = bond.members.emplace_back(member);
+    if (readSmallFile(interfaces + joined + "/bonding_slave/mii_status") == "down")
+      bond.down.push_back(joined);
   }
   return bond;
 }
@@ -115,10 +119,10 @@ inventory::Port readPort(const std::string& root, const std::string& device, con
   port.interface = findInterface(device, port);
   if (port.interface.empty()) return port;
 
-  const std::string master = interfaces + port.interface + "/master";
-  if (readBond(master + "/bonding")) port.interface = lastName(realPath(master));
+  const std::string master = port.interface + "/master";
+  if (readBond(interfaces, master)) port.interface = lastName(realPath(interfaces + master));
   port.mtu = leadingNumber(readSmallFile(interfaces + port.interface + "/mtu"));
-  port.bond = readBond(interfaces + port.interface + "/bonding");
+  port.bond = readBond(interfaces, port.interface);
   // Verbs round an Ethernet speed to one of InfiniBand's, and give a bond the speed of one member.
   const auto megabits = leadingNumber(readSmallFile(interfaces + port.interface + "/speed"));
   if (port.active() && port.ethernet() && megabits > 0) port.gbps = *megabits / 1e3;

@@ -53,7 +53,7 @@ inline bool isActive(const inventory::Nic& nic) { return !nic.ports.empty() && m
 // The links that carry a port's traffic side by side.
 inline int linksOf(const inventory::Port& port) {
   return port.bond && port.bond->mode != "active-backup"
-             ? std::max(1, static_cast<int>(port.bond->members.size()))
+             ? std::max(1, static_cast<int>(port.bond->members.size() - port.bond->down.size()))
              : 1;
 }
 

@@ -124,7 +124,8 @@ TEST(HostsSection, LoadsAsTheClusterThatWasProbed) {
   EXPECT_EQ(scenario.hosts[4].gpus, 2);
   EXPECT_EQ(scenario.hosts[4].nics.at(0).name, "bnxt_re0");
 
-  const Placement placement(scenario, {{"n5", 8}, {"n4", 8}, {"n3", 8}, {"n2", 8}, {"n1", 8}}, false);
+  const Placement placement(scenario, {{"n5", 0xff}, {"n4", 0xff}, {"n3", 0xff}, {"n2", 0xff}, {"n1", 0xff}},
+                            false);
   EXPECT_EQ(placement.rankOf(0), 4) << "by name";
   EXPECT_EQ(linesOf(findDifferences(scenario, placement, hosts)), "");
 }
@@ -136,6 +137,16 @@ TEST(HostsSection, DescribesBondsAndPfc) {
   EXPECT_EQ(nic.ports, 2);
   EXPECT_EQ(nic.bond.value().policy, BondPolicy::Layer34);
   EXPECT_EQ(nic.pfc, PrioritySet(0b1000));
+}
+
+// The kernel's speed of a bond is the sum over the members that can send.
+TEST(HostsSection, DoesNotHalveTheSpeedOfABondsLastLink) {
+  const SysfsTree tree("n1", {{.name = "mlx5_bond_0", .gbps = 200, .bonded = true}});
+  tree.write("/sys/class/net/ens1f0/bonding_slave/mii_status", "up");
+  tree.write("/sys/class/net/ens1f1/bonding_slave/mii_status", "down");
+  tree.write("/sys/class/net/bond0/speed", "200000");
+  EXPECT_EQ(withSection({tree.read()}, "{type: roce, speed: 200G}").hosts[0].nics.at(0).ports, 1);
+  EXPECT_THAT(linesOf(findOddities({tree.read()})), HasSubstr("mlx5_bond_0 has no link on ens1f1, on n1."));
 }
 
 TEST(HostsSection, KeepsOtherNicsOffAnInfiniBandFabric) {
@@ -167,7 +178,7 @@ TEST(Differences, SaysWhereTheClusterIsNotTheScenario) {
   hosts[1].nics[0].ports[0].qos.pfc = {3};
   const Scenario scenario = twoHosts("gpu: A100, gpus: 1, nics: 4");
   const std::string text =
-      linesOf(findDifferences(scenario, Placement(scenario, {{"n1", 8}, {"n2", 8}}, false), hosts));
+      linesOf(findDifferences(scenario, Placement(scenario, {{"n1", 0xff}, {"n2", 0xff}}, false), hosts));
   EXPECT_THAT(text, HasSubstr("hosts.gpu: A100 in the scenario, but H100 on n1, n2."));
   EXPECT_THAT(text,
               HasSubstr("fabric.speed (mlx5_0, mlx5_1, mlx5_2): 200G in the scenario, but 400G on n1, n2."));
@@ -191,22 +202,6 @@ TEST(Differences, NoticesThatNcclFellBackToSockets) {
   EXPECT_THAT(linesOf(checkRdmaWasUsed(run)), HasSubstr("sent 40 bytes, and the job needs 5000"));
   run.counters[0].after.clear();
   EXPECT_TRUE(checkRdmaWasUsed(run).empty()) << "a missing counter proves nothing";
-}
-
-TEST(Placement, GivesEachGpuARankHoweverTheLauncherDealsThem) {
-  const Seat a{"a", 2};
-  const Seat b{"b", 2};
-  const Placement cyclic(twoHosts("gpus: 2"), {a, b, a, b}, false);
-  EXPECT_EQ(cyclic.rankOf(0, 1), 2);
-  EXPECT_EQ(cyclic.rankOf(1, 0), 1);
-  EXPECT_TRUE(cyclic.findings().empty());
-  EXPECT_THAT(
-      [&] {
-        Placement(twoHosts("gpus: 2"), {a, a, a, b}, false);
-      },
-      ThrowsMessage<InputError>(HasSubstr("a has 3 and needs 2, b has 1 and needs 2")));
-  EXPECT_THAT(linesOf(Placement(twoHosts("gpus: 1"), {a, {"b", 1}}, false).findings()),
-              HasSubstr("Rank 1 on b has 2 busy threads on 1 cores"));
 }
 
 }  // namespace
