@@ -6,6 +6,7 @@
 
 #include "hwrun/system/clock.hpp"
 #include "hwrun/verbs/device.hpp"
+#include "hwrun/verbs/pacer.hpp"
 #include "scenarios/measurement.hpp"
 
 namespace fabsim::hwrun {
@@ -25,6 +26,7 @@ struct Lane {
   std::size_t end = 0;
   std::int64_t share = 0, posted = 0;  // bytes, of the present round
   int outstanding = 0;
+  Pacer pacer{};
 };
 
 struct End : FlowEnd {
@@ -156,11 +158,14 @@ class FlowsWorker {
 
   void startRound(End& end) {
     const std::int64_t bytes = end.flow.size.count();
+    const double bytes_per_us =
+        end.flow.rate ? toGigabytesPerSecond(*end.flow.rate) * 1e3 / end.flow.qps : INFINITY;
     end.running = true;
     end.unfinished_lanes = static_cast<int>(std::clamp<std::int64_t>(bytes, 1, end.flow.qps));
     for (int i = 0; i < end.flow.qps; ++i) {
       lanes_[end.first_lane + i].share = bytes / end.flow.qps + (i < bytes % end.flow.qps ? 1 : 0);
       lanes_[end.first_lane + i].posted = 0;
+      lanes_[end.first_lane + i].pacer = {end.round_start_us, bytes_per_us};
     }
     if (bytes == 0) post(end.first_lane, 0);
   }
@@ -169,13 +174,12 @@ class FlowsWorker {
   void advance(End& end, double now) {
     if (!end.sends || now < end.round_start_us) return;
     if (!end.running) startRound(end);
-    const double bytes_per_us =
-        end.flow.rate ? toGigabytesPerSecond(*end.flow.rate) * 1e3 / end.flow.qps : INFINITY;
     for (std::size_t index = end.first_lane; index < end.first_lane + end.flow.qps; ++index) {
-      const Lane& lane = lanes_[index];
+      Lane& lane = lanes_[index];
       const std::int64_t bytes = std::min(writeSizeOf(end.flow), lane.share - lane.posted);
-      const double due = end.round_start_us + static_cast<double>(lane.posted + bytes) / bytes_per_us;
-      if (bytes > 0 && lane.outstanding < kQueueDepth && now >= due) post(index, bytes);
+      if (bytes > 0 &&
+          lane.pacer.admits(now, static_cast<double>(lane.posted + bytes), lane.outstanding < kQueueDepth))
+        post(index, bytes);
     }
   }
 

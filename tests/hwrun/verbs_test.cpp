@@ -3,6 +3,7 @@
 #include <linux/dcbnl.h>
 
 #include "hwrun/probe/drivers.hpp"
+#include "hwrun/verbs/pacer.hpp"
 #include "tests/support/shell.hpp"
 
 namespace fabsim::hwrun {
@@ -73,6 +74,21 @@ TEST(Drivers, MatchesNvidiaSmiToSysfs) {
   EXPECT_EQ(host.gpu_driver, "580.1");
 }
 
+// A hundred writes of 1000 bytes at 100 bytes a microsecond take 1000 us, if nothing happens from 200 to 500.
+TEST(Pacer, MakesUpForItsOwnDelaysButNotTheFabrics) {
+  const auto end_us = [](bool queue_is_full) {
+    Pacer pacer(0, 100);
+    int now = 0;
+    for (int posted = 0; posted < 100'000;) {
+      const bool held = ++now >= 200 && now <= 500;
+      if ((!held || queue_is_full) && pacer.admits(now, posted + 1000, !held)) posted += 1000;
+    }
+    return now;
+  };
+  EXPECT_EQ(end_us(false), 1000);
+  EXPECT_EQ(end_us(true), 1300);
+}
+
 void expectProbed(const inventory::Host& host) {
   ASSERT_EQ(host.nics.size(), 3);
   const inventory::Port& port = host.nics[0].ports.at(0);
@@ -86,6 +102,7 @@ void expectProbed(const inventory::Host& host) {
   EXPECT_EQ(bonded.active_mtu, 1024);
   EXPECT_EQ(bonded.bond.value().policy, "layer3+4");
   EXPECT_THAT(bonded.bond.value().members, ElementsAre("first", "second"));
+  EXPECT_THAT(bonded.bond.value().down, ElementsAre("second"));
 }
 
 // Each of two samples sends one byte on each queue pair, and then the flow in packets of 4096 bytes.
