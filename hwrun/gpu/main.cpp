@@ -109,6 +109,10 @@ int main(int argc, char** argv) {
   if (role == kFlowsRole) {
     return serveFlows([](int gpu, std::size_t bytes) {
       selectGpu(gpu, false);
+      // One process serves all of a host's flows, so a lone visible GPU is no launcher's choice for this one.
+      int selected = 0;
+      check(cudaGetDevice(&selected), "name the GPU");
+      if (selected != gpu) throw Failure("a flow needs GPU " + std::to_string(gpu) + ", and one is visible");
       return allocateOnGpu(bytes);
     });
   }
