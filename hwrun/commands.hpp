@@ -17,16 +17,6 @@ struct ProbeOptions {
 
 void probe(World& world, const ProbeOptions& options);
 
-// The machines of all ranks, in the order of their first rank.
-struct Census {
-  std::vector<Seat> seats;
-  bool leads = false;                  // this rank is the first on its machine
-  inventory::Host own;                 // complete if it leads
-  std::vector<inventory::Host> hosts;  // on the root
-};
-
-Census takeCensus(World& world, const std::string& root = "");
-
 struct RunOptions {
   std::string file;
   std::vector<std::string> settings;

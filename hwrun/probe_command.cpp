@@ -1,13 +1,10 @@
-#include <sched.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "hwrun/commands.hpp"
-#include "hwrun/probe/drivers.hpp"
 #include "hwrun/probe/hosts_section.hpp"
 #include "hwrun/probe/oddities.hpp"
-#include "hwrun/probe/sysfs.hpp"
 #include "hwrun/probe/wording.hpp"
+#include "hwrun/run/census.hpp"
 #include "hwrun/system/files.hpp"
 
 namespace fabsim::hwrun {
@@ -95,34 +92,7 @@ std::string rulesFileOf(const std::string& folder, std::string host) {
   return fmt::format("{}/{}.rules", folder, host);
 }
 
-int usableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-}
-
 }  // namespace
-
-Census takeCensus(World& world, const std::string& root) {
-  Census census;
-  std::string name = readSmallFile(root + "/proc/sys/kernel/hostname");
-  if (name.empty()) throw InputError(input::oneLine(root) + "/proc/sys/kernel/hostname: cannot be read");
-  for (const std::string& seat : world.gather(encode(Seat{name, usableCores()})))
-    census.seats.push_back(decode<Seat>(seat));
-  census.seats = decode<std::vector<Seat>>(world.broadcast(encode(census.seats)));
-  std::vector<std::string> machines;
-  for (const Seat& seat : census.seats) machines.push_back(seat.machine);
-  census.leads = std::find(machines.begin(), machines.end(), name) - machines.begin() == world.rank();
-  world.nameMachines(std::move(machines));
-
-  if (census.leads) census.own = readSysfs(root);
-  if (census.leads && root.empty()) askDrivers(census.own);
-  for (const std::string& json :
-       world.gather(census.leads ? toJson(inventory::Cluster{{census.own}, {}}) : "")) {
-    if (!json.empty())
-      census.hosts.push_back(inventory::parseCluster(json, "another rank's inventory").hosts.at(0));
-  }
-  return census;
-}
 
 void probe(World& world, const ProbeOptions& options) {
   if (world.root()) checkTargets({options.json, options.hosts_file});

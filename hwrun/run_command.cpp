@@ -1,13 +1,11 @@
-#include <unistd.h>
-
 #include <ctime>
 
 #include "hwrun/commands.hpp"
-#include "hwrun/probe/drivers.hpp"
 #include "hwrun/probe/oddities.hpp"
-#include "hwrun/probe/sysfs.hpp"
 #include "hwrun/probe/wording.hpp"
+#include "hwrun/run/counters.hpp"
 #include "hwrun/run/differences.hpp"
+#include "hwrun/run/verbs_jobs.hpp"
 #include "hwrun/system/files.hpp"
 #include "scenarios/format/yaml_reader.hpp"
 
@@ -24,6 +22,9 @@ std::vector<Environment> readVariants(const RunOptions& options) {
       if (!word.starts_with("NCCL_") || equals >= word.size() - 1 || word[equals] != '=')
         throw InputError(fmt::format("--with {}: expected NCCL_NAME=VALUE, with spaces between several",
                                      input::excerpt(text)));
+      if (word.starts_with("NCCL_TESTS_"))
+        throw InputError(fmt::format("--with {}: is for nccl-tests, not NCCL; the job's `split` makes groups",
+                                     input::excerpt(word)));
       variables[std::string(word.substr(0, equals))] = word.substr(equals + 1);
     }
   }
@@ -31,37 +32,6 @@ std::vector<Environment> readVariants(const RunOptions& options) {
     throw InputError("--trace records one run, so give --with once");
   if (variants.empty()) variants.emplace_back();
   return variants;
-}
-
-// For `hwrun verbs`: keeps the flows jobs, and returns the flow whose ends and settings the sweep takes.
-// Without any, that is one between the first two hosts, set up as the first job's connections would be.
-Flow keepFlows(Scenario& scenario) {
-  const Job first = scenario.jobs.front();
-  std::erase_if(scenario.jobs, [](const Job& job) { return !std::holds_alternative<FlowsJob>(job.work); });
-  if (!scenario.jobs.empty()) {
-    std::vector<Flow>& measured = std::get<FlowsJob>(scenario.jobs.front().work).flows;
-    for (Flow& flow : measured) flow.every.reset();
-    return measured.front();
-  }
-  const auto& job = std::get<CollectiveJob>(first.work);
-  if (job.hosts.size() < 2)
-    scenario.source.refuse(first.key, "`hwrun verbs` needs flows, or a job on two hosts");
-  const auto number = [&](const char* name, int otherwise) {
-    return job.env.contains(name) ? static_cast<int>(std::strtol(job.env.at(name).c_str(), nullptr, 0))
-                                  : otherwise;
-  };
-  Flow flow;
-  flow.from.host = job.hosts[0];
-  flow.to.host = job.hosts[1];
-  flow.size = Bytes(kLongestWrite);
-  flow.traffic_class = job.traffic_class;
-  flow.qps = std::clamp(number("NCCL_IB_QPS_PER_CONNECTION", 1), 1, 128);
-  flow.transport = {.service_level = number("NCCL_IB_SL", 0),
-                    .timeout = number("NCCL_IB_TIMEOUT", 20),
-                    .retry_count = number("NCCL_IB_RETRY_CNT", 7)};
-  if (const int index = number("NCCL_IB_GID_INDEX", -1); index >= 0) flow.transport.gid_index = index;
-  scenario.jobs = {{first.name, first.key, FlowsJob{{flow}}}};
-  return flow;
 }
 
 void describeMeasurement(const RunOptions& options, measured::Measurement& measurement) {
@@ -90,43 +60,6 @@ void checkAgreement(World& world, const RunOptions& options, const measured::Mea
   if (world.broadcast(own) != own)
     throw InputError(
         fmt::format("rank {} has another scenario, other flags or another hwrun than rank 0", world.rank()));
-}
-
-// By machine, NIC and port, on the root.
-using CounterTable = std::map<std::pair<std::string, std::pair<std::string, int>>, measured::Counters>;
-
-CounterTable readCounters(World& world, const Census& census) {
-  CounterTable own;
-  if (!census.own.nics.empty()) usleep(20'000);  // the kernel caches hardware counters for about 10 ms
-  for (const inventory::Nic& nic : census.own.nics) {
-    for (const inventory::Port& port : nic.ports) {
-      if (!port.active()) continue;
-      measured::Counters& counters = own[{census.own.name, {nic.name, port.number}}];
-      counters = readPortCounters("", nic.name, port.number);
-      counters.merge(readInterfaceCounters(port));
-    }
-  }
-  CounterTable all;
-  for (const std::string& bytes : world.gather(encode(own))) all.merge(decode<CounterTable>(bytes));
-  world.barrier();
-  return all;
-}
-
-// The file has all counters. These are the ones that say a fabric is in trouble.
-void printTroubles(Log& log) {
-  std::map<std::string, std::uint64_t> growth;
-  for (const measured::PortCounters& port : log.run().counters) {
-    for (const auto& [name, after] : port.after) {
-      const auto before = port.before.find(name);
-      if (before == port.before.end() || after <= before->second) continue;
-      const std::array words{"pause", "discard", "err", "out_of", "cnp", "ecn", "retr", "wait"};
-      if (std::any_of(words.begin(), words.end(),
-                      [&](const char* word) { return name.find(word) != std::string::npos; }))
-        growth[name.substr(name.find('/') + 1)] += after - before->second;
-    }
-  }
-  for (const auto& [name, amount] : growth)
-    log.print(fmt::format("# All NICs together: {} grew by {}\n", name, amount));
 }
 
 void runFirstJob(Session& session) {
@@ -162,6 +95,7 @@ void run(World& world, const RunOptions& options, Log& log) {
   const std::vector<Environment> variants = readVariants(options);
   const auto is_flows = [](const Job& job) { return std::holds_alternative<FlowsJob>(job.work); };
   const bool runs_jobs = !options.verbs || std::any_of(scenario.jobs.begin(), scenario.jobs.end(), is_flows);
+  const std::vector<int> launched_for = hostsOf(scenario);
   const Flow swept = options.verbs ? keepFlows(scenario) : Flow();
   if (!runs_jobs && options.sweep_iterations == 0)
     throw InputError("-n 0 leaves nothing to do: there are no flows");
@@ -179,7 +113,7 @@ void run(World& world, const RunOptions& options, Log& log) {
   checkAgreement(world, options, log.measurement);
 
   const Census census = takeCensus(world);
-  const Placement placement(scenario, census.seats, options.shared);
+  const Placement placement(scenario, census.seats, options.shared, launched_for);
   if (world.root()) reportOnCluster(log, scenario, placement, census);
 
   for (std::size_t i = 0; i < variants.size(); ++i) {
@@ -187,16 +121,12 @@ void run(World& world, const RunOptions& options, Log& log) {
     log.run().settings = variants[i];
     if (!options.variants.empty())
       log.print(fmt::format("#\n# With: {}\n", input::oneLine(options.variants[i])));
-    for (const auto& [port, before] : readCounters(world, census))
-      log.run().counters.push_back({port.first, port.second.first, port.second.second, before, {}});
+    readCountersBefore(world, census, log);
     Session session{world, scenario, placement, options.method, variants[i], log};
     if (runs_jobs) runFirstJob(session);
     // Flows calibrate a fabric by their counters, so the sweep's traffic stays out of them.
     if (!runs_jobs) sweepWrites(session, swept, options.sweep_iterations);
-    CounterTable after = readCounters(world, census);
-    for (measured::PortCounters& port : log.run().counters)
-      port.after = after[{port.host, {port.nic, port.port}}];
-    printTroubles(log);
+    readCountersAfter(world, census, log);
     if (!options.shared && scenario.fabric.type != FabricType::Tcp) log.note(checkRdmaWasUsed(log.run()));
     if (options.verbs && runs_jobs && options.sweep_iterations > 0)
       sweepWrites(session, swept, options.sweep_iterations);

@@ -8,6 +8,9 @@ namespace {
 constexpr const char* kProfiler = "NCCL_PROFILER_PLUGIN";
 constexpr const char* kOwnProfiler = "STATIC_PLUGIN";  // NCCL then looks in the program itself
 
+// nccl-tests places and groups its ranks by these. Here the scenario does.
+constexpr std::array kUnheeded{"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK", "NCCL_TESTS_DEVICE"};
+
 // Ranks on one machine talk through its loopback interface, unless the user says otherwise.
 Environment sharingDefaults() {
   return {{"NCCL_SOCKET_IFNAME", "lo"}, {"NCCL_IB_DISABLE", "1"}, {"NCCL_RAS_ENABLE", "0"}};
@@ -79,9 +82,11 @@ void checkGpus(Session& session, const CollectiveJob& job, const Crew& crew,
   }
 }
 
-// Takes out what hwrun set for its own ends.
+// What shaped the run, without what hwrun set for its own ends. Other variables may hold secrets.
 Environment reported(const std::string& answer, bool shared) {
   auto variables = decode<Environment>(answer);
+  std::erase_if(variables, [](const auto& variable) { return !variable.first.starts_with("NCCL_"); });
+  for (const char* name : kUnheeded) variables.erase(name);
   if (shared) variables.erase("NCCL_HOSTID");
   if (variables.contains(kProfiler) && variables[kProfiler] == kOwnProfiler) variables.erase(kProfiler);
   return variables;
@@ -103,6 +108,10 @@ void noteDifferences(Session& session, const Job& listed, const Crew& crew, cons
         ".gpus_per_process",
         fmt::format("{} in the scenario, but hwrun gives each GPU a process, which is faster at small sizes.",
                     job.gpus_per_process));
+  }
+  for (const char* name : kUnheeded) {
+    if (decode<Environment>(environments.front()).contains(name))
+      differs(".env", fmt::format("{} is set, but only the scenario places and groups hwrun's ranks.", name));
   }
   const Environment first = reported(environments.front(), shared);
   for (const auto& [name, value] : first) {

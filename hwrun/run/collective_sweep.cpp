@@ -25,7 +25,7 @@ class CollectiveSweep {
       crew_.ask(Step::WarmUp, encode(Operation{callFor(size).count, job_.warmups}));
     for (const Bytes size : job_.sizes) measure(callFor(size));
     log.print(table_.footer());
-    if (!log.run().points.empty()) log.print(log.run().points.back().background);
+    if (!log.run().points.empty()) log.print(log.run().points.back().background, ", beside the last size");
     if (wrong_ > 0) throw Failure(fmt::format("{} elements of the results were wrong", wrong_));
   }
 

@@ -117,9 +117,10 @@ void measureFlows(Session& session, Crew& crew, Background& background) {
 void sweepWrites(Session& session, const Flow& between, int iterations) {
   Crew crew = startFlows(session, "the sweep", FlowsJob{{between}}, false);
   Log& log = session.log;
-  log.print(fmt::format("#\n# {} writes of each size on {}, {}. Latency runs to the acknowledgement.\n",
-                        iterations, session.placement.machineOf(between.from.host),
-                        labelOf(session, between)));
+  log.print(fmt::format(
+      "#\n# {} writes of each size on {}, {}, tc {}, qps {}. Latency runs to the acknowledgement.\n",
+      iterations, session.placement.machineOf(between.from.host), labelOf(session, between),
+      between.traffic_class, between.qps));
   log.print(fmt::format("#{:>11} {:>13} {:>10} {:>10} {:>15}\n", "size (B)", "latency (us)", "least", "99%",
                         "goodput (Gb/s)"));
   for (std::int64_t bytes = 2;

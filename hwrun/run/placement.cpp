@@ -1,5 +1,6 @@
 #include "hwrun/run/placement.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "hwrun/probe/wording.hpp"
@@ -17,43 +18,64 @@ std::set<int> hostsOf(const FlowsJob& job) {
 
 }  // namespace
 
-Placement::Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared)
-    : seats_(seats), shared_(shared), sites_(scenario.hosts.size()) {
-  std::set<int> used;
+std::vector<int> hostsOf(const Scenario& scenario) {
+  std::set<int> hosts;
+  for (const Job& job : scenario.jobs) {
+    if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
+      hosts.insert(collective->hosts.begin(), collective->hosts.end());
+    } else {
+      hosts.merge(hostsOf(std::get<FlowsJob>(job.work)));
+    }
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+Placement::Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared,
+                     std::vector<int> launched_for)
+    : seats_(seats),
+      shared_(shared),
+      sites_(scenario.hosts.size()),
+      used_(hostsOf(scenario)),
+      launched_for_(std::move(launched_for)) {
   for (const Job& job : scenario.jobs) {
     const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    if (collective == nullptr) {
-      used.merge(hostsOf(std::get<FlowsJob>(job.work)));
-      continue;
-    }
+    if (collective == nullptr) continue;
     if (shared && collective->gpus > 1)
       scenario.source.refuse(job.key + ".gpus", "--share-gpu makes each rank a host, so this must be 1");
     for (const int host : collective->hosts) {
-      used.insert(host);
       sites_[host].gpus = std::max(sites_[host].gpus, collective->gpus);
       sites_[host].processes =
           std::max(sites_[host].processes, collective->gpus / collective->gpus_per_process);
     }
   }
-  used_.assign(used.begin(), used.end());
   if (shared) {
-    share(scenario);
+    share();
   } else {
     matchMachines(scenario);
     checkRankCounts();
   }
   checkCores(scenario);
+  checkGpus(scenario);
 }
 
-void Placement::share(const Scenario& scenario) {
-  const bool all = seats_.size() == scenario.hosts.size();
-  if (seats_.size() != 1 && seats_.size() != used_.size() && !all) {
+// A host's place in rank order among so many. Absent if that number fits nothing.
+std::optional<int> Placement::turnOf(int host, std::size_t launched) const {
+  if (launched == sites_.size()) return host;
+  for (const std::vector<int>* hosts : {&used_, &launched_for_}) {
+    if (launched == hosts->size())
+      return static_cast<int>(std::lower_bound(hosts->begin(), hosts->end(), host) - hosts->begin());
+  }
+  return std::nullopt;
+}
+
+void Placement::share() {
+  if (seats_.size() != 1 && !turnOf(used_.front(), seats_.size())) {
     throw InputError(fmt::format(
         "the jobs use {} hosts, and with shared hardware each is one rank, but there are {} ranks",
         used_.size(), seats_.size()));
   }
-  for (int i = 0; i < std::ssize(used_); ++i)
-    sites_[used_[i]].ranks = {seats_.size() == 1 ? 0 : all ? used_[i] : i};
+  for (const int host : used_)
+    sites_[host].ranks = {seats_.size() == 1 ? 0 : turnOf(host, seats_.size()).value()};
 }
 
 void Placement::matchMachines(const Scenario& scenario) {
@@ -66,8 +88,7 @@ void Placement::matchMachines(const Scenario& scenario) {
     ranks[machine].push_back(rank);
     by_short_name[shortName(machine)] = machine;
   }
-  const bool all = machines.size() == scenario.hosts.size();
-  if (!all && machines.size() != used_.size()) {
+  if (!turnOf(used_.front(), machines.size())) {
     throw InputError(fmt::format("the jobs use {} hosts, but the ranks are on {} ({}); {}", used_.size(),
                                  machines.size(), someOf(machines),
                                  machines.size() == 1
@@ -81,10 +102,9 @@ void Placement::matchMachines(const Scenario& scenario) {
       named.insert(match->second);
   }
   const bool by_name = named.size() == used_.size();
-  for (int i = 0; i < std::ssize(used_); ++i) {
-    const int host = used_[i];
-    sites_[host].ranks =
-        ranks[by_name ? by_short_name[shortName(scenario.hosts[host].name)] : machines[all ? host : i]];
+  for (const int host : used_) {
+    sites_[host].ranks = ranks[by_name ? by_short_name[shortName(scenario.hosts[host].name)]
+                                       : machines[turnOf(host, machines.size()).value()]];
   }
   if (const std::string& first = scenario.hosts[used_.front()].name;
       !by_name && first != fmt::format("host{}", used_.front())) {
@@ -132,14 +152,42 @@ void Placement::checkCores(const Scenario& scenario) {
       for (const int host : hostsOf(std::get<FlowsJob>(job.work))) ++threads[rankOf(host)];
     }
   }
+  // Ranks that are not bound each see many cores, but the same ones.
+  std::map<std::string, std::vector<std::size_t>> neighbours;
+  for (std::size_t rank = 0; rank < seats_.size(); ++rank) neighbours[seats_[rank].machine].push_back(rank);
   for (std::size_t rank = 0; rank < seats_.size(); ++rank) {
-    if (threads[rank] <= seats_[rank].cores) continue;
+    const auto& [machine, cores] = seats_[rank];
+    std::size_t busy = 0;
+    for (const std::size_t other : neighbours[machine]) {
+      if ((seats_[other].cores & ~cores).none()) busy += threads[other];
+    }
+    if (busy <= cores.count()) continue;
     findings_.push_back(
         {"few-cores", Severity::Warning, "jobs",
-         fmt::format("Rank {} on {} has {} busy threads on {} cores, which makes times too long.", rank,
-                     seats_[rank].machine, threads[rank], seats_[rank].cores),
-         "Give mpirun --bind-to none, or srun more --cpus-per-task."});
+         fmt::format("The {} cores of rank {} on {} have {} busy threads, which makes times too long.",
+                     cores.count(), rank, machine, busy),
+         "Allow two cores a GPU: mpirun --bind-to none, or srun --cpus-per-task."});
     return;
+  }
+}
+
+// Every collective uses the first GPU of its hosts.
+void Placement::checkGpus(const Scenario& scenario) {
+  std::map<int, const Job*> users;
+  for (const Job& job : scenario.jobs) {
+    const auto* collective = std::get_if<CollectiveJob>(&job.work);
+    if (collective == nullptr) continue;
+    for (const int host : collective->hosts) {
+      const Job* first = users.emplace(host, &job).first->second;
+      if (first == &job) continue;
+      findings_.push_back(
+          {"shared-gpu", Severity::Warning, job.key + ".hosts",
+           fmt::format(
+               "{} and {} use one GPU of {}. Without MPS they take turns on it, which the model omits.",
+               first->name, job.name, machineOf(host)),
+           "Give them different hosts, or make the background flows."});
+      return;
+    }
   }
 }
 

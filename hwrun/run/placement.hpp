@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <string>
 #include <vector>
 
@@ -7,20 +8,27 @@
 
 namespace fabsim::hwrun {
 
+using Cores = std::bitset<1024>;
+
 // Where the launcher put a rank.
 struct Seat {
   std::string machine;
-  int cores = 0;  // that it may use
+  Cores cores;  // that it may use
 
   static auto members(auto& self) { return std::tie(self.machine, self.cores); }
 };
+
+// Those that some job uses, ascending.
+std::vector<int> hostsOf(const Scenario& scenario);
 
 // Which machine plays each of the scenario's hosts, and which rank leads each GPU.
 class Placement {
  public:
   // With `shared`, each rank is a host, or a lone rank all of them.
+  // The launch may cover the hosts of the jobs, all hosts, or `launched_for`, which must hold the first.
   // Throws InputError if the ranks do not fit the jobs.
-  Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared);
+  Placement(const Scenario& scenario, const std::vector<Seat>& seats, bool shared,
+            std::vector<int> launched_for = {});
 
   bool shared() const { return shared_; }
   const std::vector<int>& usedHosts() const { return used_; }
@@ -41,15 +49,17 @@ class Placement {
     int processes = 0;  // that nccl-tests would be given for them
   };
 
-  void share(const Scenario& scenario);
+  std::optional<int> turnOf(int host, std::size_t launched) const;
+  void share();
   void matchMachines(const Scenario& scenario);
   void checkRankCounts();
   void checkCores(const Scenario& scenario);
+  void checkGpus(const Scenario& scenario);
 
   std::vector<Seat> seats_;
   bool shared_;
   std::vector<Site> sites_;  // by host
-  std::vector<int> used_;
+  std::vector<int> used_, launched_for_;
   std::vector<Finding> findings_;
 };
 

@@ -21,7 +21,7 @@ class Log {
       : root_(root), measurement_file_(std::move(measurement_file)), trace_file_(std::move(trace_file)) {}
 
   void print(const std::string& text) const;
-  void print(const std::vector<measured::Background>& background) const;
+  void print(const std::vector<measured::Background>& background, const std::string& when = "") const;
   void note(const std::vector<Finding>& findings);
 
   // Called after each size, so that even a killed run leaves what it had finished.

@@ -64,6 +64,7 @@ TEST_F(Hwrun, AveragesTheRanksAsNcclTestsDoes) {
   EXPECT_TRUE(measurement.shared_hardware);
   const measured::Point& point = measurement.runs.at(0).points.at(0);
   EXPECT_THAT(point.out_of_place.timing.samples_us, ElementsAre(115, 115, 115));
+  EXPECT_EQ(point.in_place.timing.time_us, 135);
   EXPECT_EQ(point.out_of_place.slowest_rank_us, 130);
   EXPECT_EQ(point.channels, 2);
   const trace::Operation traced = trace::parseTrace(shell_.read("trace.json"), "").operations.at(0);
@@ -80,6 +81,30 @@ TEST_F(Hwrun, RecordsOnlyNcclVariablesAndNamesThoseNotInTheScenario) {
   EXPECT_THAT(shell_.read("out.json"), Not(HasSubstr("hunter2")));
   EXPECT_THAT(saved().runs.at(0).env,
               ::testing::IsSupersetOf({Pair("NCCL_BUFFSIZE", "65536"), Pair("NCCL_IB_TC", "128")}));
+}
+
+TEST_F(Hwrun, DoesNotRecordASplitThatItDidNotMake) {
+  const Outcome outcome =
+      shell_.run("NCCL_TESTS_SPLIT_MASK=1 ./hwrun run s.yaml --share-gpu --json out.json");
+  EXPECT_THAT(outcome.out, HasSubstr("NCCL_TESTS_SPLIT_MASK is set, but only the scenario"));
+  EXPECT_EQ(saved().runs.at(0).groups, 1);
+  EXPECT_FALSE(saved().runs.at(0).env.contains("NCCL_TESTS_SPLIT_MASK"));
+  EXPECT_EQ(alone("--share-gpu --with NCCL_TESTS_SPLIT=MOD2").exit_code, 2);
+}
+
+TEST_F(Hwrun, CountsTheThreadsOfAllRanksThatShareCores) {
+  shell_.write("one-core", "exec taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') \"$@\"");
+  const Outcome outcome = shell_.run(
+      "sh one-core mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+      "--mca btl self,vader -np 4 ./hwrun run s.yaml --share-gpu -N 1 -b 8 -e 8");
+  EXPECT_THAT(outcome.out, ::testing::ContainsRegex("The 1 cores of rank 0 on .* have 8 busy threads"));
+}
+
+TEST_F(Hwrun, VerbsTakeTheLaunchOfRun) {
+  const Outcome outcome = shell_.run(
+      "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader -np 3 "
+      "./hwrun verbs s.yaml --share-host --set jobs.0.hosts=1-3 --set 'hosts.nics=[{name: absent}]'");
+  EXPECT_THAT(outcome.err, HasSubstr("there is no RDMA device"));
 }
 
 TEST_F(Hwrun, SaysThatEachGpuHasItsOwnProcess) {
@@ -105,7 +130,8 @@ TEST_F(Hwrun, EndsABackgroundCollectiveOnTheSameOperationEverywhere) {
                "--share-gpu -N 2 --set 'jobs=[{collective: all_reduce, hosts: 0-1, sizes: [1K]}, "
                "{name: other, collective: all_gather, hosts: 1-3, sizes: [1M]}]'");
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, HasSubstr("# Background other: 6 finished, in 500.0 us each"));
+  EXPECT_THAT(outcome.out,
+              HasSubstr("# Background other, beside the last size: 6 finished, in 500.0 us each"));
 }
 
 TEST_F(Hwrun, TracesGroupsByTheirRanksInTheJob) {

@@ -1,5 +1,6 @@
 // Stands in for hwrun-gpu, so that hwrun's own work can be tested without a GPU.
-// Rank r takes 100 + 10 r us an operation. NCCL_FAULT names what rank 1 does at the size of 1024 elements.
+// Rank r takes 100 + 10 r us an operation, and 20 more in place.
+// NCCL_FAULT names what rank 1 does at the size of 1024 elements.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,7 +37,7 @@ int pretend() {
       return encode(GpuReport{fault == "one-gpu" ? "" : std::to_string(part.gpu), "Fake", "2.28.3", "13.0",
                               "13.0", "id"});
     }
-    if (step == Step::Join) return encode(variables);
+    if (step == Step::Join) return encode(environment());
     if (step == Step::Arm) operation = decode<Operation>(request);
     const bool at_fault = part.rank == 1 && operation.count == 1024;
     if (step == Step::Go && at_fault) cause(fault);
@@ -45,7 +46,8 @@ int pretend() {
       throw Failure("a peer has gone");
     }
     if (step == Step::Go)
-      return part.background ? std::nullopt : std::optional(encode(100.0 + 10 * part.rank));
+      return part.background ? std::nullopt
+                             : std::optional(encode(100.0 + 10 * part.rank + (operation.in_place ? 20 : 0)));
     if (step == Step::Stop) return encode(std::int64_t{3} + part.rank);
     if (step == Step::Drain) {
       if (decode<std::int64_t>(request) != 2 + part.ranks) throw Failure("NCCL would wait for ever");

@@ -1,0 +1,43 @@
+#include "hwrun/probe/wording.hpp"
+#include "hwrun/run/session.hpp"
+#include "hwrun/system/files.hpp"
+
+namespace fabsim::hwrun {
+
+void Log::print(const std::string& text) const {
+  if (!root_) return;
+  std::FILE* stream = measurement_file_ == "-" || trace_file_ == "-" ? stderr : stdout;
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+void Log::print(const std::vector<measured::Background>& background, const std::string& when) const {
+  for (const measured::Background& job : background) {
+    print(fmt::format("# Background {}{}: {} finished{}\n", input::oneLine(job.name), when, job.finished,
+                      job.time_us ? fmt::format(", in {:.1f} us each", *job.time_us) : ""));
+  }
+}
+
+void Log::note(const std::vector<Finding>& findings) {
+  std::vector<Finding>& known = measurement.findings;
+  for (const Finding& finding : findings) {
+    if (std::find(known.begin(), known.end(), finding) != known.end()) continue;
+    known.push_back(finding);
+    print(linesOf({finding}));
+  }
+}
+
+void Log::save(bool last) const {
+  const auto due = [&](const std::string& file) {
+    return root_ && !file.empty() && (last || (file != "-" && !isSpecial(file)));
+  };
+  if (due(measurement_file_)) replaceFile(measurement_file_, toJson(measurement));
+  if (due(trace_file_) && !trace.operations.empty()) replaceFile(trace_file_, toJson(trace));
+}
+
+std::string spreadOf(const measured::Timing& timing) {
+  if (!timing.deviation_us || timing.time_us == 0) return "";
+  return fmt::format("{:.1f}%", 100 * (timing.max_us - timing.min_us) / timing.time_us);
+}
+
+}  // namespace fabsim::hwrun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim::hwrun {
+
+// For `hwrun verbs`: keeps the flows jobs, and returns the flow whose ends and settings the sweep takes.
+// Without any, that is one between the first job's first two hosts, set up as its connections would be.
+// Throws InputError.
+Flow keepFlows(Scenario& scenario);
+
+}  // namespace fabsim::hwrun
