@@ -117,7 +117,8 @@ void NicPort::checkDeadlines() {
     }
     ++sender.timeouts;
     ++counters_.timeouts;
-    if (sender.requester.onTimeout()) {
+    if (sender.requester.onTimeout(host_.now())) {
+      watch(queue_pair);
       sender.port->wake(queue_pair);
     } else {
       card_.failed = card_.failed.value_or(queue_pair);

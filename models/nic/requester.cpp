@@ -24,7 +24,7 @@ void Requester::forgetAcknowledgedResends() {
 }
 
 void Requester::goBack() {
-  next_ = asked_ = acknowledged_;
+  next_ = acknowledged_;
   sending_ = 0;
   resend_.clear();
 }
@@ -57,7 +57,9 @@ int Requester::onResponse(std::uint32_t sequence, std::uint8_t flags, Time now) 
   return completed;
 }
 
-bool Requester::onTimeout() {
+// The timer runs on even if the port is too blocked to send anything again.
+bool Requester::onTimeout(Time now) {
+  waiting_since_ = now;
   if (timeout_ < policy_.timeout) {
     timeout_ = std::min(2 * timeout_, policy_.timeout);
   } else if (retries_++ == policy_.retries) {

@@ -46,7 +46,9 @@ class Requester {
     return (next_ != end_ && next_ - acknowledged_ < window_.size()) || !resend_.empty();
   }
   Framing framing() const { return framing_; }
+  std::uint32_t mtu() const { return mtu_; }
   bool sentData() const { return sent_data_; }
+  void noteData() { sent_data_ = true; }
   std::int64_t retransmits() const { return retransmits_; }
   const RetryPolicy& policy() const { return policy_; }
 
@@ -80,7 +82,7 @@ class Requester {
   }
 
   // False if the retries are used up.
-  bool onTimeout();
+  bool onTimeout(Time now);
 
  private:
   struct Posted {

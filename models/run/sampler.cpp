@@ -9,8 +9,12 @@ Sampler::Sampler(Network& network, Time interval, Telemetry& telemetry)
 }
 
 void Sampler::sampleIfDue() {
+  if (network_.engine().now() >= due_) sample();
+}
+
+void Sampler::sample() {
   const Time now = network_.engine().now();
-  if (now < due_ || telemetry_.series_cut) return;
+  if (now == last_) return;
   telemetry_.series_cut = telemetry_.series.size() >= kMostSamples;
   if (telemetry_.series_cut) return;
   const Time span = now - std::exchange(last_, now);

@@ -49,6 +49,7 @@ class Sampler {
 
   // Between windows, so a sample may be a window late. An interval in which nothing happens joins the next.
   void sampleIfDue();
+  void sample();
 
  private:
   struct Totals {

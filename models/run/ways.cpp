@@ -50,9 +50,12 @@ std::uint32_t sendingMember(const Nic& nic, const Terminal& end, const roce::Hea
 std::optional<Way> chooseWay(const Cluster& cluster, const Routes& routes, const Terminal& from,
                              const Terminal& to) {
   const Topology& topology = cluster.topology();
-  const Ports outs = usablePorts(cluster, routes, from);
+  Ports outs = usablePorts(cluster, routes, from);
   Ports ins = usablePorts(cluster, routes, to);
   if (outs.empty() || ins.empty()) return std::nullopt;
+  prefer(outs, [&](PortRef out) {
+    return std::any_of(ins.begin(), ins.end(), [&](PortRef in) { return routes.delivers(out, in); });
+  });
   const auto leaf_of = [&](PortRef port) { return topology[port].peer.device; };
 
   const roce::Headers headers{addressOf(cluster, from.nic, outs.front()),
@@ -66,6 +69,7 @@ std::optional<Way> chooseWay(const Cluster& cluster, const Routes& routes, const
   const auto reachable = [&](PortRef in) { return routes.connects(out, in); };
   prefer(ins, reachable);
   if (!reachable(ins.front())) return std::nullopt;
+  prefer(ins, [&](PortRef in) { return routes.delivers(out, in); });
   // A leaf that has a port of the bond uses its own. Otherwise a switch's hash decides.
   prefer(ins, [&](PortRef in) { return leaf_of(in) == leaf_of(out); });
   if (ins.size() == 1) return Way{out, ins.front(), hash};

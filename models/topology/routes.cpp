@@ -37,7 +37,10 @@ bool isEdge(const Device& device) { return device.tier == 1; }
 }  // namespace
 
 Routes::Routes(const Scenario& scenario, const Topology& topology, std::set<PortRef> down)
-    : topology_(topology), down_(std::move(down)), tables_(topology.devices.size() - topology.hosts) {
+    : topology_(topology),
+      down_(std::move(down)),
+      islands_(topology.devices.size() - topology.hosts, -1),
+      tables_(islands_.size()) {
   const Fabric& fabric = scenario.fabric;
   const SwitchGraph graph = switchGraph(topology, down_);
   const SwitchGraph whole = switchGraph(topology, {});
@@ -52,6 +55,9 @@ Routes::Routes(const Scenario& scenario, const Topology& topology, std::set<Port
     if (!isEdge(topology.devices[topology.hosts + i])) continue;
     table.own_edge_ = edges++;
     const std::vector<int> distances = distancesFrom(graph, i);
+    for (std::size_t other = 0; other < islands_.size(); ++other) {
+      if (islands_[other] < 0 && distances[other] >= 0) islands_[other] = table.own_edge_;
+    }
     addRoutes(distances, down_.empty() ? distances : distancesFrom(whole, i));
   }
   numberDestinations();
@@ -116,6 +122,12 @@ bool Routes::connects(PortRef from, PortRef to) const {
   const PortRef first = topology_[from].peer;
   if (first.device < topology_.hosts || topology_[to].peer.device < topology_.hosts) return first == to;
   return tableOf(first.device).reaches(addressOf(to));
+}
+
+bool Routes::delivers(PortRef from, PortRef to) const {
+  if (!connects(from, to)) return false;
+  const int first = topology_[from].peer.device - topology_.hosts;
+  return first < 0 || islands_[first] == islands_[topology_[to].peer.device - topology_.hosts];
 }
 
 std::vector<PortRef> Routes::path(PortRef from, PortRef to, std::uint32_t header_hash) const {

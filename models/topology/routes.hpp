@@ -94,7 +94,8 @@ class Routes {
 
   // These take the ports of NICs.
   Address addressOf(PortRef port) const;
-  bool connects(PortRef from, PortRef to) const;
+  bool connects(PortRef from, PortRef to) const;  // when no link is down
+  bool delivers(PortRef from, PortRef to) const;
 
   // The ports that a packet leaves by, if the two are connected; one way of many if each packet is routed.
   std::vector<PortRef> path(PortRef from, PortRef to, std::uint32_t header_hash) const;
@@ -108,6 +109,7 @@ class Routes {
 
   const Topology& topology_;
   std::set<PortRef> down_;
+  std::vector<int> islands_;  // of each switch: the first edge switch that it can still reach
   std::vector<ForwardingTable> tables_;
 };
 

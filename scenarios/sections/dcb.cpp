@@ -54,7 +54,7 @@ void expandDcb(const Section& pfc, Findings& findings) {
   if (line == nullptr) return;
   const DcbLine parsed = parse(*line);
   const auto set = [&](std::string_view name, const std::string& value) {
-    pfc.refuseBeside("dcb", {name});
+    if (!line->fromCommandLine()) pfc.refuseBeside("dcb", {name});
     pfc.node().erase(name);
     Node scalar = Node::scalar(value);
     scalar.place = line->place;
@@ -65,6 +65,10 @@ void expandDcb(const Section& pfc, Findings& findings) {
   if (!parsed.queue.empty()) set("priorities", parsed.queue);
   if (!parsed.headroom.empty()) set("headroom", parsed.headroom);
   if (!parsed.index.empty()) {
+    for (const char* name : {"alpha", "xoff", "xon"}) {
+      if (line->fromCommandLine() && pfc.given(name) != nullptr && !pfc.given(name)->fromCommandLine())
+        pfc.node().erase(name);
+    }
     set("alpha_index", parsed.index);
     if (pfc.given("alpha_base") == nullptr) {
       findings.add(

@@ -11,6 +11,7 @@
 #include "scenarios/sections/jobs.hpp"
 #include "scenarios/sections/profile.hpp"
 #include "scenarios/sections/topology_xml.hpp"
+#include "scenarios/sections/unused.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -54,6 +55,7 @@ void readSections(const Section& root, Document& document) {
   scenario.hosts = std::move(cluster.hosts);
   document.hosts = std::move(cluster.resolved);
 
+  noteUnusedSettings(root, scenario, findings);
   scenario.findings = findings.all();
 }
 

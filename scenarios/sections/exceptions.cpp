@@ -7,6 +7,7 @@
 #include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/clos_wiring.hpp"
 #include "scenarios/format/limits.hpp"
+#include "scenarios/sections/dcb.hpp"
 #include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
@@ -59,24 +60,24 @@ class Ends {
   Names switches_;
 };
 
-// A model brings its own figures, and one way of giving a threshold replaces the others.
+// A model starts afresh with what models differ in, and one way of giving a threshold replaces the others.
 void applyToSwitch(Node& settings, const Section& change) {
+  Node* pfc = settings.find("pfc");
   if (const Node* model = change.given("model")) {
     for (const Figure& figure : switchFigures(model->text)) settings.erase(figure.key);
+    for (const char* name : {"alpha_base", "xon_offset"}) {
+      if (pfc != nullptr) pfc->erase(name);
+    }
   }
   const Node* changed = change.given("pfc");
-  Node* pfc = settings.find("pfc");
   const auto replaces = [&](const Words& given, const Words& replaced) {
     if (changed == nullptr || pfc == nullptr) return;
     if (std::none_of(given.begin(), given.end(), [&](std::string_view name) { return changed->find(name); }))
       return;
     for (const std::string_view name : replaced) pfc->erase(name);
   };
-  replaces({"alpha", "alpha_index", "dcb"}, {"alpha", "alpha_index", "xoff", "xon"});
+  replaces({"alpha", "alpha_index"}, {"alpha", "alpha_index", "xoff", "xon"});
   replaces({"xoff", "xon"}, {"alpha", "alpha_index", "xon_offset"});
-  if (changed != nullptr && pfc != nullptr && changed->find("dcb") != nullptr) {
-    for (Node& setting : pfc->children) setting.origin = "fabric.switch";
-  }
   merge(settings, change.node(), &change.key());
   settings.erase("switches");
 }
@@ -95,6 +96,8 @@ Fault readFault(const Section& item, const Ends& ends, const Cluster& cluster) {
   fault.links = ends.select(item);
   fault.speed = ifGiven<Rate>(item, "speed");
   fault.bit_error_rate = ifGiven<double>(item, "ber");
+  if (fault.bit_error_rate == 0.0)
+    item.get("ber").refuse("adds no errors; leave it out to take the link down");
   if (fault.speed || fault.bit_error_rate) fault.kind = Fault::Kind::LinkDegraded;
   return fault;
 }
@@ -106,7 +109,9 @@ Length longestOverriddenHostCable(const Section& fabric) {
   for (const Section& item : itemsIfAny(fabric, "overrides")) {
     if (item.given("link") == nullptr) continue;
     const auto& ends = item.get("link").children;
-    if (ends.size() == 1 || std::any_of(ends.begin(), ends.end(), namesNic))
+    const std::string name = lowered(ends.front().text);
+    const bool may_have_nics = !name.starts_with("spine") && !name.starts_with("core");
+    if ((ends.size() == 1 && may_have_nics) || std::any_of(ends.begin(), ends.end(), namesNic))
       longest = std::max(longest, ifGiven<Length>(item, "length").value_or(Length()));
   }
   return longest;
@@ -116,6 +121,7 @@ void readLinkOverrides(const Section& section, Cluster& cluster, Fabric& fabric)
   const std::vector<Section> items = itemsIfAny(section, "overrides");
   if (items.empty()) return;
   const Ends ends(cluster, fabric);
+  std::map<Nic*, Rate> negotiated;
   for (const Section& item : items) {
     item.refuseBeside("switches", kLinkKeys);
     if (item.given("switches") != nullptr) continue;
@@ -132,11 +138,12 @@ void readLinkOverrides(const Section& section, Cluster& cluster, Fabric& fabric)
     if (item.given("fec") != nullptr) change.fec = item.choice<Fec>("fec");
     if (!change.speed && !change.length && !change.fec && !change.bit_error_rate)
       item.node().refuse("changes nothing; give speed, length, fec or ber");
-    if (const auto* end = std::get_if<NicRef>(&change.links.a); end != nullptr && change.speed) {
-      Nic& nic = cluster.hosts[end->host].nics[end->nic];
-      if (nic.ports == 1) nic.speed = std::min(nic.speed, *change.speed);
-    }
+    if (const auto* end = std::get_if<NicRef>(&change.links.a); end != nullptr && change.speed)
+      negotiated[&cluster.hosts[end->host].nics[end->nic]] = *change.speed;
     fabric.link_overrides.push_back(change);
+  }
+  for (const auto& [nic, speed] : negotiated) {
+    if (nic->ports == 1) nic->speed = std::min(nic->speed, speed);
   }
 }
 
@@ -150,6 +157,7 @@ void readSwitchOverrides(const Section& section, const Cluster& cluster, Fabric&
     if (listed == nullptr) continue;
     if (item.node().children.size() == 1) item.node().refuse("changes nothing; give keys of fabric.switch");
     if (const Node* lanes = item.given("sl2vl")) lanes->refuse("is modelled for the whole fabric only");
+    if (item.given("pfc") != nullptr) expandDcb(item.section("pfc"), findings);
     const Names names = Names::expand(*listed, kMaxSwitches);
     for (const std::string& name : names.all()) applied[ends.findSwitch(*listed, name)].push_back(&item);
   }

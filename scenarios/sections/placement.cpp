@@ -68,8 +68,11 @@ void place(const Node& path, std::optional<int> numa, std::optional<int> gpu, co
       std::find_if(host.gpu_numa.begin(), host.gpu_numa.end(), [&](int node) { return node != home; });
   nic.numa = numa.value_or(path.text != "sys" ? home : abroad != host.gpu_numa.end() ? *abroad : home + 1);
   const bool shares_switch = path.text == "pix" || path.text == "pxb";
-  if (nic.numa != home && (shares_switch || path.text == "phb"))
+  if (nic.numa != home && (shares_switch || path.text == "phb" || path.text == "node"))
     path.refuse(fmt::format("{} needs its GPU on the NIC's own NUMA node, {}", path.text, nic.numa));
+  if (gpu && nic.numa == home && path.text == "sys")
+    path.refuse(fmt::format(
+        "sys needs its GPU on another NUMA node than the NIC's, {}; give near_gpu, or leave numa out", home));
   if (gpu && nic.numa == home && (shares_switch || (path.text == "auto" && isOnFabric(nic))))
     nic.pcie_switch = *gpu / host.gpus_per_pcie_switch;
 }
@@ -108,8 +111,12 @@ void placeNics(const Section& section, const std::vector<Node>& listed, Host& ho
     for (const char* name : {"acs", "cpu_peer_GBps"})
       findings.inert(section.changed(name), "GPUDirect is off");
   } else if (!host.acs && std::none_of(host.nics.begin(), host.nics.end(), on_cpu)) {
-    findings.inert(section.changed("cpu_peer_GBps"), "each NIC reaches its GPU through a PCIe switch",
-                   "Set acs: true as well.");
+    if (const Node* cap = section.changed("cpu_peer_GBps")) {
+      findings.add(
+          {"cap-bypassed", Severity::Info, cap->path,
+           "Data between a NIC and the GPUs on its own PCIe switch passes no CPU, and so is not capped.",
+           "For an IOMMU, set acs: true as well."});
+    }
   }
 }
 

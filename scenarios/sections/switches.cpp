@@ -30,11 +30,13 @@ double mostBytesInFlight(const Fabric& fabric, const Switch& switches, const std
   const auto consider = [&](Rate speed, Length length) {
     most = std::max(most, bytesInFlight(speed, length, fabric, switches));
   };
+  // Several overrides may meet on one link.
+  Rate fastest = fabric.speed;
+  for (const LinkOverride& change : fabric.link_overrides)
+    fastest = std::max(fastest, change.speed.value_or(fastest));
   for (const LinkOverride& change : fabric.link_overrides) {
-    const bool at_nic = std::holds_alternative<NicRef>(change.links.a);
-    if (change.length || change.speed > fabric.speed)
-      consider(change.speed.value_or(fabric.speed),
-               change.length.value_or(at_nic ? fabric.host_cable : fabric.uplink_cable));
+    if (change.length || fastest > fabric.speed)
+      consider(fastest, change.length.value_or(std::max(fabric.host_cable, fabric.uplink_cable)));
   }
   if (const auto* cabled = std::get_if<CabledTopology>(&fabric.topology)) {
     for (const Cable& cable : cabled->cables) consider(negotiatedSpeed(cable, hosts), cable.length);

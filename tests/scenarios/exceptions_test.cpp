@@ -62,6 +62,28 @@ TEST(FabricOverrides, DefaultsCoverALongerLinkAndANicKnowsItsSpeed) {
   EXPECT_EQ(scenario.hosts[1].nics[0].speed, gigabitsPerSecond(100));
 }
 
+TEST(FabricOverrides, AModelBringsItsOwnLadderAndADcbLineChangesOnlyWhatItNames) {
+  const Fabric fabric =
+      smallWith(
+          {kTwoTiers, "fabric.switch={model: Spectrum-3, pfc: {alpha_index: 8}}",
+           R"(fabric.overrides=[{switches: spine0, model: Tomahawk3}, {switches: spine1, pfc: {dcb: hdrm 256 kbytes}}])"})
+          .fabric;
+  EXPECT_EQ(alphaOf(fabric.switchAt(8)), 2);
+  EXPECT_EQ(alphaOf(fabric.switchAt(9)), 1);
+  EXPECT_EQ(fabric.switchAt(9).pfc.headroom, kibibytes(256));
+}
+
+TEST(FabricOverrides, SeveralOnOneLinkActAsOne) {
+  const auto with = [](const std::string& overrides) {
+    return smallWith({kTwoTiers, "fabric.overrides=[" + overrides + "]"});
+  };
+  EXPECT_EQ(with("{link: spine0, length: 2km}, {link: spine0, speed: 800G}").fabric.switches.pfc.headroom,
+            with("{link: spine0, length: 2km, speed: 800G}").fabric.switches.pfc.headroom);
+  EXPECT_EQ(with("{link: host1:0, speed: 25G}, {link: host1:0, speed: 100G}").hosts[1].nics[0].speed,
+            gigabitsPerSecond(100));
+  EXPECT_EQ(with("{link: spine0, length: 2km}").hosts[0].nics[0].cable_len, 7);
+}
+
 TEST(FabricOverrides, SlipsAreNamed) {
   const std::vector<std::pair<std::string, std::string>> slips{
       {"fabric.overrides=[{switches: spin1, cell: 64}]", "did you mean spine1"},
@@ -78,6 +100,9 @@ TEST(FabricOverrides, SlipsAreNamed) {
       {"hosts.addresses.first=10.0.0", "not an IPv4 address"},
       {"hosts.addresses.nic_step=2", "get the same address"},
       {"hosts.addresses.first=255.255.255.0", "runs out of addresses"},
+      {"faults=[{link: spine0, ber: 0}]", "adds no errors"},
+      {"hosts.nic={numa: 0, path: sys}", "another NUMA node"},
+      {"hosts.nic={numa: 5, path: node}", "own NUMA node"},
       {"hosts.gpu_numa=[0, 1]", "the host has 8 GPUs"},
       {"hosts.nic={numa: 5, path: pix}", "own NUMA node"}};
   for (const auto& [setting, words] : slips) EXPECT_TRUE(refuses({kTwoTiers, setting}, words)) << setting;

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <numeric>
 
 #include "support.hpp"
@@ -189,6 +191,12 @@ TEST(Findings, KeysThatCanHaveNoEffectAreInert) {
             Strings{"inert fabric.switch.pfc.alpha"});
   EXPECT_EQ(findingsOf(smallWith({"hosts.count=2", "fabric.topology=direct", "fabric.switch.buffer=1M"})),
             Strings{"inert fabric.switch.buffer"});
+  EXPECT_EQ(findingsOf(smallWith({"hosts.cpu_peer_GBps=5"})), Strings{"cap-bypassed hosts.cpu_peer_GBps"});
+  const std::string flows = "jobs=[{flows: [{from: 0, to: 1, size: 1M}]}]";
+  EXPECT_EQ(findingsOf(smallWith({flows, "hosts.acs=true", "hosts.tcp.window=1M"})),
+            (Strings{"inert hosts.tcp.window", "inert hosts.acs"}));
+  EXPECT_THAT(findingsOf(smallWith({"fabric.type=tcp", "hosts.gpudirect=false"})),
+              ::testing::Contains("inert hosts.gpudirect"));
 }
 
 }  // namespace

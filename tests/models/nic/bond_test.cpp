@@ -51,6 +51,18 @@ TEST(Bond, PortsShareTheirSlot) {
   EXPECT_NEAR(shareOfOnePort(2, {"hosts.pcie=gen3x16"}), 12.5 * 4096 / 4178 / 14.4, 0.01);
 }
 
+TEST(Bond, AvoidsALeafThatHasLostItsUplinks) {
+  const std::vector<std::string> settings{"fabric.topology={leaves: 4, spines: 1}",
+                                          "hosts.nic={ports: 2, bond: {leaves: 2}}"};
+  for (const std::string leaf : {"leaf0", "leaf1", "leaf2", "leaf3"}) {
+    std::vector<std::string> cut = settings;
+    cut.push_back("faults=[{link: [" + leaf + ", spine0]}]");
+    EXPECT_NEAR(flowMicroseconds(simulate(flowsScenario(4, "{from: 0, to: 3, size: 4MiB, qps: 2}", cut))),
+                wireMicroseconds(4 * kMebibyte, 100), 15)
+        << leaf;
+  }
+}
+
 TEST(Bond, OutlivesALeafThatSinglePortsDoNot) {
   const std::vector<std::string> fault{"fabric.topology={leaves: 2, spines: 1}",
                                        "faults=[{link: leaf0, at: 100us}]"};

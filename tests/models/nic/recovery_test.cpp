@@ -64,7 +64,7 @@ TEST(Recovery, AReceiverThatAcceptsReorderingLeavesALossToTheTimeout) {
   Connection connection(Responder::OnGap::KeepAndWait);
   connection.exchange({2});
   EXPECT_FALSE(connection.requester.hasWork());
-  ASSERT_TRUE(connection.requester.onTimeout());
+  ASSERT_TRUE(connection.requester.onTimeout(Time()));
   connection.exchange();
   EXPECT_EQ(connection.received, 1);
   EXPECT_EQ(connection.completed, 1);
@@ -76,7 +76,7 @@ TEST(Recovery, ShortTimeoutsDoubleBeforeRetriesAreCounted) {
   do {
     connection.exchange({0});
     waits.push_back(connection.requester.deadline());
-  } while (connection.requester.onTimeout());
+  } while (connection.requester.onTimeout(Time()));
   EXPECT_THAT(waits, ElementsAre(milliseconds(1), milliseconds(2), milliseconds(4), milliseconds(4)));
 }
 

@@ -87,6 +87,21 @@ TEST(Faults, AStalledNicDelaysAndLosesNothing) {
   }
 }
 
+TEST(Faults, RetriesRunOutWhileASenderIsPaused) {
+  // Eight tries of 268 ms end long before the stall does.
+  const SimulationResult result = simulate(flowsScenario(2, "{from: 0, to: 1, size: 64MiB, timeout: 14}",
+                                                         {"faults=[{nic: host1:0, at: 50us, for: 5s}]"}));
+  EXPECT_EQ(result.observed.failure.value_or(Finding()).id, "retries-exhausted");
+  EXPECT_THAT(toMicroseconds(result.observed.elapsed), afterTimeouts(8, 1e4));
+}
+
+TEST(Headroom, ASwitchWithNoneStillPauses) {
+  const SimulationResult result = simulate(flowsScenario(
+      3, "{from: 1-2, to: 0, size: 4MiB}", {"fabric.switch.pfc={xoff: 50KB, xon: 20KB, headroom: 0}"}));
+  EXPECT_GT(result.observed.counters.pause_frames, 0);
+  EXPECT_GT(result.observed.counters.drops, 0);
+}
+
 // Host 0 sends to the stalled host 2, and the victim's packets from host 0 to host 1 wait behind those.
 SimulationResult storm(const std::string& setting) {
   return simulate(

@@ -80,6 +80,10 @@ TEST(Series, AQueueGrowsByWhatArrivesLessWhatLeaves) {
   EXPECT_EQ(checked, 6);
 }
 
+TEST(Series, ARunShorterThanTheIntervalStillHasItsSample) {
+  EXPECT_FALSE(watched(flowsScenario(2, "{from: 1, to: 0, size: 16KiB}")).telemetry.series.empty());
+}
+
 TEST(Telemetry, ChangesNoResult) {
   const Scenario scenario =
       collectiveScenario(4, 2, "4M", "", {"faults=[{link: host1:0, speed: 25G, at: 100us, for: 300us}]"});
