@@ -109,6 +109,14 @@ std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result)
                          "Lengthen --interval."});
     }
     std::vector<std::optional<Finding>> own{simulation.observed.failure, simulation.observed.first_drop};
+    if (simulation.shortcuts.missedCongestion()) {
+      own.emplace_back(Finding{
+          "fast-under-congestion", Severity::Warning, "--fidelity",
+          fmt::format(
+              "{}, but whole messages know no pauses, credits, marks or loss, so the time may be far off.",
+              *simulation.shortcuts.obstacle),
+          "Use --fidelity auto."});
+    }
     own.insert(own.end(), simulation.observed.incidents.begin(), simulation.observed.incidents.end());
     for (std::optional<Finding>& finding : own) {
       if (!finding) continue;

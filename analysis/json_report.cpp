@@ -23,6 +23,25 @@ Json toJson(const Counters& counters) {
           {"peak_switch_buffer_bytes", counters.peak_switch_buffer.count()}};
 }
 
+Json countersOrNulls(const Counters& counters, bool simulated) {
+  Json json = toJson(counters);
+  if (!simulated) std::fill(json.begin(), json.end(), Json());
+  return json;
+}
+
+Json toJson(const Shortcuts& shortcuts) {
+  Json extrapolated;
+  if (shortcuts.kept) {
+    extrapolated = {{"unit", shortcuts.kept->unit == nccl::Extent::Unit::Hops ? "hops" : "loops"},
+                    {"simulated", shortcuts.kept->count},
+                    {"of", shortcuts.whole}};
+  }
+  return {{"moved", shortcuts.trains ? "messages" : "packets"},
+          {"rails_as_one", shortcuts.rails},
+          {"extrapolated", extrapolated},
+          {"obstacle", shortcuts.obstacle ? Json(*shortcuts.obstacle) : Json()}};
+}
+
 Json toJson(const Point& point) {
   const std::optional<Bandwidth> bandwidth = bandwidthOf(point);
   return {{"bytes", point.size.count()},
@@ -59,7 +78,9 @@ Json measuredPoints(FabricType type, const RunResult& result) {
     const std::optional<Point>& point = simulation.jobs.front().point;
     if (!point) continue;
     points.push_back(toJson(*point));
-    points.back()["counters"] = toJson(simulation.observed.counters);
+    if (simulation.shortcuts.any()) points.back()["fidelity"] = "fast";
+    points.back()["method"] = toJson(simulation.shortcuts);
+    points.back()["counters"] = countersOrNulls(simulation.observed.counters, !simulation.shortcuts.trains);
     points.back()["limit"] = simulation.observed.failure ? Json() : Json(explainLimit(type, simulation));
   }
   return points;
@@ -88,20 +109,20 @@ std::string jsonReport(const Cluster& cluster, const RunResult& result) {
   for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(type, job, jobs.size(), result));
   Json findings = Json::array();
   for (const Finding& finding : findingsOf(cluster, result)) findings.push_back(toJson(finding));
-  std::uint64_t events = 0;
-  for (const SimulationResult& simulation : result.simulations) events += simulation.events;
+
   const SimulationResult* largest = largestFinished(result);
 
   const Json report{{"format", 1},
                     {"jobs", jobs},
-                    {"counters", toJson(result.total())},
+                    {"counters", countersOrNulls(result.total(), result.hasCounters())},
                     {"limit", largest == nullptr ? Json() : Json(explainLimit(type, *largest))},
                     {"findings", findings},
                     {"interrupted", result.interrupted},
                     {"engine",
                      {{"version", FABSIM_VERSION},
-                      {"packet_hops", result.total().packet_hops},
-                      {"events", events},
+                      {"packet_hops", result.packet_hops},
+                      {"events", result.events},
+                      {"critical_path_events", result.serial_events},
                       {"threads_used", result.threads_used}}}};
   return report.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

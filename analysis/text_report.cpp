@@ -12,6 +12,12 @@
 namespace fabsim {
 namespace {
 
+std::string simulatedShare(const Shortcuts& shortcuts) {
+  const double part =
+      shortcuts.kept ? static_cast<double>(shortcuts.kept->count) / static_cast<double>(shortcuts.whole) : 1;
+  return fmt::format("{:.3g}%", 100 * part / shortcuts.rails);
+}
+
 // Every line but a table's rows starts with `#`, as in nccl-tests.
 class TextReport {
  public:
@@ -20,7 +26,7 @@ class TextReport {
 
   std::string write() {
     const std::vector<Job>& jobs = cluster_.scenario().jobs;
-    line("# fabsim {}: simulated packet by packet, seed {}", FABSIM_VERSION, cluster_.scenario().seed);
+    line("# fabsim {}: simulated with seed {}", FABSIM_VERSION, cluster_.scenario().seed);
     if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work)) {
       sweep(*collective);
     } else if (!result_.simulations.empty()) {
@@ -44,7 +50,7 @@ class TextReport {
 
   template <class... Cells>
   std::string choiceColumns(const Cells&... cells) const {
-    return plain_ ? "" : fmt::format(" {:>13} {:>7} {:>8} {:>5}", cells...);
+    return plain_ ? "" : fmt::format(" {:>13} {:>7} {:>8} {:>5} {:>8} {:>9}", cells...);
   }
 
   void sweep(const CollectiveJob& job) {
@@ -58,16 +64,18 @@ class TextReport {
     line(
         "# GPU and proxy timings are rough, not calibrated to this cluster. In-place repeats "
         "out-of-place.\n#");
-    text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters"));
+    text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters", "moved", "simulated"));
     ResultsTable table(job);
     for (const SimulationResult& simulation : result_.simulations) {
       const Point point = simulation.jobs.front().point.value_or(Point());
       const Call call{point.size, point.count, point.bus_factor};
       const auto timing =
           point.time ? std::optional(timingOf(call, toMicroseconds(*point.time))) : std::nullopt;
-      text_ += table.row(call, timing, timing,
-                         choiceColumns(nccl::nameOf(point.algorithm), nccl::nameOf(point.protocol),
-                                       point.channels, point.iterations));
+      text_ +=
+          table.row(call, timing, timing,
+                    choiceColumns(nccl::nameOf(point.algorithm), nccl::nameOf(point.protocol), point.channels,
+                                  point.iterations, simulation.shortcuts.trains ? "messages" : "packets",
+                                  simulatedShare(simulation.shortcuts)));
     }
     // Parsers take this line for the table's end. nccl-tests prints it even when it checks nothing.
     if (!result_.failed() && !result_.interrupted) line("# Out of bounds values : 0 OK");
@@ -100,10 +108,20 @@ class TextReport {
 
   void summary() {
     const Counters total = result_.total();
-    line(
-        "#\n# Fabric, in all that was simulated: {} packet-hops, {} pause frames, {} drops; a switch held at "
-        "most {:.1f} KiB",
-        total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
+    line("#");
+    const auto& all = result_.simulations;
+    if (std::any_of(all.begin(), all.end(),
+                    [](const SimulationResult& each) { return each.shortcuts.any(); })) {
+      line(
+          "# Some rows moved whole messages, or simulated a part that repeats. --fidelity packet takes no "
+          "shortcut.");
+    }
+    if (result_.hasCounters()) {
+      line(
+          "# Fabric, in the packets simulated: {} packet-hops, {} pause frames, {} drops; a switch held at "
+          "most {:.1f} KiB",
+          total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
+    }
     if (total.ecn_marks + total.corrupted_frames + total.retransmits + total.timeouts > 0) {
       line("#   {} ECN marks, {} CNPs, {} frames with bit errors, {} packets sent again, {} timeouts",
            total.ecn_marks, total.cnps, total.corrupted_frames, total.retransmits, total.timeouts);

@@ -1,7 +1,10 @@
 #include "models/run/run.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <filesystem>
+#include <iostream>
 #include <set>
 
 #include "analysis/report.hpp"
@@ -33,12 +36,17 @@ struct RunArguments : ScenarioArguments {
   JobFlags job;
   bool plain = false;
   int threads = sim::availableThreads();
-  std::string counters, series, interval = "10us";
+  std::string counters, series, interval = "10us", fidelity = "auto";
 };
 
 RunOptions optionsOf(const RunArguments& arguments) {
   RunOptions options;
   options.threads = arguments.threads;
+  options.fidelity = arguments.fidelity == "auto"   ? Fidelity::Auto
+                     : arguments.fidelity == "fast" ? Fidelity::Fast
+                                                    : Fidelity::Packet;
+  options.memory = Bytes(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  options.on_warning = [](const std::string& warning) { std::cerr << "fabsim: " + warning + "\n"; };
   options.port_counters = !arguments.counters.empty();
   if (arguments.series.empty()) return options;
   input::Node interval = input::Node::scalar(arguments.interval);
@@ -87,9 +95,10 @@ Action runCommand(CLI::App& command) {
       .add_option("--threads", arguments->threads,
                   "Threads to use; results do not depend on it (default: all cores)")
       ->check(CLI::Range(1, kMostThreads));
-  command.add_option("--fidelity")
-      ->description("Both simulate every packet; `fast` does not exist yet (default: auto)")
-      ->check(CLI::IsMember({"auto", "packet"}, CLI::ignore_case));
+  command
+      .add_option("--fidelity", arguments->fidelity,
+                  "packet simulates everything; fast takes every shortcut; auto (default) only safe ones")
+      ->transform(CLI::IsMember({"auto", "packet", "fast"}, CLI::ignore_case));
   command
       .add_option("--counters", arguments->counters,
                   "Write each port's counters as CSV; with -, print only that")

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "sim/parallel.hpp"
@@ -61,6 +62,9 @@ class Engine {
   Time now() const { return now_; }
   std::uint64_t events() const { return events_; }
 
+  // Those of the busiest partition in each window, which no number of threads can run sooner.
+  std::uint64_t serialEvents() const { return serial_events_; }
+
  private:
   // With less work than this, handing a window to other threads costs more than it saves.
   static constexpr std::uint64_t kEventsWorthSharing = 256;
@@ -89,13 +93,16 @@ class Engine {
         for (auto& partition : partitions_) runWindow(partition);
       }
       std::uint64_t events = 0;
+      std::uint64_t most = 0;
       bool halted = false;
-      for (const auto& partition : partitions_) {
+      for (auto& partition : partitions_) {
         events += partition.events;
+        most = std::max(most, std::exchange(partition.events, 0));
         halted |= partition.halted;
       }
-      recent_events = (recent_events + events - events_) / 2;
-      events_ = events;
+      recent_events = (recent_events + events) / 2;
+      events_ += events;
+      serial_events_ += most;
       if (halted) return Ending::Halted;
     }
     return Ending::Stopped;
@@ -127,7 +134,7 @@ class Engine {
   // Capped, so that `keep_going` is still asked when there are no wires.
   Time window_ = microseconds(100);
   Time now_;
-  std::uint64_t events_ = 0;
+  std::uint64_t events_ = 0, serial_events_ = 0;
   std::size_t parity_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cassert>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sim/agenda.hpp"
@@ -43,7 +44,7 @@ struct alignas(kCacheLine) Partition {
   std::vector<Process<Message>*> processes;
   Time window_end;
   Time earliest_letter = kNever;
-  std::uint64_t events = 0;
+  std::uint64_t events = 0;  // in this window
   bool halted = false;
   // By parity of the window, then by receiver: one set fills while the receivers empty the other.
   std::array<std::vector<Outbox>, 2> outboxes;
@@ -88,8 +89,8 @@ class alignas(kCacheLine) Process {
 
   // Between runs: the messages on their way here.
   template <class Visit>
-  void forEachInFlight(Visit visit) const {
-    for (const auto& inbox : inboxes_) {
+  void forEachInFlight(Visit visit, std::uint32_t first_inbox = 0) const {
+    for (const auto& inbox : std::span(inboxes_).subspan(first_inbox)) {
       for (std::uint32_t i = 0; i < inbox.size(); ++i) visit(inbox[i].message);
     }
   }

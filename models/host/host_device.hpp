@@ -9,6 +9,7 @@
 
 #include "models/host/pcie_tree.hpp"
 #include "models/nic/nic_port.hpp"
+#include "models/nic/train_nic.hpp"
 
 namespace fabsim {
 
@@ -64,6 +65,11 @@ class HostDevice final : public NetworkDevice {
   PcieTree& pcie() { return pcie_; }
   NvLinks& nvlinks(int gpu) { return nvlinks_[gpu]; }
 
+  // Before the run: it is to move trains instead of packets. `spreads`: switches route each packet on its
+  // own.
+  void useTrains(bool spreads);
+  const std::vector<TrainNic>& trains() const { return trains_; }
+
   // The application must outlive the run. Returns its number.
   std::uint32_t addApplication(Application& application);
   void setAlarm(Time time, std::uint32_t application, const Alarm& alarm);
@@ -82,10 +88,16 @@ class HostDevice final : public NetworkDevice {
     QueuePairRef queue_pair;
     Write write;
   };
+  // A train is in memory.
+  struct Stored {
+    std::uint32_t port = 0;
+    Train tail;
+  };
+  using Action = std::variant<Wakeup, Posting, Stored>;
   struct SoftwareEvent {
     Time time;
     std::uint64_t order = 0;
-    std::variant<Wakeup, Posting> action;
+    Action action;
 
     bool operator<(const SoftwareEvent& other) const {
       return time != other.time ? time > other.time : order > other.order;
@@ -95,13 +107,18 @@ class HostDevice final : public NetworkDevice {
   void runUntil(Time end) override;
   void onMessage(std::uint32_t inbox, const Packet& packet);
   void onTimer(std::uint32_t timer);
-  void schedule(Time time, const std::variant<Wakeup, Posting>& action);
+  void onTrain(std::uint32_t inbox, const Train& train);
+  void post(const Posting& posting);
+  void onStored(const Stored& stored);
+  void complete(const Completion& completion);
+  void schedule(Time time, const Action& action);
   void runSoftware();
   void deliverCompletions();
   std::uint32_t softwareTimer() const { return portCount() * NicPort::TimerCount; }
 
   std::vector<NicPort> ports_;
   std::vector<NicCard> nics_;
+  std::vector<TrainNic> trains_;  // one for each port, or none
   std::vector<Completion> completions_;
   std::priority_queue<SoftwareEvent> software_;
   std::uint64_t scheduled_ = 0;

@@ -86,6 +86,15 @@ class alignas(sim::kCacheLine) Port {
   }
   void hold(std::uint32_t priority, Time now, Time until);
 
+  // For trains, which keep their own time: counts their bytes, and sends what has left the port at `left`.
+  void book(std::uint32_t wire_bytes, Time free_at) {
+    counters_.wire_bytes += wire_bytes;
+    free_at_ = free_at;
+  }
+  void deliver(NetworkProcess& owner, const Packet& packet, Time left, bool beside_data) {
+    owner.send(beside_data ? control_wire_ : data_wire_, left + data_delay_, packet);
+  }
+
   // For faults. A link that is down loses every frame, and knows no pauses.
   void change(Time now, Rate speed, const LinkCoding& coding, bool down);
 

@@ -15,6 +15,8 @@ class CircleProgram final : public Program {
         slicing_(slicingOf(request)),
         shares_(shareOut(request, ranks_)) {
     const Communicator& communicator = request.communicator;
+    turns = turns_;
+    steps_a_turn = slices();
     for (int channel = 0; channel < std::ssize(shares_); ++channel) {
       const std::vector<int>& ring = request.group.rings[channel];
       for (int position = 0; position < ranks_; ++position) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "models/nccl/program.hpp"
+#include "models/nccl/abridged.hpp"
 #include "scenarios/nccl_tests.hpp"
 
 namespace fabsim::nccl {
@@ -33,6 +33,9 @@ class Operation {
   std::int64_t messageCount(const Worker& worker, std::size_t connection) const {
     return program_->messageCount(worker, connection);
   }
+
+  Extent extent(Extent::Unit unit) const { return program_ ? extentOf(*program_, unit) : Extent{unit, 0}; }
+  void abridge(Extent kept) { program_ = nccl::abridge(program_, kept); }
 
  private:
   Call call_;

@@ -10,6 +10,7 @@ class PipelineProgram final : public Program {
       : communicator_(request.communicator),
         protocol_(request.choice.protocol),
         block_(hasBlocks(communicator_.collective) ? request.size / communicator_.ranks : Bytes()) {
+    turns = 1;
     const Group& group = request.group;
     const Algorithm algorithm = request.choice.algorithm;
     const auto heads = group.heads.find(algorithm);

@@ -66,6 +66,10 @@ class Program {
 
   std::vector<Worker> workers;
   Bytes largest_message;  // without flags
+
+  // Where every worker goes through loops that are alike but for the last. Zero otherwise.
+  int turns = 0;  // in a loop
+  int steps_a_turn = 1;
 };
 
 // One call on one group. The communicator must outlive the program.

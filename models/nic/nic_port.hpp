@@ -52,6 +52,8 @@ class NicPort {
   void onControl(ControlFrame frame);
   void onTimer(Timer timer);
 
+  std::uint32_t index() const { return index_; }
+  NicCard& card() { return card_; }
   Port& port() { return port_; }
   const NicCounters& counters() const { return counters_; }
   Bytes backlog(Time now) const { return buffer_.held(now); }

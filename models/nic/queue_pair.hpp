@@ -42,6 +42,7 @@ struct QueuePair {
   Owner owner;
   Time watched_until = sim::kNever;  // its entry among the NIC's deadlines
   Time next_cnp_at = Time();
+  Time stored_until = Time();  // of trains
   std::int64_t cnps_handled = 0, timeouts = 0;
 };
 

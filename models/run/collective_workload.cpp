@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 #include <utility>
 
 #include "models/run/job_wiring.hpp"
@@ -11,11 +12,14 @@
 namespace fabsim {
 namespace {
 
-std::vector<nccl::Operation> operationsOf(const nccl::Communicator& communicator, Bytes size) {
+std::vector<nccl::Operation> operationsOf(const nccl::Communicator& communicator, Bytes size,
+                                          std::optional<nccl::Extent> kept) {
   std::vector<nccl::Operation> operations;
   operations.reserve(communicator.groups.size());
-  for (std::size_t group = 0; group < communicator.groups.size(); ++group)
+  for (std::size_t group = 0; group < communicator.groups.size(); ++group) {
     operations.emplace_back(communicator, size, group);
+    if (kept) operations.back().abridge(*kept);
+  }
   return operations;
 }
 
@@ -29,32 +33,39 @@ bool canCutRates(const Scenario& scenario, const CollectiveJob& job) {
 
 class CollectiveWorkload final : public Workload {
  public:
-  CollectiveWorkload(Network& network, std::size_t job, Bytes size, Repetition repetition)
+  CollectiveWorkload(Network& network, std::size_t job, Bytes size, Repetition repetition,
+                     std::optional<nccl::Extent> kept, const Folding* folding)
       : network_(network),
         job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
         communicator_(network.cluster().communicator(job)),
-        operations_(operationsOf(communicator_, size)),
+        operations_(operationsOf(communicator_, size, kept)),
         operation_(operations_.front()),
-        ranks_(static_cast<int>(job_.hosts.size()) * job_.gpus),
+        gpus_(folding == nullptr ? job_.gpus : 1),
+        ranks_(static_cast<int>(job_.hosts.size()) * gpus_),
         repetition_(repetition),
+        iterations_(repetition == Repetition::Once ? 1 : job_.iterations),
         may_warm_up_(repetition == Repetition::UntilSteady &&
                      canCutRates(network.cluster().scenario(), job_)),
-        plan_{communicator_, job_.gpus, job_.start,
+        plan_{communicator_, gpus_, job_.start,
               repetition == Repetition::ForEver ? std::nullopt
-                                                : std::optional(job_.iterations + (may_warm_up_ ? 1 : 0))},
-        estimator_(ranks_, repetition == Repetition::ForEver ? 0 : job_.iterations, job_.start) {
+                                                : std::optional(iterations_ + (may_warm_up_ ? 1 : 0))},
+        estimator_(ranks_, repetition == Repetition::ForEver ? 0 : iterations_, job_.start) {
     for (const int host : job_.hosts) hosts_.emplace_back(network.host(host), plan_);
-    wireJob(network, job_, communicator_, operations_, hosts_);
+    wireJob(network, job_, communicator_, operations_, hosts_, folding);
     for (HostSoftware& host : hosts_) host.kernels.launch();
   }
 
   bool done() override {
     if (operation_.workers().empty()) return true;
     while (!enough() && collectIteration()) {
+      if (collected_ == 0) {
+        first_ = {std::reduce(finishes_.begin(), finishes_.end()) / ranks_,
+                  *std::max_element(finishes_.begin(), finishes_.end())};
+      }
       // nccl-tests does not time its first operation. That matters only where it takes DCQCN's first, deepest
       // cuts.
       if (std::exchange(may_warm_up_, false) && network_.setbacksOf(0).cnps > 0) {
-        estimator_ = PeriodEstimator(finishes_, job_.iterations);
+        estimator_ = PeriodEstimator(finishes_, iterations_);
       } else {
         estimator_.add(finishes_);
       }
@@ -98,10 +109,11 @@ class CollectiveWorkload final : public Workload {
     return load;
   }
 
+  Finishes firstIteration() const override { return first_; }
   Time end() const override { return estimator_.lastFinish(); }
 
  private:
-  HostSoftware& hostOf(int rank) { return hosts_[rank / job_.gpus]; }
+  HostSoftware& hostOf(int rank) { return hosts_[rank / gpus_]; }
 
   // After a rate cut or a loss, or with bit errors, one iteration says little about the next.
   bool hasMemory() {
@@ -112,14 +124,14 @@ class CollectiveWorkload final : public Workload {
 
   bool enough() const {
     if (repetition_ == Repetition::ForEver) return false;
-    return estimator_.seen() == job_.iterations ||
+    return estimator_.seen() == iterations_ ||
            (repetition_ == Repetition::UntilSteady && estimator_.steady());
   }
 
   // Goes on from the rank that it stopped at last time. True once every rank has finished the next iteration.
   bool collectIteration() {
     for (int rank = static_cast<int>(finishes_.size()); rank < ranks_; ++rank) {
-      const std::vector<Time>& finishes = hostOf(rank).kernels.finishes(rank % job_.gpus);
+      const std::vector<Time>& finishes = hostOf(rank).kernels.finishes(rank % gpus_);
       if (std::ssize(finishes) <= collected_) return false;
       finishes_.push_back(finishes[collected_]);
     }
@@ -131,21 +143,24 @@ class CollectiveWorkload final : public Workload {
   const nccl::Communicator& communicator_;
   std::vector<nccl::Operation> operations_;
   const nccl::Operation& operation_;  // of rank 0, which nccl-tests prints
-  int ranks_;
+  int gpus_, ranks_;                  // that are simulated
   Repetition repetition_;
+  int iterations_;
   bool may_warm_up_;
   KernelPlan plan_;
   std::deque<HostSoftware> hosts_;
   PeriodEstimator estimator_;
   std::vector<Time> finishes_;
+  Finishes first_;
   int collected_ = 0;  // iterations, timed or not
 };
 
 }  // namespace
 
 std::unique_ptr<Workload> startCollective(Network& network, std::size_t job, Bytes size,
-                                          Repetition repetition) {
-  return std::make_unique<CollectiveWorkload>(network, job, size, repetition);
+                                          Repetition repetition, std::optional<nccl::Extent> kept,
+                                          const Folding* folding) {
+  return std::make_unique<CollectiveWorkload>(network, job, size, repetition, kept, folding);
 }
 
 }  // namespace fabsim

@@ -32,10 +32,25 @@ std::int64_t missingPayload(Network& network) {
   return missing;
 }
 
+std::int64_t missingFromTrains(Network& network) {
+  std::int64_t missing = 0;
+  for (int i = 0; i < network.deviceCount(); ++i) {
+    const auto count = [&](const Packet& packet) {
+      const Train tail = Train::decode(packet);
+      missing -= tail.is(Train::Control) || tail.is(Train::Ack) ? 0 : tail.payload;
+    };
+    network.device(i).forEachInFlight(count, network.device(i).portCount());
+    if (!network.cluster().topology().isHost(i)) continue;
+    for (const TrainNic& nic : network.host(i).trains()) missing += nic.payloadOutstanding();
+  }
+  return missing;
+}
+
 }  // namespace
 
-void checkInvariants(Network& network) {
-  if (const std::int64_t missing = missingPayload(network); missing != 0) {
+void checkInvariants(Network& network, bool trains) {
+  if (const std::int64_t missing = trains ? missingFromTrains(network) : missingPayload(network);
+      missing != 0) {
     throw std::logic_error(fmt::format("{} bytes of payload are unaccounted for", missing));
   }
   const Cluster& cluster = network.cluster();

@@ -17,24 +17,29 @@ std::optional<int> portOf(nccl::PortSet ports, std::uint32_t lane) {
 class JobWiring {
  public:
   JobWiring(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
-            std::deque<HostSoftware>& hosts)
+            std::deque<HostSoftware>& hosts, const Folding* folding)
       : network_(network),
         job_(job),
         communicator_(communicator),
         environment_(communicator.environment),
         hosts_(hosts),
+        folding_(folding),
         ends_(communicator.connections.size()) {}
 
   void wire(const std::vector<nccl::Operation>& operations) {
     for (const nccl::Operation& operation : operations) {
       for (const nccl::Worker& worker : operation.workers()) {
+        if (!keeps(worker)) continue;
         for (const int output : worker.outputs) ends_[output].operation = &operation;
       }
     }
     for (std::size_t i = 0; i < ends_.size(); ++i) connect(communicator_.connections[i], ends_[i]);
+    if (folding_ != nullptr && folding_->channels.empty()) turnInwards(operations.front());
     if (!reductions_.empty() && !network_.obstacle()) addReductionTrees();
     for (const nccl::Operation& operation : operations) {
-      for (const nccl::Worker& worker : operation.workers()) addWorker(operation, worker);
+      for (const nccl::Worker& worker : operation.workers()) {
+        if (keeps(worker)) addWorker(operation, worker);
+      }
     }
   }
 
@@ -52,6 +57,25 @@ class JobWiring {
 
   HostSoftware& hostOf(int rank) { return hosts_[rank / job_.gpus]; }
   int gpuOf(int rank) const { return rank % job_.gpus; }
+  bool keeps(const nccl::Worker& worker) const { return folding_ == nullptr || folding_->keeps(worker); }
+  int foldedGpu(int gpu) const { return folding_ == nullptr ? gpu : folding_->gpu; }
+
+  // With one GPU standing for all, it reads from each neighbour what it writes to that neighbour.
+  void turnInwards(const nccl::Operation& operation) {
+    std::map<std::tuple<int, int, int, nccl::Via>, std::uint32_t> written;
+    for (std::size_t i = 0; i < ends_.size(); ++i) {
+      const nccl::Connection& out = communicator_.connections[i];
+      if (ends_[i].operation != nullptr && !out.network)
+        written[{out.from, out.to, out.channel, out.via}] = ends_[i].sender.buffer;
+    }
+    for (const nccl::Worker& worker : operation.workers()) {
+      if (!keeps(worker)) continue;
+      for (const int input : worker.inputs) {
+        const nccl::Connection& in = communicator_.connections[input];
+        if (!in.network) ends_[input].receiver.buffer = written.at({in.to, in.from, in.channel, in.via});
+      }
+    }
+  }
 
   void connect(const nccl::Connection& connection, Ends& ends) {
     HostSoftware& from = hostOf(connection.from);
@@ -63,6 +87,7 @@ class JobWiring {
       return;
     }
     const nccl::NetworkPath& path = *connection.network;
+    if (folding_ != nullptr && ends.operation == nullptr) return;
     if (path.bundled_with) {
       ends.sender = ends_[*path.bundled_with].sender;
       ends.receiver = ends_[*path.bundled_with].receiver;
@@ -86,8 +111,8 @@ class JobWiring {
             ? Striping()
             : Striping(environment_,
                        std::max({std::popcount(path.from_ports), std::popcount(path.to_ports), 1}));
-    Proxies::Endpoint sender{path.proxy_gpu, true, path.from_staged, striping, {}, {}};
-    Proxies::Endpoint receiver{gpuOf(connection.to), false, path.to_staged, striping, {}, {}};
+    Proxies::Endpoint sender{foldedGpu(path.proxy_gpu), true, path.from_staged, striping, {}, {}};
+    Proxies::Endpoint receiver{foldedGpu(gpuOf(connection.to)), false, path.to_staged, striping, {}, {}};
     // LL's send buffers are always in host memory.
     if (operation != nullptr && operation->protocol() == nccl::Protocol::LL) sender.staged = true;
     Transport transport = communicator_.transport;
@@ -103,8 +128,8 @@ class JobWiring {
       Owner receiving = to.nextOwner(lane);
       if (&from == &to) ++receiving.tag;
       return network_.connect(
-          {nics.first, from.nextOwner(lane), {sender.gpu, sender.staged}, portOf(path.from_ports, lane)},
-          {nics.second, receiving, {receiver.gpu, receiver.staged}, portOf(path.to_ports, lane)},
+          {nics.first, from.nextOwner(lane), {path.proxy_gpu, sender.staged}, portOf(path.from_ports, lane)},
+          {nics.second, receiving, {gpuOf(connection.to), receiver.staged}, portOf(path.to_ports, lane)},
           traffic_class, transport);
     };
     for (std::uint32_t lane = 0; lane < striping.lanes(); ++lane) {
@@ -146,6 +171,7 @@ class JobWiring {
   const nccl::Communicator& communicator_;
   const nccl::Environment& environment_;
   std::deque<HostSoftware>& hosts_;
+  const Folding* folding_;
   std::vector<Ends> ends_;  // by connection
   std::map<int, std::vector<Network::Connection>> reductions_;
 };
@@ -153,8 +179,12 @@ class JobWiring {
 }  // namespace
 
 void wireJob(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
-             const std::vector<nccl::Operation>& operations, std::deque<HostSoftware>& hosts) {
-  JobWiring(network, job, communicator, hosts).wire(operations);
+             const std::vector<nccl::Operation>& operations, std::deque<HostSoftware>& hosts,
+             const Folding* folding) {
+  for (HostSoftware& host : hosts) {
+    if (folding != nullptr) host.links.foldOnto(folding->gpu);
+  }
+  JobWiring(network, job, communicator, hosts, folding).wire(operations);
 }
 
 }  // namespace fabsim

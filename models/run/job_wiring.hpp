@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/host/proxies.hpp"
+#include "models/run/folding.hpp"
 #include "models/run/network.hpp"
 
 namespace fabsim {
@@ -22,6 +23,7 @@ struct HostSoftware {
 // Makes the job's queue pairs and buffers, and gives each host its workers. There is an operation for each
 // group, and software for each of the job's hosts.
 void wireJob(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
-             const std::vector<nccl::Operation>& operations, std::deque<HostSoftware>& hosts);
+             const std::vector<nccl::Operation>& operations, std::deque<HostSoftware>& hosts,
+             const Folding* folding);
 
 }  // namespace fabsim

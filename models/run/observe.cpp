@@ -164,6 +164,7 @@ class Observer {
 Observations observe(Network& network, const Workload& measured) {
   Observations observed;
   observed.elapsed = std::max(network.engine().now(), measured.end());
+  observed.first_iteration = measured.firstIteration();
   observed.counters = network.counters();
   observed.own = network.setbacksOf(0);
   observed.first_drop = firstDrop(network);

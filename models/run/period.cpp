@@ -13,6 +13,7 @@ constexpr double kTolerance = 0.01;
 
 void PeriodEstimator::add(const std::vector<Time>& finishes) {
   ++seen_;
+  const Time last_before = last_finish_;
   const std::int64_t ranks = std::ssize(finishes);
   Time total, total_elapsed, longest;
   Time shortest = finishes[0] - previous_[0];
@@ -32,7 +33,12 @@ void PeriodEstimator::add(const std::vector<Time>& finishes) {
   // it. Congestion has more state than that, so from the second on the estimate must have stopped moving too.
   const bool ranks_agree = ratio(longest - shortest, latest) <= kTolerance;
   const bool settled = seen_ == 1 || std::abs(ratio(period, period_) - 1) <= kTolerance;
-  steady_ = ranks_agree && settled;
+  // Where queues jostle, ranks never agree. It is then enough that none runs away from the last to finish,
+  // twice.
+  const bool in_step =
+      seen_ > 1 && settled && std::abs(ratio(latest, last_finish_ - last_before) - 1) <= kTolerance;
+  steady_ = (ranks_agree && settled) || (in_step && in_step_);
+  in_step_ = in_step;
   period_ = period;
   slowest_ = std::max(slowest_, latest);
   previous_ = finishes;

@@ -28,7 +28,7 @@ class PeriodEstimator {
   int iterations_;
   std::vector<Time> starts_, previous_;
   int seen_ = 0;
-  bool steady_ = false;
+  bool steady_ = false, in_step_ = false;
   Time period_, slowest_, last_finish_;
 };
 

@@ -44,9 +44,16 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
+struct Finishes {
+  Time mean, last;
+
+  bool operator==(const Finishes&) const = default;
+};
+
 // What one simulation says of the fabric, whatever its jobs.
 struct Observations {
   Time elapsed;
+  Finishes first_iteration;
   Counters counters;
   Setbacks own;                   // of the measured job
   std::vector<Load> busiest;      // one of each kind that the measured job used, the busiest first
@@ -91,12 +98,27 @@ struct JobResult {
   bool operator==(const JobResult&) const = default;
 };
 
+// How a result was obtained, if not packet by packet from start to end.
+struct Shortcuts {
+  bool trains = false;                  // whole messages stood for their packets
+  Bytes peak_backlog;                   // of trains, at any switch port
+  int rails = 1;                        // that one stood for
+  std::optional<nccl::Extent> kept;     // so much was simulated, and the rest extrapolated
+  std::int64_t whole = 0;               // in the unit of `kept`
+  std::optional<std::string> obstacle;  // to trains: `auto` then takes packets, and `fast` goes on
+
+  bool any() const { return trains || kept || rails > 1; }
+  bool missedCongestion() const { return trains && obstacle; }
+  bool operator==(const Shortcuts&) const = default;
+};
+
 // One size of the measured job, with its background.
 struct SimulationResult {
   std::vector<JobResult> jobs;
   Observations observed;
   std::uint64_t events = 0;
   Telemetry telemetry;
+  Shortcuts shortcuts;
 
   bool operator==(const SimulationResult&) const = default;
 };
@@ -105,8 +127,12 @@ struct RunResult {
   std::vector<SimulationResult> simulations;  // in the scenario's order, less any that were interrupted
   bool interrupted = false;
   int threads_used = 1;
+  std::int64_t packet_hops = 0;  // these of every simulation, trials included
+  std::uint64_t events = 0;
+  std::uint64_t serial_events = 0;  // the busiest partition's in each window
 
   Counters total() const;
+  bool hasCounters() const;  // some size moved packets, and no trains passed over congestion
   bool failed() const;
 };
 

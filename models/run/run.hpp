@@ -16,20 +16,26 @@ struct Progress {
   Time clock;  // of the one that reports
 };
 
+enum class Fidelity { Auto, Packet, Fast };
+
 struct RunOptions {
+  Fidelity fidelity = Fidelity::Packet;
+  double cheap_seconds = 0.05;  // `auto` takes no shortcut for a size estimated to cost less
   int threads = 1;
   std::optional<int> partitions;  // of each simulation; absent: as many as pay
   bool every_iteration = false;   // instead of stopping once the period is steady
   bool port_counters = false;
   std::optional<Time> sample_interval;
   const std::atomic<bool>* interrupt = nullptr;
-  std::function<void(const Progress&)> on_progress;  // called often, from any of the threads
+  std::function<void(const Progress&)> on_progress;    // called often, from any of the threads
+  std::function<void(const std::string&)> on_warning;  // before a simulation that may take hours
+  std::optional<Bytes> memory;                         // a size that needs more is refused
 };
 
 // Throws InputError for a valid scenario that cannot be simulated. `run` starts with it.
 void checkRunnable(const Cluster& cluster);
 
-// Simulates each size of the first job, packet by packet.
+// Simulates each size of the first job.
 RunResult run(const Cluster& cluster, const RunOptions& options = {});
 
 }  // namespace fabsim

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "models/run/folding.hpp"
 #include "models/run/network.hpp"
 #include "models/run/result.hpp"
 
@@ -19,6 +20,9 @@ class Workload {
   // The busiest of the resources that only this job has, over `elapsed`.
   virtual std::optional<Load> ownLoad(Time /*elapsed*/) const { return std::nullopt; }
 
+  // When the ranks of a collective finished its first iteration.
+  virtual Finishes firstIteration() const { return {}; }
+
   // The last time that its result depends on, which may lie ahead of the engine's clock.
   virtual Time end() const { return {}; }
 };
@@ -29,9 +33,11 @@ enum class Repetition {
   UntilSteady,     // extrapolates the rest of the job's iterations
   EveryIteration,  // the reference for that
   ForEver,         // background
+  Once,
 };
 
 std::unique_ptr<Workload> startCollective(Network& network, std::size_t job, Bytes size,
-                                          Repetition repetition);
+                                          Repetition repetition, std::optional<nccl::Extent> kept = {},
+                                          const Folding* folding = nullptr);
 
 }  // namespace fabsim

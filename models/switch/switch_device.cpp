@@ -71,17 +71,15 @@ inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packe
   const bool pausing = (ports_[in].pausing() & priority) != 0;
   const Admission admission = buffer_.admit(classAt(in, packet.priority).ingress, cells, pausing);
   if (admission == Admission::Shared) return true;
-  if (admission != Admission::Headroom) {
-    const DropCause cause =
-        admission == Admission::HeadroomFull ? DropCause::Headroom : DropCause::HeadroomPool;
-    drops().record(*this, in, packet, cause);
-    return false;
-  }
-  if (!pausing) {
+  // Only a packet that leaves can end the pause, so the port must hold one.
+  if (!pausing && (admission == Admission::Headroom || classAt(in, packet.priority).ingress.shared > 0)) {
     ports_[in].pausePeer(*this, priority);
     scheduleRefresh(in);
   }
-  return true;
+  if (admission == Admission::Headroom) return true;
+  drops().record(*this, in, packet,
+                 admission == Admission::HeadroomFull ? DropCause::Headroom : DropCause::HeadroomPool);
+  return false;
 }
 
 inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
@@ -248,6 +246,6 @@ inline void SwitchDevice::onTimer(std::uint32_t timer) {
   }
 }
 
-void SwitchDevice::runUntil(Time end) { dispatch(*this, end); }
+void SwitchDevice::runUntil(Time end) { trains_ ? dispatch(*trains_, end) : dispatch(*this, end); }
 
 }  // namespace fabsim

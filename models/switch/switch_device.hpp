@@ -8,6 +8,7 @@
 #include "models/link/scheduler.hpp"
 #include "models/switch/aggregator.hpp"
 #include "models/switch/shared_buffer.hpp"
+#include "models/switch/train_switch.hpp"
 
 namespace fabsim {
 
@@ -22,6 +23,10 @@ class SwitchDevice final : public NetworkDevice {
   Port& port(std::uint32_t index) override { return ports_[index]; }
   void revisit(std::uint32_t port, Time time) override { setTimer(port, time); }
   Bytes backlog(std::uint32_t port, Time now) override;
+
+  // Before the run: it is to carry trains instead of packets.
+  void useTrains(std::unique_ptr<TrainSwitch> trains) { trains_ = std::move(trains); }
+  const TrainSwitch& trains() const { return *trains_; }
 
   // The table must outlive its use.
   void useTable(const ForwardingTable& table) { table_ = &table; }
@@ -73,6 +78,7 @@ class SwitchDevice final : public NetworkDevice {
     return classes_[priority * portCount() + port];
   }
 
+  std::unique_ptr<TrainSwitch> trains_;
   const ForwardingTable* table_;
   PriorityMask lossless_;
   bool uses_credits_;

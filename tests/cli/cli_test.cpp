@@ -59,7 +59,8 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   EXPECT_EQ(outcome.err, "");
   const Json point = Json::parse(shell.read("out.json"))["jobs"][0]["points"][1];
   const std::vector<std::string> row = rowsOf(outcome.out).at(1);
-  ASSERT_EQ(row.size(), 17);
+  ASSERT_EQ(row.size(), 19);
+  EXPECT_EQ(row[17] + " " + row[18], "packets 100%");
   EXPECT_EQ(std::vector(row.begin(), row.begin() + 5),
             (std::vector<std::string>{"1048576", "262144", "float", "sum", "-1"}));
   EXPECT_EQ(std::vector(row.begin() + 13, row.begin() + 16),
@@ -70,6 +71,24 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   EXPECT_NEAR(std::stod(row[6]), 1048576 / time / 1000, 0.005);
   EXPECT_NEAR(point["busbw_GBps"].get<double>(), 1048576 / time / 1000 * 2 * 3 / 4, 1e-9);
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("0 pause frames, 0 drops"), HasSubstr("# 1 MiB was limited")));
+}
+
+TEST_F(Cli, ARowSaysHowItWasObtainedAndWhatWasNotSimulatedIsNull) {
+  const Json mixed = jsonOf("fabsim run ring.yaml --set 'jobs.0.sizes=[1K, 4G]'");
+  EXPECT_EQ(mixed["jobs"][0]["points"][0]["fidelity"], "packet");
+  const Json large = mixed["jobs"][0]["points"][1];
+  EXPECT_EQ(large["fidelity"], "fast");
+  EXPECT_EQ(large["method"]["moved"], "messages");
+  // A loop moves a chunk of 2 MiB for each of four ranks, on each of two channels.
+  EXPECT_EQ(large["method"]["extrapolated"]["of"], 4096 / (2 * 4 * 2));
+  EXPECT_TRUE(large["counters"]["pause_frames"].is_null());
+  EXPECT_EQ(mixed["counters"]["pause_frames"], 0);
+
+  const Json forced = jsonOf(
+      "fabsim run ring.yaml -b 64M -e 64M --fidelity FAST --set 'hosts.overrides=[{hosts: 1, pcie: "
+      "gen3x2}]'");
+  EXPECT_TRUE(forced["counters"]["pause_frames"].is_null());
+  EXPECT_EQ(forced["findings"].back()["id"], "fast-under-congestion");
 }
 
 TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {
@@ -122,7 +141,7 @@ TEST_F(Cli, BadInputNamesItsPlaceAndLeavesTheOldResult) {
   EXPECT_EQ(shell.read("out.json"), "old");
   EXPECT_THAT(refusalOf("fabsim run missing.yaml"), HasSubstr("missing.yaml"));
   EXPECT_THAT(refusalOf("fabsim run ring.yaml --threads 0"), HasSubstr("--threads"));
-  EXPECT_THAT(refusalOf("fabsim run ring.yaml --fidelity fast"), HasSubstr("--fidelity"));
+  EXPECT_THAT(refusalOf("fabsim run ring.yaml --fidelity exact"), HasSubstr("--fidelity"));
   EXPECT_THAT(refusalOf("fabsim resolve ring.yaml --set jobs.0.env.NCCL_ALGO=Rnig"), HasSubstr("Ring"));
   EXPECT_THAT(refusalOf("fabsim reslove ring.yaml"), HasSubstr("did you mean resolve"));
   EXPECT_THAT(refusalOf("fabsim"), HasSubstr("schedule"));
@@ -139,7 +158,7 @@ TEST_F(Cli, JsonThatCannotBeSavedIsRefused) {
 TEST_F(Cli, CtrlCPrintsTheSizesThatFinished) {
   const Outcome outcome = shell.run(
       "timeout --preserve-status -s INT 3 fabsim run ring.yaml --set jobs.0.sizes=[8,16,64G] --set "
-      "hosts.nic.mtu=400");
+      "hosts.nic.mtu=400 --fidelity packet");
   EXPECT_EQ(outcome.exit_code, 130);
   EXPECT_EQ(rowsOf(outcome.out).size(), 2);
   EXPECT_THAT(outcome.out, HasSubstr("Interrupted"));

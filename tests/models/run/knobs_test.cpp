@@ -64,21 +64,33 @@ TEST(Knobs, EveryKeyIsListed) {
   EXPECT_THAT(missing, ::testing::IsEmpty());
 }
 
-TEST(Knobs, EachChangesAResult) {
-  const auto outcome = [](const Knob& knob, const std::vector<std::string>& settings) {
+void expectChanges(const std::vector<Knob>& knobs, const RunOptions& options) {
+  const auto outcome = [&](const Knob& knob, const std::vector<std::string>& settings) {
     const Scenario scenario = parseScenario(knob.base, settings);
     std::vector<std::pair<std::vector<JobResult>, std::int64_t>> times_and_pauses;
-    for (const SimulationResult& simulation : run(Cluster(scenario)).simulations) {
+    for (const SimulationResult& simulation : run(Cluster(scenario), options).simulations) {
       times_and_pauses.emplace_back(simulation.jobs, simulation.observed.counters.pause_frames);
     }
     return times_and_pauses;
   };
-  for (const Knob& knob : allKnobs().knobs) {
+  for (const Knob& knob : knobs) {
     std::vector<std::string> changed = knob.given;
     changed.push_back(knob.change);
     EXPECT_NO_THROW(EXPECT_FALSE(outcome(knob, knob.given) == outcome(knob, changed)) << knob.change)
         << knob.change;
   }
+}
+
+TEST(Knobs, EachChangesAResult) { expectChanges(allKnobs().knobs, {}); }
+
+TEST(Knobs, NoneLosesItsEffectToAShortcut) {
+  std::vector<Knob> knobs = allKnobs().knobs;
+  std::erase_if(knobs, [](const Knob& knob) { return knob.base.find("collective") == std::string::npos; });
+  ASSERT_GT(knobs.size(), 30);
+  RunOptions options;
+  options.fidelity = Fidelity::Auto;
+  options.cheap_seconds = 0;
+  expectChanges(knobs, options);
 }
 
 }  // namespace

@@ -1,0 +1,62 @@
+#include "models/nccl/abridged.hpp"
+
+namespace fabsim::nccl {
+namespace {
+
+std::int64_t loopsOf(const Program& program, const Worker& worker) {
+  return worker.steps / program.turns / program.steps_a_turn;
+}
+
+// Keeps each worker's last loops, and each loop's first turns.
+class AbridgedProgram final : public Program {
+ public:
+  AbridgedProgram(std::shared_ptr<const Program> whole, Extent kept) : whole_(std::move(whole)) {
+    const bool by_loops = kept.unit == Extent::Unit::Loops;
+    const std::int64_t most_loops = extentOf(*whole_, Extent::Unit::Loops).count;
+    largest_message = whole_->largest_message;
+    turns = by_loops ? whole_->turns : static_cast<int>(kept.count) + 1;
+    steps_a_turn = whole_->steps_a_turn;
+    workers = whole_->workers;
+    for (Worker& worker : workers) {
+      const std::int64_t loops = loopsOf(*whole_, worker);
+      const std::int64_t left = by_loops ? divideRoundingUp(loops * kept.count, most_loops) : loops;
+      worker.steps = left * turns * steps_a_turn;
+      dropped_loops_.resize(std::max<std::size_t>(dropped_loops_.size(), worker.channel + 1));
+      dropped_loops_[worker.channel] = loops - left;
+    }
+  }
+
+  Step step(const Worker& worker, std::int64_t index) const override {
+    const int kept = turns * steps_a_turn;
+    const std::int64_t loop = index / kept + dropped_loops_[worker.channel];
+    const std::int64_t within = index % kept;
+    Step step = whole_->step(worker, loop * whole_->turns * steps_a_turn + within);
+    if (turns > 1 && within >= kept - steps_a_turn) step.sends = false;
+    return step;
+  }
+
+  std::int64_t messageCount(const Worker& worker, std::size_t /*connection*/) const override {
+    return turns == 1 ? worker.steps : worker.steps / turns * (turns - 1);
+  }
+
+ private:
+  std::shared_ptr<const Program> whole_;
+  std::vector<std::int64_t> dropped_loops_;  // by channel
+};
+
+}  // namespace
+
+Extent extentOf(const Program& program, Extent::Unit unit) {
+  Extent extent{unit, 0};
+  if (program.turns == 0) return extent;
+  if (unit == Extent::Unit::Hops) return {unit, program.turns - 1};
+  for (const Worker& worker : program.workers)
+    extent.count = std::max(extent.count, loopsOf(program, worker));
+  return extent;
+}
+
+std::shared_ptr<const Program> abridge(std::shared_ptr<const Program> whole, Extent kept) {
+  return std::make_shared<AbridgedProgram>(std::move(whole), kept);
+}
+
+}  // namespace fabsim::nccl

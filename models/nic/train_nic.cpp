@@ -1,0 +1,132 @@
+#include "models/nic/train_nic.hpp"
+
+namespace fabsim {
+
+Train TrainNic::trainOf(const QueuePair& sender) const {
+  const Framing framing = sender.requester.framing();
+  Train train{sender.header.queue_pair, sender.header.header_hash, sender.header.destination};
+  train.mtu = static_cast<std::uint16_t>(sender.requester.mtu());
+  train.overhead = framing.headers + framing.gap;
+  return train;
+}
+
+void TrainNic::advance() {
+  const Time now = host_.now();
+  if (now <= advanced_to_) return;
+  if (busy_queue_pairs_ > 0) service_ += (now - advanced_to_) / busy_queue_pairs_;
+  advanced_to_ = now;
+}
+
+void TrainNic::setTimer() {
+  if (leaving_.empty()) return;
+  host_.setTimer(timer_, advanced_to_ + std::max(leaving_.back().end - service_, Time()) * busy_queue_pairs_);
+}
+
+// An acknowledgement or a clear-to-send goes first, and holds the data up for its own length.
+void TrainNic::interject(const Train& train) {
+  const Time length = link_.timeFor(train.wireBytes());
+  advance();
+  advanced_to_ += length;
+  fetched_at_ = std::max(fetched_at_, host_.now()) + length;
+  link_.book(train, std::max(link_.freeAt(), host_.now()));
+  link_.sendTail(host_, train, host_.now() + link_.timeFor(train.packetBytes()));
+  setTimer();
+}
+
+void TrainNic::send(QueuePair& sender, const Write& write) {
+  Train train = trainOf(sender);
+  train.payload = static_cast<std::uint32_t>(write.size.count());
+  if (write.kind == Write::Kind::Control) {
+    train.flags = Train::Control;
+    return interject(train);
+  }
+  advance();
+  const auto earlier = std::find_if(leaving_.begin(), leaving_.end(),
+                                    [&](const Leaving& each) { return each.sender == &sender; });
+  if (earlier != leaving_.end() && train.payload == 0 && !earlier->tail.is(Train::Doubled)) {
+    earlier->tail.flags |= Train::Doubled;
+    return;
+  }
+  if (spreads_ && !sender.header.keeps_order) train.flags = Train::Spreads;
+  sender.requester.noteData();
+
+  // Heads go one after another, which gives each write's cost: on the link or, if that is slower, over PCIe.
+  const Time start = std::max(host_.now(), fetched_at_);
+  const std::uint32_t bytes = pcieBytes(train.payload);
+  Time fetched = card_.fetching.store(start, bytes);
+  for (PcieLane* lane : sender.route->fetching) fetched = std::max(fetched, lane->store(start, bytes));
+  const Time packet = link_.timeFor(train.packetBytes());
+  if (train.hasHead()) {
+    fetched_at_ = link_.carryHead(host_, train, start, fetched - packet);
+  } else {
+    link_.book(train, std::max(start, link_.freeAt()));
+    fetched_at_ = link_.freeAt();
+  }
+
+  Time from = earlier == leaving_.end() ? service_ : earlier->end;
+  if (earlier == leaving_.end() && busy_queue_pairs_++ > 0) {
+    // A queue pair that joins waits for the packet under way and for the others' turns, which gives them a
+    // start.
+    const Time lead = std::min(packet * 3 / 4, std::max(leaving_.back().end - service_, Time()));
+    service_ += lead;
+    from = service_ + lead * (busy_queue_pairs_ - 1);
+  }
+  const Leaving added{from + fetched_at_ - start, host_.now() + packet, &sender, train};
+  leaving_.insert(std::find_if(leaving_.begin(), leaving_.end(),
+                               [&](const Leaving& each) { return each.end <= added.end; }),
+                  added);
+  setTimer();
+}
+
+void TrainNic::onTimer() {
+  advance();
+  Leaving left = leaving_.back();
+  leaving_.pop_back();
+  service_ = std::max(service_, left.end);
+  const auto next = std::find_if(leaving_.rbegin(), leaving_.rend(),
+                                 [&](const Leaving& each) { return each.sender == left.sender; });
+  if (next == leaving_.rend()) {
+    --busy_queue_pairs_;
+  } else {
+    next->began = host_.now();
+  }
+  left.tail.setLag(host_.now() - left.began);
+  outstanding_ += left.tail.payload;
+  // The wire's least delay counts the shortest frame.
+  link_.sendTail(host_, left.tail, host_.now() + link_.timeFor(left.tail.overhead));
+  setTimer();
+}
+
+void TrainNic::acknowledge(const QueuePair& receiver, const Train& tail) {
+  Train ack = trainOf(receiver);
+  ack.payload = tail.payload;
+  ack.flags = Train::Ack | (tail.flags & Train::Doubled);
+  interject(ack);
+}
+
+// Books PCIe for the train, and returns when that is done.
+Time TrainNic::store(const Train& train) {
+  const std::uint32_t bytes = pcieBytes(train.payload);
+  Time stored = card_.storing.store(host_.now(), bytes);
+  for (PcieLane* lane : card_.queue_pairs[train.queue_pair].route->storing)
+    stored = std::max(stored, lane->store(host_.now(), bytes));
+  return stored_at_ = std::max(stored_at_, stored);
+}
+
+void TrainNic::onHead(const Train& head) {
+  const Time packet = card_.storing.pace.of(pcieBytes(head.packetPayload()));
+  arrived_at_ = std::max(arrived_at_, host_.now() + head.lag() + packet);
+  peak_backlog_ = std::max(peak_backlog_, store(head) - arrived_at_);
+}
+
+Time TrainNic::onTail(const Train& tail) {
+  const Time now = host_.now();
+  const Time wait = std::max(stored_at_ - std::max(arrived_at_, now), Time());
+  peak_backlog_ = std::max(peak_backlog_, wait);
+  if (!tail.hasHead()) store(tail);
+  outstanding_ -= tail.payload;
+  Time& stored = card_.queue_pairs[tail.queue_pair].stored_until;
+  return stored = std::max(stored, now + wait + card_.storing.pace.of(pcieBytes(tail.packetPayload())));
+}
+
+}  // namespace fabsim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "models/link/train_link.hpp"
+#include "models/nic/nic_card.hpp"
+
+namespace fabsim {
+
+// What a NIC's port does with trains. Queue pairs share it equally, as they do by taking turns with packets.
+class TrainNic {
+ public:
+  // It uses one of the host's timers.
+  TrainNic(NetworkProcess& host, std::uint32_t timer, NicCard& card, Port& port, bool spreads)
+      : host_(host), timer_(timer), card_(card), link_(port, 1), spreads_(spreads) {}
+
+  void send(QueuePair& sender, const Write& write);
+  void onTimer();
+  void acknowledge(const QueuePair& receiver, const Train& tail);
+
+  void onHead(const Train& head);
+
+  // Returns when the write is in memory.
+  Time onTail(const Train& tail);
+
+  NicCard& card() { return card_; }
+  Time peakBacklog() const { return peak_backlog_; }  // on the way to memory
+  std::int64_t payloadOutstanding() const {
+    return outstanding_;
+  }  // in tails sent here, less those received here
+
+ private:
+  // A write that is leaving. `end` is on the clock of service, which counts what each busy queue pair has
+  // had.
+  struct Leaving {
+    Time end;
+    Time began;
+    QueuePair* sender = nullptr;
+    Train tail;
+  };
+
+  Train trainOf(const QueuePair& sender) const;
+  void interject(const Train& train);
+  void advance();
+  void setTimer();
+  Time store(const Train& train);
+
+  NetworkProcess& host_;
+  std::uint32_t timer_;
+  NicCard& card_;
+  TrainLink link_;
+  bool spreads_;
+  std::vector<Leaving> leaving_;  // the first to end last
+  int busy_queue_pairs_ = 0;
+  Time service_, advanced_to_;
+  Time fetched_at_, arrived_at_, stored_at_, peak_backlog_;
+  std::int64_t outstanding_ = 0;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,60 @@
+#include "models/run/effort.hpp"
+
+namespace fabsim {
+namespace {
+
+double packetsOf(const Cluster& cluster, Bytes size, NicRef sender) {
+  const int payload = packetPayload(cluster.scenario().fabric.type, cluster.settingsOf(sender).mtu);
+  return static_cast<double>(std::max<std::int64_t>(1, divideRoundingUp(size, Bytes(payload))));
+}
+
+int hopsOf(const Cluster& cluster) {
+  int tiers = 1;
+  for (const Device& device : cluster.topology().devices) tiers = std::max(tiers, device.tier);
+  return 2 * tiers;
+}
+
+}  // namespace
+
+// A worker's first message stands for its others, and the first group for the rest.
+Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
+  const auto& job = std::get<CollectiveJob>(cluster.scenario().jobs.front().work);
+  const nccl::Communicator& communicator = cluster.communicator(0);
+  const auto groups = static_cast<double>(communicator.groups.size());
+  Effort effort{.hops = hopsOf(cluster)};
+  for (const nccl::Worker& worker : operation.workers()) {
+    effort.workers += groups;
+    effort.steps += groups * static_cast<double>(worker.steps);
+    for (std::size_t i = 0; i < worker.outputs.size() && worker.steps > 0; ++i) {
+      const nccl::Connection& connection = communicator.connections[worker.outputs[i]];
+      if (!connection.network) continue;
+      const double messages = groups * static_cast<double>(operation.messageCount(worker, i));
+      const Bytes size = nccl::wireBytes(worker.protocol, operation.step(worker, 0).sizeOn(i));
+      effort.messages += messages;
+      effort.packets +=
+          messages * packetsOf(cluster, size, nicsOf(job, connection, *connection.network).first);
+    }
+  }
+  return effort;
+}
+
+Effort effortOfFlows(const Cluster& cluster) {
+  Effort effort{.hops = hopsOf(cluster)};
+  for (const Flow& flow : std::get<FlowsJob>(cluster.scenario().jobs.front().work).flows) {
+    effort.messages += flow.qps;
+    effort.packets += packetsOf(cluster, flow.size, flow.from);
+  }
+  return effort;
+}
+
+Bytes memoryOf(const Cluster& cluster, const Effort& effort) {
+  constexpr Bytes kPort{2000}, kWorker{1000}, kQueuePair{1500};
+  Bytes memory = kWorker * static_cast<std::int64_t>(effort.workers);
+  for (const Device& device : cluster.topology().devices) memory += kPort * std::ssize(device.ports);
+  const nccl::Communicator& communicator = cluster.communicator(0);
+  for (const nccl::Connection& connection : communicator.connections)
+    memory += connection.network ? kQueuePair * communicator.environment.queue_pairs : Bytes();
+  return memory;
+}
+
+}  // namespace fabsim

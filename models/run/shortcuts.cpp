@@ -1,0 +1,250 @@
+#include "models/run/shortcuts.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/container_hash/hash.hpp>
+
+#include "models/run/extrapolation.hpp"
+#include "models/run/trains.hpp"
+
+namespace fabsim {
+namespace {
+
+using Unit = nccl::Extent::Unit;
+
+// In estimated seconds: what deserves a warning.
+constexpr double kLong = 120;
+
+constexpr int kLargestPacket = 4192;
+
+// What has a state of its own that outlasts any shortcut, or that only packets have.
+std::optional<std::string> settingAgainstShortcuts(const Cluster& cluster, const RunOptions& options) {
+  const Scenario& scenario = cluster.scenario();
+  if (options.port_counters || options.sample_interval) return "ports are counted";
+  if (!std::holds_alternative<CollectiveJob>(scenario.jobs.front().work)) return "the job is flows";
+  if (scenario.jobs.size() > 1) return "there is background traffic";
+  if (!scenario.faults.empty()) return "there are faults";
+  if (cluster.communicator(0).transport.sockets) return "the job uses sockets";
+  std::optional<std::string> reason;
+  cluster.topology().forEachCabledPort([&](PortRef at) {
+    // Rarer losses than this do not happen in any run.
+    if (cluster.codingOf(cluster.topology()[at]).frameLoss(4096) > 1e-15) reason = "links have bit errors";
+    if (cluster.settingsOfSwitch(at.device).mtu.value_or(kLargestPacket) < kLargestPacket)
+      reason = "a switch has a small MTU";
+  });
+  return reason;
+}
+
+bool reducesInSwitches(const nccl::Communicator& communicator, const nccl::Operation& operation) {
+  for (const nccl::Worker& worker : operation.workers()) {
+    for (const int output : worker.outputs) {
+      const std::optional<nccl::NetworkPath>& path = communicator.connections[output].network;
+      if (path && path->reduction) return true;
+    }
+  }
+  return false;
+}
+
+// All that tells one abridged operation from another of its job.
+std::vector<std::int64_t> keyOf(nccl::Operation operation, const Method& method) {
+  const nccl::Extent kept = method.kept.value();
+  std::vector<std::int64_t> key{static_cast<int>(operation.algorithm()),
+                                static_cast<int>(operation.protocol()),
+                                static_cast<int>(kept.unit),
+                                kept.count,
+                                method.trains,
+                                method.once,
+                                method.folding != nullptr ? method.folding->gpu : -1};
+  operation.abridge(kept);
+  std::size_t sizes = 0;
+  for (const nccl::Worker& worker : operation.workers()) {
+    boost::hash_combine(sizes, worker.steps);
+    for (const std::int64_t step : {std::int64_t{0}, worker.steps - 1})
+      boost::hash_combine(sizes, operation.step(worker, step).payload.count());
+  }
+  key.push_back(static_cast<std::int64_t>(sizes));
+  return key;
+}
+
+bool hadSetbacks(const SimulationResult& result) {
+  const Counters& counters = result.observed.counters;
+  return counters.cnps + counters.drops + counters.retransmits + counters.timeouts > 0 ||
+         !result.observed.incidents.empty();
+}
+
+Trial trialOf(const SimulationResult& result, std::int64_t kept) {
+  const Observations& observed = result.observed;
+  const double share = observed.busiest.empty() ? 0 : observed.busiest.front().utilisation;
+  return {kept, observed.first_iteration,
+          Time(std::llround(share * static_cast<double>(observed.elapsed.count()))),
+          std::max(observed.counters.peak_switch_buffer, result.shortcuts.peak_backlog),
+          observed.blocked_share > 0};
+}
+
+}  // namespace
+
+struct Strategy::Size {
+  Simulator& simulator;
+  std::size_t index = 0;
+  Effort effort{};
+  nccl::Extent loops{}, hops{};
+  std::optional<nccl::Operation> operation{};
+  std::optional<Folding> folding{};
+};
+
+Strategy::Strategy(const Cluster& cluster, const RunOptions& options)
+    : cluster_(cluster), options_(options), heeds_congestion_(options.fidelity == Fidelity::Auto) {
+  if (options.fidelity == Fidelity::Packet) return;
+  against_all_ = settingAgainstShortcuts(cluster, options);
+  if (!against_all_) against_trains_ = settingAgainstTrains(cluster);
+}
+
+std::optional<SimulationResult> Strategy::simulate(Simulator& simulator, std::size_t size_index) const {
+  Size size{simulator, size_index};
+  bool reduces_in_switches = false;
+  if (const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work)) {
+    const nccl::Communicator& communicator = cluster_.communicator(0);
+    const nccl::Operation& operation = size.operation.emplace(communicator, job->sizes[size_index]);
+    size.effort = effortOf(cluster_, operation);
+    // Groups may choose different algorithms.
+    if (communicator.groups.size() == 1) {
+      size.loops = operation.extent(Unit::Loops);
+      size.hops = operation.extent(Unit::Hops);
+    }
+    reduces_in_switches = reducesInSwitches(communicator, operation);
+  } else {
+    size.effort = effortOfFlows(cluster_);
+  }
+  if (const Bytes needed = memoryOf(cluster_, size.effort); options_.memory && needed > *options_.memory) {
+    cluster_.scenario().source.refuse(
+        "jobs.0", fmt::format("needs about {:.1f} GiB of memory, and there are {:.1f}; use fewer hosts or "
+                              "queue pairs, or name one NCCL_ALGO",
+                              ratio(needed, mebibytes(1024)), ratio(*options_.memory, mebibytes(1024))));
+  }
+
+  const bool cheap = heeds_congestion_ && size.effort.seconds(false) < options_.cheap_seconds;
+  std::optional<std::string> obstacle = against_all_;
+  std::optional<SimulationResult> result;
+  if (options_.fidelity == Fidelity::Packet || against_all_ || cheap) {
+    result = inFull(size, false);
+  } else {
+    obstacle = reduces_in_switches ? "switches add up packets" : against_trains_;
+    size.folding = findFolding(cluster_, size.operation.value());
+    const bool worth_it = size.folding || size.effort.seconds(true) < 0.7 * size.effort.seconds(false);
+    if (!reduces_in_switches && (!heeds_congestion_ || (!obstacle && worth_it))) {
+      result = attempt(size, true);
+      if (!result) return result;
+      if (!obstacle) obstacle = result->shortcuts.obstacle;
+      if (obstacle && heeds_congestion_) result.reset();
+    }
+    if (!result) result = attempt(size, false);
+    // The unluckiest rail sets the time once luck plays a part.
+    if (result && result->shortcuts.rails > 1 && (hadSetbacks(*result) || result->observed.failure)) {
+      size.folding.reset();
+      result = attempt(size, false);
+    }
+  }
+  if (result) result->shortcuts.obstacle = obstacle;
+  return result;
+}
+
+// Packets can only be folded where rails share neither a link nor a leaf's buffer.
+Method Strategy::methodOf(const Size& size, bool trains) const {
+  const bool own_buffers = cluster_.scenario().fabric.type == FabricType::InfiniBand;
+  const bool folds =
+      size.folding && (trains || (size.folding->apart && (own_buffers || size.folding->rails_a_leaf == 1)));
+  return {trains, trains && heeds_congestion_, {}, false, folds ? &*size.folding : nullptr};
+}
+
+std::optional<SimulationResult> Strategy::trial(const Size& size, const Method& method) const {
+  const nccl::Operation& operation = size.operation.value();
+  std::vector<std::int64_t> key = keyOf(operation, method);
+  std::unique_lock lock(mutex_);
+  SharedTrial& shared = trials_[std::move(key)];
+  lock.unlock();
+  std::call_once(shared.once, [&] { shared.result = announced(size, method); });
+  std::optional<SimulationResult> result = shared.result;
+  if (result && !result->jobs.empty()) {
+    Point& point = result->jobs.front().point.value();
+    point.size = operation.size();
+    point.count = operation.count();
+  }
+  return result;
+}
+
+// Abridges whichever way leaves less to simulate.
+std::optional<SimulationResult> Strategy::attempt(const Size& size, bool trains) const {
+  // A ring's pattern repeats with its hosts, and a pipeline needs some loops to fill.
+  const int gpus = std::get<CollectiveJob>(cluster_.scenario().jobs.front().work).gpus;
+  const std::int64_t first_hops = gpus * divideRoundingUp(8, gpus);
+  const std::int64_t first_loops = size.hops.count > 0 ? 2 : 16;
+  const bool by_hops = size.hops.count * first_loops > size.loops.count * first_hops;
+  return by_hops ? extrapolated(size, trains, size.hops, first_hops)
+                 : extrapolated(size, trains, size.loops, first_loops);
+}
+
+// Tries ever longer parts of the operation, until they show a steady state or it would be as cheap to do it
+// all.
+std::optional<SimulationResult> Strategy::extrapolated(const Size& size, bool trains, nccl::Extent whole,
+                                                       std::int64_t first) const {
+  const bool circles = size.hops.count > 0;
+  const bool marks_matter = cluster_.scenario().fabric.switches.ecn.has_value();
+  std::vector<Trial> trials;
+  Time overlap;  // of back-to-back operations in a pipeline
+  if (whole.count < (circles ? 12 : 2) * first) return inFull(size, trains);
+  for (std::int64_t kept = first; !circles || 3 * kept <= whole.count; kept *= 2) {
+    if (3 * kept > 2 * whole.count) kept = whole.count;
+    Method method = methodOf(size, trains);
+    method.kept = nccl::Extent{whole.unit, kept};
+    method.once = circles || !trials.empty();
+    std::optional<SimulationResult> result = trial(size, method);
+    if (!result || (heeds_congestion_ && result->shortcuts.obstacle)) return result;
+    if (result->observed.failure || hadSetbacks(*result)) {
+      if (method.folding != nullptr) return result;
+      break;
+    }
+    Point& point = result->jobs.front().point.value();
+    if (!method.once) overlap = result->observed.first_iteration.last - point.time.value();
+    trials.push_back(trialOf(*result, kept));
+    const std::optional<Time> finish = extrapolate(trials, whole.count, circles);
+    if (!finish && kept == whole.count) break;
+    // A queue that is still growing may yet be marked or paused.
+    if (!finish || (kept < whole.count && queuesGrow(trials) && (trains || marks_matter))) continue;
+
+    point.slowest_iteration = *finish;
+    point.time = *finish - overlap;
+    for (Load& load : result->observed.busiest)
+      load.utilisation =
+          std::min(1.0, load.utilisation * ratio(result->observed.elapsed * whole.count / kept, *finish));
+    result->shortcuts.kept = method.kept;
+    result->shortcuts.whole = whole.count;
+    return result;
+  }
+  return inFull(size, trains);
+}
+
+std::optional<SimulationResult> Strategy::inFull(const Size& size, bool trains) const {
+  return announced(size, methodOf(size, trains));
+}
+
+std::optional<SimulationResult> Strategy::announced(const Size& size, const Method& method) const {
+  double seconds =
+      size.effort.seconds(method.trains) / (method.folding != nullptr ? method.folding->rails : 1);
+  if (method.kept) {
+    const nccl::Extent whole = method.kept->unit == Unit::Hops ? size.hops : size.loops;
+    seconds *= static_cast<double>(method.kept->count) / static_cast<double>(whole.count);
+  }
+  if (seconds > kLong && options_.on_warning) {
+    const char* const way_out = options_.fidelity == Fidelity::Packet ? "--fidelity auto may take a shortcut"
+                                : heeds_congestion_ && !against_all_
+                                    ? "--fidelity fast takes shortcuts even under congestion"
+                                    : "fewer hosts or bytes take less";
+    options_.on_warning(
+        fmt::format("{} may take {:.0f} minutes of one core an iteration; {}",
+                    size.operation ? fmt::format("size {}", size.operation->size().count()) : "the job",
+                    seconds / 60, way_out));
+  }
+  return size.simulator.simulate(size.index, method);
+}
+
+}  // namespace fabsim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "models/run/effort.hpp"
+#include "models/run/simulator.hpp"
+
+namespace fabsim {
+
+// Chooses how to simulate each size. The choice follows from the scenario alone, never from a clock.
+class Strategy {
+ public:
+  Strategy(const Cluster& cluster, const RunOptions& options);
+
+  // Nothing if it was interrupted.
+  std::optional<SimulationResult> simulate(Simulator& simulator, std::size_t size_index) const;
+
+ private:
+  struct Size;
+
+  // Large sizes differ only in how often they repeat, and so share their trials.
+  struct SharedTrial {
+    std::once_flag once;
+    std::optional<SimulationResult> result;
+  };
+
+  Method methodOf(const Size& size, bool trains) const;
+  std::optional<SimulationResult> trial(const Size& size, const Method& method) const;
+
+  std::optional<SimulationResult> attempt(const Size& size, bool trains) const;
+  std::optional<SimulationResult> extrapolated(const Size& size, bool trains, nccl::Extent whole,
+                                               std::int64_t first) const;
+  std::optional<SimulationResult> announced(const Size& size, const Method& method) const;
+  std::optional<SimulationResult> inFull(const Size& size, bool trains) const;
+
+  const Cluster& cluster_;
+  const RunOptions& options_;
+  bool heeds_congestion_;
+  std::optional<std::string> against_all_, against_trains_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<std::int64_t>, SharedTrial> trials_;
+};
+
+}  // namespace fabsim

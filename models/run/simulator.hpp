@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+
+#include "models/run/deadlock.hpp"
+#include "models/run/run.hpp"
+#include "models/run/workload.hpp"
+
+namespace fabsim {
+
+// One way to simulate one size.
+struct Method {
+  bool trains = false;
+  bool heeds_congestion = false;  // gives up as soon as trains meet any
+  std::optional<nccl::Extent> kept{};
+  bool once = false;  // one iteration
+  const Folding* folding = nullptr;
+};
+
+// Makes single simulations, from any number of threads.
+class Simulator {
+ public:
+  Simulator(const Cluster& cluster, const RunOptions& options, std::size_t sizes);
+
+  // Nothing if it was interrupted. One that gave up has an obstacle, and nothing else.
+  std::optional<SimulationResult> simulate(std::size_t size_index, const Method& method);
+
+  void noteFinished() { ++finished_; }
+  int partitionCount() const { return partitions_.count; }
+  void addEffort(RunResult& result) const;
+
+ private:
+  bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+  std::unique_ptr<Workload> startJob(Network& network, std::size_t job, std::size_t size_index,
+                                     const Method& method) const;
+  sim::Ending play(Network& network, Workload& measured, DeadlockWatch& watch, const Method& method,
+                   Telemetry& telemetry);
+
+  const Cluster& cluster_;
+  const RunOptions& options_;
+  std::size_t sizes_;
+  Partitions partitions_;
+  std::atomic<std::size_t> finished_ = 0;
+  std::atomic<std::int64_t> packet_hops_ = 0;
+  std::atomic<std::uint64_t> events_ = 0, serial_events_ = 0;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,179 @@
+#include "models/run/trains.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace fabsim {
+namespace {
+
+bool spreadsPackets(const Fabric& fabric) {
+  return fabric.routing == Routing::Adaptive || fabric.routing == Routing::Spray;
+}
+
+// The part of a flow's packets that take this link, times the rails that the flow stands for there.
+double shareOf(const Cluster& cluster, PortRef at, const Folding* folding) {
+  const Topology& topology = cluster.topology();
+  const ClosTopology* clos = symmetricClos(cluster.scenario().fabric);
+  const int lower_tier =
+      std::min(topology.devices[at.device].tier, topology.devices[topology[at].peer.device].tier);
+  if (clos == nullptr || lower_tier == 0) return 1;
+  if (lower_tier == 1)
+    return (folding != nullptr ? folding->rails_a_leaf : 1.0) / (clos->spines * clos->uplinks);
+  const int links = std::lcm(clos->spines, clos->cores) * clos->core_uplinks;
+  return (folding != nullptr ? folding->rails : 1.0) / links;
+}
+
+template <class Test>
+bool anyNic(const Scenario& scenario, Test test) {
+  return std::any_of(scenario.hosts.begin(), scenario.hosts.end(),
+                     [&](const Host& host) { return std::any_of(host.nics.begin(), host.nics.end(), test); });
+}
+
+// Whether a lane's credits last until the first come back, with a packet to spare.
+bool creditsSuffice(const Cluster& cluster, PortRef at) {
+  constexpr Bytes kPacket{65 * 64};
+  const Topology& topology = cluster.topology();
+  const Socket& link = topology[at];
+  const Switch& receiver = cluster.settingsOfSwitch(link.peer.device);
+  const Time pipeline = topology.isHost(link.peer.device)
+                            ? cluster.settingsOf(topology.nicAt(link.peer)).latency
+                            : receiver.latency;
+  const Time round_trip = 2 * (propagationDelay(link.length) + cluster.codingOf(link).latency()) + pipeline +
+                          cluster.settingsOfSwitch(at.device).credits.delay;
+  return bytesIn(round_trip, link.speed) + receiver.credits.update + 2 * kPacket <=
+         std::min(receiver.credits.vl_buffer, kibibytes(128));
+}
+
+// The longest queue at which a switch that holds `held` in all does not step in. Pauses go by what has come
+// in at one port, which is taken to be as much as one such queue.
+Bytes toleratedAt(const Switch& settings, Bytes held, bool reacts_to_marks) {
+  const Bytes free = settings.buffer / 2 - held;
+  const auto share = [&](double alpha) {
+    return Bytes(std::llround(static_cast<double>(free.count()) * std::min(alpha, 1.0)));
+  };
+  const auto* fixed = std::get_if<FixedThreshold>(&settings.pfc.threshold);
+  Bytes least = share(settings.lossy_alpha);
+  if (settings.pfc.priorities.any()) {
+    least = std::min(
+        least,
+        (fixed != nullptr ? fixed->xoff : share(std::get<DynamicThreshold>(settings.pfc.threshold).alpha)));
+    if (settings.pfc.headroom_pool > settings.buffer / 2) least = Bytes();
+  }
+  return settings.ecn && reacts_to_marks ? std::min(least, settings.ecn->kmin) : least;
+}
+
+Bytes heldAt(SwitchDevice& device) {
+  Bytes held;
+  for (std::uint32_t port = 0; port < device.portCount(); ++port)
+    held += device.trains().link(port).peakBacklog();
+  return held;
+}
+
+Bytes toleratedAt(const BufferLayout& layout, int priority) {
+  const BufferThresholds& buffer = layout.buffers[layout.prio2buffer[priority]];
+  return buffer.paused.any() ? buffer.xoff : buffer.size;
+}
+
+}  // namespace
+
+const ClosTopology* symmetricClos(const Fabric& fabric) {
+  const bool alike = fabric.link_overrides.empty() && fabric.overridden_switches.empty();
+  return alike ? std::get_if<ClosTopology>(&fabric.topology) : nullptr;
+}
+
+void useTrains(Network& network, const Folding* folding) {
+  const Cluster& cluster = network.cluster();
+  const Fabric& fabric = cluster.scenario().fabric;
+  for (int host = 0; host < cluster.topology().hosts; ++host)
+    network.host(host).useTrains(spreadsPackets(fabric));
+  for (int index = cluster.topology().hosts; index < network.deviceCount(); ++index) {
+    SwitchDevice& device = network.switchAt(index);
+    std::vector<TrainLink> links;
+    links.reserve(device.portCount());
+    for (int port = 0; port < static_cast<int>(device.portCount()); ++port)
+      links.emplace_back(device.port(port), cluster.topology()[{index, port}].cabled()
+                                                ? shareOf(cluster, {index, port}, folding)
+                                                : 1);
+    // Credits keep the rest of a long queue in the senders, where small packets do not wait for it.
+    const Time longest_wait =
+        fabric.type == FabricType::InfiniBand
+            ? transferTime(2 * cluster.settingsOfSwitch(index).credits.vl_buffer, fabric.speed)
+            : sim::kNever;
+    device.useTrains(std::make_unique<TrainSwitch>(device, cluster.routes().tableOf(index), std::move(links),
+                                                   symmetricClos(fabric) != nullptr, longest_wait));
+  }
+}
+
+std::optional<std::string> settingAgainstTrains(const Cluster& cluster) {
+  const Scenario& scenario = cluster.scenario();
+  const Fabric& fabric = scenario.fabric;
+  if (spreadsPackets(fabric)) {
+    if (symmetricClos(fabric) == nullptr && !std::holds_alternative<DirectTopology>(fabric.topology))
+      return "packets are spread over paths that may differ";
+    if (anyNic(scenario, [](const Nic& nic) { return !nic.accepts_reordering; }))
+      return "a NIC takes reordered packets for lost";
+  }
+  if (anyNic(scenario,
+             [](const Nic& nic) { return nic.adaptive_timeout || nic.min_timeout < milliseconds(100); }))
+    return "a short timeout may expire";
+  std::optional<std::string> reason;
+  if (fabric.type != FabricType::InfiniBand) return reason;
+  cluster.topology().forEachCabledPort([&](PortRef at) {
+    if (!reason && !creditsSuffice(cluster, at))
+      reason = "credits limit " + describeLink(scenario, cluster.topology(), at);
+  });
+  return reason;
+}
+
+Bytes peakBacklogOf(Network& network) {
+  Bytes peak;
+  for (int index = network.cluster().topology().hosts; index < network.deviceCount(); ++index) {
+    const SwitchDevice& device = network.switchAt(index);
+    for (std::uint32_t port = 0; port < device.portCount(); ++port)
+      peak = std::max(peak, device.trains().link(port).peakBacklog());
+  }
+  return peak;
+}
+
+std::optional<std::string> congestionOf(Network& network, const Folding* folding) {
+  const Cluster& cluster = network.cluster();
+  const Scenario& scenario = cluster.scenario();
+  const Topology& topology = cluster.topology();
+  const bool credits = scenario.fabric.type == FabricType::InfiniBand;
+  const bool reacts = anyNic(scenario, [](const Nic& nic) { return nic.dcqcn.has_value(); });
+  std::optional<std::string> reason;
+  Bytes held;  // by the switch `holder`
+  int holder = -1;
+  topology.forEachCabledPort([&](PortRef at) {
+    if (reason) return;
+    const Switch& settings = cluster.settingsOfSwitch(at.device);
+    Bytes backlog, tolerated = settings.credits.vl_buffer;
+    if (topology.isHost(at.device)) {
+      const std::vector<QueuePair>& queue_pairs = network.host(at.device).nic(topology[at].nic).queue_pairs;
+      if (queue_pairs.empty()) return;
+      backlog = bytesIn(network.host(at.device).trains()[at.port].peakBacklog(), topology[at].speed);
+      if (!credits)
+        tolerated =
+            toleratedAt(cluster.nicLinks(at.device)[at.port].layout, queue_pairs.front().header.priority);
+    } else {
+      backlog = network.switchAt(at.device).trains().link(at.port).peakBacklog();
+      if (std::exchange(holder, at.device) != at.device) {
+        const int rails = folding == nullptr                      ? 1
+                          : topology.devices[at.device].tier == 1 ? folding->rails_a_leaf
+                                                                  : folding->rails;
+        held = heldAt(network.switchAt(at.device)) * rails;
+      }
+      if (!credits) tolerated = toleratedAt(settings, held, reacts);
+    }
+    if (backlog <= tolerated) return;
+    reason = topology.isHost(at.device)
+                 ? describeEnd(scenario, topology, at) + " receives faster than it can store"
+                 : "a queue builds up for " + describeLink(scenario, topology, at);
+  });
+  return reason;
+}
+
+}  // namespace fabsim

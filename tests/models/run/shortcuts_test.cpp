@@ -1,0 +1,140 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/simulate.hpp"
+
+// Packets are the reference: a shortcut is right where it gives their answer.
+namespace fabsim::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using Settings = std::vector<std::string>;
+
+RunOptions optionsFor(Fidelity fidelity) {
+  RunOptions options;
+  options.fidelity = fidelity;
+  options.cheap_seconds = 0;
+  return options;
+}
+
+// Returns how `auto` got there.
+Shortcuts expectAgreement(const Scenario& scenario, double tolerance = 0.02) {
+  const SimulationResult automatic = simulate(scenario, optionsFor(Fidelity::Auto));
+  EXPECT_NEAR(pointMicroseconds(automatic) / pointMicroseconds(simulate(scenario)), 1, tolerance);
+  return automatic.shortcuts;
+}
+
+const std::string kRing = "NCCL_ALGO: Ring, NCCL_PROTO: Simple";
+
+TEST(Shortcuts, AHugeRingTakesItsWireTimeAtLittleCost) {
+  const Scenario scenario = collectiveScenario(4, 1, "64G", kRing, {"fabric.speed=25G"});
+  const RunResult result = run(Cluster(scenario), optionsFor(Fidelity::Auto));
+  // Each host sends 2 (n - 1) / n of the buffer, and its link only idles briefly between loops.
+  EXPECT_NEAR(pointMicroseconds(result.simulations.front()) / wireMicroseconds(1.5 * 65536 * kMebibyte, 25),
+              1.01, 0.01);
+  EXPECT_LT(result.events, 100'000);
+}
+
+TEST(Shortcuts, MessagesAgreeWithPackets) {
+  for (const Settings& settings : std::vector<Settings>{
+           {},
+           {"hosts.nic.mtu=1500"},
+           {"fabric.type=infiniband", "fabric.routing=adaptive"},
+           {"fabric.cable.host=300m"},
+           {"jobs.0.collective=all_gather"},
+           {"jobs.0.collective=sendrecv", "jobs.0.env={}"},
+           {"jobs.0.env.NCCL_IB_QPS_PER_CONNECTION=4", "jobs.0.env.NCCL_IB_SPLIT_DATA_ON_QPS=1"}}) {
+    SCOPED_TRACE(::testing::PrintToString(settings));
+    EXPECT_TRUE(expectAgreement(collectiveScenario(4, 1, "16M", kRing, settings)).trains);
+  }
+}
+
+TEST(Shortcuts, SomeHopsOfARingStandForAll) {
+  const Shortcuts taken = expectAgreement(collectiveScenario(16, 4, "4M", "NCCL_ALGO: Ring"));
+  EXPECT_EQ(taken.kept.value_or(nccl::Extent()).unit, nccl::Extent::Unit::Hops);
+  EXPECT_EQ(taken.whole, 2 * (16 * 4 - 1));
+}
+
+TEST(Shortcuts, OneSlowHostSlowsTheWholeRing) {
+  const Scenario scenario = collectiveScenario(
+      64, 1, "16M", kRing, {"hosts.overrides=[{hosts: 5, speed: 10G}]", "jobs.0.iterations=1"});
+  expectAgreement(scenario);
+  EXPECT_GT(pointMicroseconds(simulate(scenario, optionsFor(Fidelity::Fast))),
+            wireMicroseconds(2 * 63.0 / 64 * 16 * kMebibyte, 10));
+}
+
+TEST(Shortcuts, OneRailStandsForAll) {
+  for (const std::string algorithm : {"Ring", "Tree", "NVLSTree"}) {
+    SCOPED_TRACE(algorithm);
+    const Settings settings{"hosts.gpu=H100", "fabric.speed=400G", "fabric.type=infiniband",
+                            "jobs.0.iterations=2"};
+    EXPECT_EQ(
+        expectAgreement(collectiveScenario(3, 8, "16M", "NCCL_ALGO: " + algorithm, settings), 0.03).rails, 8);
+  }
+}
+
+TEST(Shortcuts, RailsThatDifferOrMeetAreAllSimulated) {
+  const auto railsWith = [](const Settings& settings) {
+    return simulate(collectiveScenario(4, 8, "16M", kRing, settings), optionsFor(Fidelity::Fast))
+        .shortcuts.rails;
+  };
+  EXPECT_EQ(railsWith({}), 8);
+  EXPECT_EQ(railsWith({"fabric.overrides=[{link: 'host1:5', speed: 100G}]"}), 1);
+  EXPECT_EQ(railsWith({"fabric.topology={leaves: 4, spines: 4, wiring: block}"}), 1);
+  EXPECT_EQ(railsWith({"hosts.gpudirect=false"}), 1);
+  EXPECT_EQ(railsWith({"hosts.acs=true"}), 1);
+  EXPECT_EQ(railsWith({"hosts.nics=4"}), 1);
+}
+
+TEST(Shortcuts, AutoMovesPacketsWhereFlowControlOrLossDecides) {
+  const std::vector<std::pair<Settings, std::string>> cases{
+      {{"hosts.overrides=[{hosts: 1, speed: 25G}]", "hosts.nic.congestion_control=dcqcn"},
+       "a queue builds up"},
+      {{"hosts.overrides=[{hosts: 1, pcie: gen3x4}]"}, "faster than it can store"},
+      {{"fabric.type=infiniband", "fabric.cable.host=2000m"}, "credits limit"},
+      {{"fabric.ber=1.5e-4"}, "bit errors"},
+      {{"faults=[{nic: 'host1:0', at: 10us, for: 100us}]"}, "faults"},
+      {{"jobs.0.env.NCCL_IB_DISABLE=1"}, "sockets"}};
+  for (auto [settings, cause] : cases) {
+    SCOPED_TRACE(cause);
+    settings.emplace_back("jobs.0.iterations=2");
+    const Shortcuts taken = expectAgreement(collectiveScenario(4, 1, "8M", kRing, settings), 0);
+    EXPECT_FALSE(taken.trains);
+    EXPECT_THAT(taken.obstacle.value_or(""), HasSubstr(cause));
+  }
+}
+
+TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
+  RunOptions threaded = optionsFor(Fidelity::Auto);
+  threaded.threads = 3;
+  threaded.partitions = 2;
+  const Scenario sweep = collectiveScenario(4, 1, "1G, 2G, 3001M", "NCCL_ALGO: Tree");
+  const RunResult together = run(Cluster(sweep), threaded);
+  std::size_t i = 0;
+  for (const std::string size : {"1G", "2G", "3001M"})
+    EXPECT_EQ(together.simulations.at(i++).jobs,
+              simulate(collectiveScenario(4, 1, size, "NCCL_ALGO: Tree"), optionsFor(Fidelity::Auto)).jobs);
+}
+
+TEST(Effort, ARunThatNeedsMoreMemoryThanThereIsIsRefused) {
+  RunOptions options;
+  options.memory = mebibytes(1);
+  EXPECT_THAT([&] { simulate(collectiveScenario(16, 8, "1M", kRing), options); },
+              ::testing::ThrowsMessage<InputError>(HasSubstr("GiB of memory")));
+}
+
+TEST(Effort, ALongRunIsAnnouncedBeforeItStarts) {
+  std::atomic<bool> interrupt = false;
+  std::string warning;
+  RunOptions options;
+  options.interrupt = &interrupt;
+  options.on_warning = [&](const std::string& text) {
+    warning = text;
+    interrupt = true;
+  };
+  const Scenario scenario = collectiveScenario(64, 1, "64G", kRing);
+  EXPECT_EQ(run(Cluster(scenario), options).events, 0);
+  EXPECT_THAT(warning, HasSubstr("--fidelity auto"));
+}
+
+}  // namespace
+}  // namespace fabsim::testing
