@@ -185,10 +185,15 @@ Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change
   }
 }
 
-// The scenario, and the settings that give it.
-std::pair<Scenario, std::vector<std::string>> loadFlagged(const std::filesystem::path& file,
-                                                          const std::vector<std::string>& settings,
-                                                          const JobFlags& job_flags) {
+}  // namespace
+
+std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
+
+bool JobFlags::empty() const {
+  return env_files.empty() && std::all_of(values.begin(), values.end(), [](const auto& flag) { return flag.second.empty(); });
+}
+
+FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& job_flags) {
   const Flags flags(job_flags);
   const EnvFiles files = readEnvFiles(job_flags.env_files);
   const std::vector<Change> changes = changesOf(flags, files);
@@ -211,21 +216,8 @@ std::pair<Scenario, std::vector<std::string>> loadFlagged(const std::filesystem:
   return {std::move(scenario), allSettings(changes, placed)};
 }
 
-}  // namespace
-
-std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
-
-Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
-                      const JobFlags& flags) {
-  return loadFlagged(file, settings, flags).first;
-}
-
-std::vector<std::string> settingsWithFlags(const std::filesystem::path& file,
-                                           const std::vector<std::string>& settings, const JobFlags& flags) {
-  const auto given = [](const auto& flag) { return !flag.second.empty(); };
-  if (flags.env_files.empty() && std::none_of(flags.values.begin(), flags.values.end(), given))
-    return settings;
-  return loadFlagged(file, settings, flags).second;
+Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& flags) {
+  return loadFlagged(file, settings, flags).scenario;
 }
 
 }  // namespace fabsim

@@ -23,15 +23,20 @@ std::span<const FlagDeclaration> jobFlagDeclarations();
 
 struct JobFlags {
   std::map<std::string, std::string> values;  // by the declaration's name; empty for a flag not given
-  std::vector<std::string> env_files;         // later ones win
+  std::vector<std::string> env_files;
+
+  bool empty() const;
 };
 
 // The scenario's own keys yield to the flags, and those to `settings`. Throws InputError.
 Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
                       const JobFlags& flags);
 
-// Settings that have the same effect without the flags. Reads the file only if there are flags.
-std::vector<std::string> settingsWithFlags(const std::filesystem::path& file,
-                                           const std::vector<std::string>& settings, const JobFlags& flags);
+struct FlaggedScenario {
+  Scenario scenario;
+  std::vector<std::string> settings;  // that give it without the flags
+};
+
+FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& flags);
 
 }  // namespace fabsim

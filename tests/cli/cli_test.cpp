@@ -107,6 +107,9 @@ TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {
   ASSERT_EQ(shell.run("fabsim resolve" + command.substr(command.find(" ring")) + " >resolved.yaml").exit_code,
             0);
   EXPECT_EQ(jsonOf("fabsim run resolved.yaml")["jobs"], jsonOf(command)["jobs"]);
+  shell.write("job.sh", "\nexport NCCL_ALGO=Rnig\n");
+  for (const std::string verb : {"run", "resolve", "schedule"})
+    EXPECT_THAT(refusalOf("fabsim " + verb + " ring.yaml --env-file job.sh"), StartsWith("job.sh:2"));
 }
 
 TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {
