@@ -190,10 +190,12 @@ Scenario loadChanged(const std::filesystem::path& file, const std::vector<Change
 std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
 
 bool JobFlags::empty() const {
-  return env_files.empty() && std::all_of(values.begin(), values.end(), [](const auto& flag) { return flag.second.empty(); });
+  return env_files.empty() &&
+         std::all_of(values.begin(), values.end(), [](const auto& flag) { return flag.second.empty(); });
 }
 
-FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& job_flags) {
+FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                            const JobFlags& job_flags) {
   const Flags flags(job_flags);
   const EnvFiles files = readEnvFiles(job_flags.env_files);
   const std::vector<Change> changes = changesOf(flags, files);
@@ -216,7 +218,8 @@ FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector
   return {std::move(scenario), allSettings(changes, placed)};
 }
 
-Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& flags) {
+Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                      const JobFlags& flags) {
   return loadFlagged(file, settings, flags).scenario;
 }
 

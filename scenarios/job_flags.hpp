@@ -37,6 +37,7 @@ struct FlaggedScenario {
   std::vector<std::string> settings;  // that give it without the flags
 };
 
-FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings, const JobFlags& flags);
+FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings,
+                            const JobFlags& flags);
 
 }  // namespace fabsim

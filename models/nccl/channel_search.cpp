@@ -31,7 +31,10 @@ class Search {
   Layout run() {
     descend();
     if (!found()) return best_;
-    if (pattern_ == Pattern::Nvls) {
+    if (!environment_.release.climbs_after_splitting) {
+      if (pattern_ < Pattern::Ring) climb();
+      if (pattern_ != Pattern::Nvls) splitFastRoutes();
+    } else if (pattern_ == Pattern::Nvls) {
       climbToNics();
     } else {
       splitFastRoutes();
@@ -146,7 +149,9 @@ class Search {
     if (host_.shape().compute_capability > 80 && best_.rules.intra < 50'000 && count > 4) return;
     best_.routes.resize(std::min(2 * count, goal_.max_routes));
     std::copy(best_.routes.begin(), best_.routes.end() - count, best_.routes.begin() + count);
-    if (best_.count() > count) best_.rules.intra = best_.rules.inter = best_.rules.inter / 2;
+    if (best_.count() == count) return;
+    best_.rules.intra /= 2;
+    best_.rules.inter /= 2;
   }
 
   // With the number of routes settled, a ring may still go faster, and a tree faster inside the host.
@@ -221,7 +226,9 @@ HostPlan planHost(const HostShape& shape, bool networked, const Environment& env
   HostPlan plan{HostPaths(shape, environment), {}, {}, {}, {}, {}};
   const int gpus = plan.paths.gpus();
   const auto search = [&](Pattern pattern, int least, int most) {
-    return Search(plan.paths, environment, {networked, least, most}, pattern).run();
+    return Search(plan.paths, environment, {networked, least, most, environment.release.crossing_penalty},
+                  pattern)
+        .run();
   };
   // Half of the channels are kept for the second tree.
   plan.ring = orLastResort(
@@ -234,9 +241,12 @@ HostPlan planHost(const HostShape& shape, bool networked, const Environment& env
     plan.nvls = search(Pattern::Nvls, networked ? 1 : gpus, gpus);
   if (environment.collnet && networked) {
     plan.collnet_chain = search(Pattern::PlainTree, routes, routes);
-    if (plan.paths.hasNvSwitch())
+    if (plan.paths.hasNvSwitch()) {
       plan.collnet_direct =
-          search(gpus == 1 ? Pattern::PlainTree : Pattern::Direct, 1, std::min(gpus, kMostHeads));
+          environment.release.searches_direct
+              ? search(gpus == 1 ? Pattern::PlainTree : Pattern::Direct, 1, std::min(gpus, kMostHeads))
+              : plan.collnet_chain;
+    }
   }
   return plan;
 }

@@ -72,7 +72,7 @@ Generation blackwell(const Release& release) {
           release.of<CapByHosts>({{25, {73.4, 73.4, 73.4}}, {28, {73.4, 34.6, 73.4}}, {29, {40, 40, 40}}}),
       .tree_ll128_cap = release.of<CapByHosts>({{25, {73.4, 73.4, 58}}, {28, {55.6, 31.67, 20}}}),
       .tree_cap = release.of<CapByHosts>({{25, {77.4, 82.8, 72}}, {28, {70, 42.8, 24}}}),
-      .nvls_tree_cap = {0, 96, 43.8},
+      .nvls_tree_cap = release.of<CapByHosts>({{25, {0, 96, 43.8}}, {30, {0, 96, 80}}}),
       .nvls_efficiency = 0.74,
       .ring_plateau = 1.4};
 }

@@ -63,6 +63,9 @@ struct Release {
   int least_nvls_heads = of<int>({{10, 1}, {28, 2}});
 
   // Channels.
+  int crossing_penalty = of<int>({{10, 15}, {20, 0}});  // per cent, of routes that leave by another NIC
+  bool climbs_after_splitting = of<bool>({{10, false}, {19, true}});
+  bool searches_direct = of<bool>({{10, false}, {22, true}});  // before, CollNetDirect has the chain's routes
   bool pairs_crossed_rings = of<bool>({{10, false}, {20, true}});
   bool pairs_forced_crossings = of<bool>({{10, false}, {20, true}, {23, false}});  // of NCCL_CROSS_NIC=1
   bool swaps_with_odd_hosts = of<bool>({{10, false}, {21, true}});

@@ -221,7 +221,12 @@ class Packer {
 
   bool beatsBest() const {
     if (finished_ < goal_.min_routes) return false;
-    const Bandwidth gain = finished_ * rules_.intra - best_.count() * best_.rules.intra;
+    const auto penalty = [&](const Rules& rules) {
+      return rules.crossing == Crossing::None ? 0 : goal_.crossing_penalty;
+    };
+    const std::int64_t gain =
+        std::int64_t{100} * finished_ * rules_.intra -
+        std::int64_t{100 + penalty(rules_) - penalty(best_.rules)} * best_.count() * best_.rules.intra;
     if (gain != 0) return gain > 0;
     return rules_.pattern == best_.rules.pattern && rules_.crossing == best_.rules.crossing &&
            hops_ < best_.hops;

@@ -51,6 +51,7 @@ struct Goal {
   bool networked = true;  // false when the job has one host
   int min_routes = 1;
   int max_routes = 1;
+  int crossing_penalty = 0;  // per cent
 };
 
 struct Packing {

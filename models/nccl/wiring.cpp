@@ -1,7 +1,6 @@
 #include "models/nccl/wiring.hpp"
 
 #include <algorithm>
-#include <bitset>
 #include <unordered_map>
 
 #include "models/nccl/binary_tree.hpp"
@@ -15,7 +14,6 @@ class ChannelWiring {
  public:
   ChannelWiring(const Seating& seating, const Agreement& agreement, int channel, Communicator& communicator)
       : seating_(seating),
-
         communicator_(communicator),
         connections_(communicator.connections),
         hosts_(seating.hostCount()),
@@ -69,7 +67,7 @@ class ChannelWiring {
     for (int part = 0; part < each; ++part) {
       const int reduction = nextIndex();
       for (int host = 0; host < hosts_; ++host) {
-        const int seat = seatOf(host, layout, part, 0);
+        const int seat = headOf(host, layout, part);
         Head& head = heads[host * each + part];
         for (int other = host * gpus_; other < (host + 1) * gpus_; ++other) {
           head.gpus.push_back({add(seating_.inside(other, seat, channel_), direct, Via::SwitchSum),
@@ -78,7 +76,7 @@ class ChannelWiring {
         if (algorithm != Algorithm::NvlsTree) {
           if (hosts_ > 1) head.parent = toSwitches(seat, layout, reduction);
         } else if (const std::optional<Parent> parent = parentInTree(channel_ % 2, host, hosts_)) {
-          head.parent = join(seat, seatOf(parent->host, layout, part, 0), layout);
+          head.parent = join(seat, headOf(parent->host, layout, part), layout);
           heads[parent->host * each + part].children.push_back(*head.parent);
         }
       }
@@ -103,14 +101,23 @@ class ChannelWiring {
  private:
   int nextIndex() const { return static_cast<int>(connections_.size()); }
 
-  // The search may have doubled the routes, which adds no head.
+  // Several routes may start at one GPU, which is still one head.
+  std::vector<int> headGpus(int host, LayoutOf layout) const {
+    std::vector<int> gpus;
+    for (const Route& route : (seating_.hosts[host]->*layout).routes) {
+      if (std::find(gpus.begin(), gpus.end(), route.gpus[0]) == gpus.end()) gpus.push_back(route.gpus[0]);
+    }
+    return gpus;
+  }
+
+  int headOf(int host, LayoutOf layout, int part) const {
+    return host * gpus_ + headGpus(host, layout)[part];
+  }
+
   int countHeads(LayoutOf layout) const {
     int least = gpus_;
-    for (const HostPlan* host : seating_.hosts) {
-      std::bitset<kMaxGpus> heads;
-      for (const Route& route : (host->*layout).routes) heads.set(route.gpus[0]);
-      least = std::min(least, static_cast<int>(heads.count()));
-    }
+    for (int host = 0; host < hosts_; ++host)
+      least = std::min(least, static_cast<int>(headGpus(host, layout).size()));
     return least;
   }
 
@@ -182,7 +189,6 @@ class ChannelWiring {
   }
 
   const Seating& seating_;
-
   const Communicator& communicator_;
   std::vector<Connection>& connections_;
   int hosts_, gpus_, routes_, channel_;

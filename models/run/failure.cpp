@@ -74,7 +74,9 @@ std::optional<Finding> gidFailure(const Cluster& cluster, const Network::Connect
   const Nic& from = cluster.settingsOf(connection.from.nic);
   const Nic& to = cluster.settingsOf(connection.to.nic);
   const Gid gid = gidOf(from, transport);
-  const char* const fix = "Each NIC needs its row for IPv4 with RoCE v2, often 3. With the GID index left out, NCCL finds it from 2.21, and before that takes row 0.";
+  const char* const fix =
+      "Each NIC needs its row for IPv4 with RoCE v2, often 3. With the GID index left out, NCCL finds it "
+      "from 2.21, and before that takes row 0.";
   if (gid != gidOf(to, transport) || gid.address == Gid::Address::Empty) {
     return cannotConnect(
         cluster, connection,

@@ -52,8 +52,9 @@ Mesh usualMesh(const Node& key, const Host& host) {
   }
   const int each = host.gpu.nvlinks / std::max(host.gpus - 1, 1);
   if (each == 0)
-    key.refuse(fmt::format("{} NVLinks cannot join each of {} GPUs to all others; list the links, or set interconnect: nvswitch",
-                           host.gpu.nvlinks, host.gpus));
+    key.refuse(fmt::format(
+        "{} NVLinks cannot join each of {} GPUs to all others; list the links, or set interconnect: nvswitch",
+        host.gpu.nvlinks, host.gpus));
   Mesh mesh(host.gpus, std::vector<int>(host.gpus, each));
   for (int gpu = 0; gpu < host.gpus; ++gpu) mesh[gpu][gpu] = 0;
   return mesh;

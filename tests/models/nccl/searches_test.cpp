@@ -47,7 +47,7 @@ std::vector<Hops> hopsOfEachRoute(const Communicator& communicator) {
 void expectChoices(const Communicator& communicator, const Json& changes) {
   std::string expected;
   auto change = changes.begin();
-  for (Bytes size(8); size <= mebibytes(16 * 1024); size = size * 2) {
+  for (Bytes size(changes.front().at(0).get<std::int64_t>()); size <= mebibytes(16 * 1024); size = size * 2) {
     const Choice choice = communicator.groups[0].tuner.choose(size);
     if (change != changes.end() && change->at(0) == size.count()) {
       expected = change->at(1);
@@ -71,6 +71,56 @@ TEST(Search, GivesWhatNcclsOwnGives) {
     EXPECT_EQ(hopsOfEachRoute(communicatorFor(hosts, "Ring")), row.at("rings").get<std::vector<Hops>>());
     EXPECT_EQ(hopsOfEachRoute(communicatorFor(hosts, "Tree")), row.at("trees").get<std::vector<Hops>>());
   }
+}
+
+// releases.json holds the same from the last tag of each release, with every algorithm allowed. `cluster` is
+// [compute capability, GPUs, GPUs used, GPUs a PCIe switch, NICs, Gb/s, hosts, CollNet], and `graphs` has
+// [routes, intra, inter] of the ring, the tree, NVLS, CollNetChain and CollNetDirect.
+void expectRelease(const Json& row, int release) {
+  const auto [capability, gpus, used, per_switch, nics, gigabits, hosts, collnet] =
+      row.at("cluster").get<std::array<int, 8>>();
+  Host host = withGpusPerSwitch((capability == 80 ? a100 : h100)(gpus, nics, gigabits), per_switch);
+  host.gpu.compute_capability = capability;
+  Scenario scenario = cluster(hosts, host, {{"NCCL_COLLNET_ENABLE", std::to_string(collnet)}});
+  scenario.fabric.type = FabricType::InfiniBand;
+  jobOf(scenario).gpus = used;
+  jobOf(scenario).nccl_version = "2." + std::to_string(release);
+  const Communicator communicator = communicatorOf(scenario);
+  const Agreement& found = communicator.groups[0].agreement;
+  Json graphs;
+  for (const Graph& graph : {found.ring, found.tree, found.nvls, found.collnet_chain, found.collnet_direct})
+    graphs.push_back({graph.routes, graph.intra / 1000.0, hosts > 1 ? graph.inter / 1000.0 : 0});
+  EXPECT_EQ(graphs, row.at("graphs"));
+  expectChoices(communicator, row.at("all_reduce"));
+  jobOf(scenario).collective = Collective::AllGather;
+  expectChoices(communicatorOf(scenario), row.at("all_gather"));
+}
+
+class EachRelease : public testing::TestWithParam<int> {};
+
+TEST_P(EachRelease, SearchesAndChoosesAsItsOwnCodeDoes) {
+  int clusters = 0;
+  for (const Json& row : Json::parse(std::ifstream(FABSIM_SOURCE_DIR "/tests/models/nccl/releases.json"))) {
+    if (!row.at("releases").get<std::set<int>>().contains(GetParam())) continue;
+    SCOPED_TRACE(row.at("cluster").dump());
+    expectRelease(row, GetParam());
+    ++clusters;
+  }
+  EXPECT_GT(clusters, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Nccl, EachRelease, testing::Range(kOldestRules, kNewestRelease + 1));
+
+TEST(Search, GivesEachGpuOneHeadWhereRoutesShareIt) {
+  Scenario scenario =
+      cluster(2, h100(8, 16, 200), {{"NCCL_COLLNET_ENABLE", "1"}, {"NCCL_ALGO", "CollNetDirect"}});
+  scenario.fabric.type = FabricType::InfiniBand;
+  jobOf(scenario).nccl_version = "2.21";
+  std::set<std::pair<int, int>> nics;
+  for (const Connection& connection : communicatorOf(scenario).connections) {
+    if (connection.network) nics.emplace(connection.from, connection.network->from_nic);
+  }
+  EXPECT_EQ(nics.size(), 2 * 16);
 }
 
 }  // namespace

@@ -49,14 +49,15 @@ TEST(Tuner, OnH100Hosts) {
             std::tuple(8, 40'000, 48'000));
 }
 
-// Worked out from each release's graph/tuning.cc, for eight heads of 40 GB/s inside and 48 outside.
+// Worked out from each release's graph/tuning.cc, for eight heads of 40 GB/s inside and, from 2.19, 48
+// outside.
 TEST(Tuner, FollowsTheRelease) {
   const auto estimate = [](const std::string& version) {
     Scenario scenario = cluster(4, h100(8, 8, 400), {{"NCCL_ALGO", "NVLSTree"}});
     jobOf(scenario).nccl_version = version;
     return groupOf(scenario).tuner.choose(Bytes(1'000'000'000)).estimate_us;
   };
-  EXPECT_NEAR(estimate("2.18.3"), 23 + 6 * 19 + 1e6 / (8 * 48 * 0.7 * 4 / 6), 0.01);
+  EXPECT_NEAR(estimate("2.18.3"), 23 + 6 * 19 + 1e6 / (8 * 40 * 0.7 * 4 / 6), 0.01);
   EXPECT_NEAR(estimate("2.20"), 23 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
   EXPECT_NEAR(estimate("2.27"), 25 + 4 * 14 + 1e6 / (8 * 24 * 5.0 / 6), 0.01);
   EXPECT_NEAR(estimate("2.30"), 25 + 4 * 20.9 + 1e6 / (8 * 45.5 * 32 / 62), 0.01);
