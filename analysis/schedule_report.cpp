@@ -8,6 +8,8 @@
 namespace fabsim {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 constexpr std::int64_t kMostMessages = 20'000'000;
 
 // Calls `list(job, operation, sends)` for each size of the first job.
@@ -60,7 +62,6 @@ std::string textSchedule(const Scenario& scenario) {
 }
 
 std::string jsonSchedule(const Scenario& scenario) {
-  using Json = nlohmann::ordered_json;
   Json operations = Json::array();
   forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
                                  const std::vector<nccl::Send>& sends) {

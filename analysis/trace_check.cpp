@@ -10,10 +10,12 @@
 namespace fabsim {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 using Messages = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 // Far beyond any real run, and small enough that nothing overflows.
-constexpr std::int64_t kMostMessages = std::int64_t{1} << 50;
+constexpr std::int64_t kMostCompared = std::int64_t{1} << 50;
 constexpr Bytes kLargestSize = mebibytes(64 << 10);
 
 // Equal sizes in a row as one entry, however the file cut them.
@@ -75,8 +77,8 @@ std::int64_t countMessages(const trace::Trace& recorded, const std::string& name
   for (const trace::Operation& operation : recorded.operations) {
     for (const trace::Connection& connection : operation.sends) {
       for (const auto& [bytes, repeats] : connection.messages) {
-        if (repeats > kMostMessages - messages)
-          throw InputError(fmt::format("{}: has over {} messages", name, kMostMessages));
+        if (repeats > kMostCompared - messages)
+          throw InputError(fmt::format("{}: has over {} messages", name, kMostCompared));
         messages += repeats;
       }
     }
@@ -154,7 +156,6 @@ std::string textReport(const TraceCheck& check) {
 }
 
 std::string jsonReport(const TraceCheck& check) {
-  using Json = nlohmann::ordered_json;
   Json differences = Json::array();
   for (const auto& [bytes, text] : check.differences)
     differences.push_back({{"bytes", bytes}, {"message", text}});

@@ -12,7 +12,7 @@ namespace {
 
 using input::JsonBinder;
 
-constexpr int kFormat = 1;
+constexpr int kBaselineFormat = 1;
 constexpr double kTolerance = 0.01;
 
 Baseline errorsByName(const Validation& validation) {
@@ -33,7 +33,7 @@ Validation validate(const Cases& cases, Study study, const Effort& effort) {
 }
 
 std::string baselineOf(const Validation& validation) {
-  JsonBinder::Json json{{"format", kFormat}, {"kind", "baseline"}};
+  JsonBinder::Json json{{"format", kBaselineFormat}, {"kind", "baseline"}};
   for (const auto& [name, errors] : errorsByName(validation)) {
     for (std::size_t band = 0; band < kBands.size(); ++band) {
       if (errors[band])
@@ -47,8 +47,9 @@ Baseline loadBaseline(const std::string& file) {
   const std::string name = input::oneLine(file);
   JsonBinder::Json json = input::parseJson(contentsOf(file), name);
   JsonBinder key(json, JsonBinder::Direction::Read, name);
-  if (!json.is_object() || json["kind"] != "baseline" || json["format"] != kFormat || json["errors"].empty())
-    key.refuse(fmt::format("is no baseline of format {}; --write-baseline makes one", kFormat));
+  if (!json.is_object() || json["kind"] != "baseline" || json["format"] != kBaselineFormat ||
+      json["errors"].empty())
+    key.refuse(fmt::format("is no baseline of format {}; --write-baseline makes one", kBaselineFormat));
   std::map<std::string, std::map<std::string, double>> errors;
   key("errors", errors);
   Baseline baseline;

@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string cellsOf(const Errors& errors) {
+std::string errorCells(const Errors& errors) {
   std::string text;
   for (const std::optional<double>& error : errors)
     text += error ? fmt::format("{:>8.1f}%", 100 * *error) : fmt::format("{:>9}", "-");
@@ -34,7 +34,7 @@ std::string tableOf(const std::string& title, const std::vector<Comparison>& com
     };
     const Comparison::Point& worst = *std::max_element(each.points.begin(), each.points.end(), smaller);
     text += fmt::format(
-        "{}  {:<20}  {}\n", cellsOf(each.errors()),
+        "{}  {:<20}  {}\n", errorCells(each.errors()),
         fmt::format("{:+.0f}% at {}", 100 * worst.error(), sizeText(static_cast<double>(worst.bytes))),
         input::oneLine(each.name));
     for (const Comparison::Point& point : each.points) {
@@ -45,7 +45,7 @@ std::string tableOf(const std::string& title, const std::vector<Comparison>& com
     }
   }
   return text +
-         fmt::format("{}  {:<20}  median of {}\n", cellsOf(overall(comparisons)), "", comparisons.size());
+         fmt::format("{}  {:<20}  median of {}\n", errorCells(overall(comparisons)), "", comparisons.size());
 }
 
 Json jsonOf(const Errors& errors) {

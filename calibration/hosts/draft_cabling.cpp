@@ -10,7 +10,7 @@
 namespace fabsim::calibration {
 namespace {
 
-using Kind = Cabling::Node::Kind;
+using NodeKind = Cabling::Node::Kind;
 
 class CablingDrafter {
  public:
@@ -47,8 +47,8 @@ class CablingDrafter {
     static const Pattern sharp("Aggregation Node");
     std::map<double, int> speeds;
     for (const auto& [id, node] : cabling_.nodes) {
-      if (node.kind == Kind::Switch) continue;
-      if (node.kind == Kind::Router || sharp.find(node.description) || !link_speeds_.contains(id)) {
+      if (node.kind == NodeKind::Switch) continue;
+      if (node.kind == NodeKind::Router || sharp.find(node.description) || !link_speeds_.contains(id)) {
         left_out_.push_back(id);
         continue;
       }
@@ -73,7 +73,8 @@ class CablingDrafter {
     std::map<std::string, std::vector<std::string>> ids_by_name;
     for (const auto& [id, node] : cabling_.nodes) {
       const Match name = described.find(node.description);
-      if (node.kind == Kind::Switch) ids_by_name[name ? input::lowered(name[1] + name[2]) : id].push_back(id);
+      if (node.kind == NodeKind::Switch)
+        ids_by_name[name ? input::lowered(name[1] + name[2]) : id].push_back(id);
     }
     for (const auto& [name, ids] : ids_by_name) {
       for (const std::string& id : ids) {

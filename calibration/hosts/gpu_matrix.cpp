@@ -10,7 +10,7 @@
 namespace fabsim::calibration {
 namespace {
 
-using Cells = std::vector<std::string>;
+using MatrixRow = std::vector<std::string>;
 
 class MatrixReader {
  public:
@@ -19,7 +19,7 @@ class MatrixReader {
   void read() {
     for (Line& line : source_.lines) {
       if (line.read) continue;
-      const Cells cells = cellsOf(line.text);
+      const MatrixRow cells = cellsOf(line.text);
       line.read = readModel(line) || readHeader(line, cells) ||
                   (header_ != nullptr && (readLegend(line) || readRow(line, cells)));
     }
@@ -36,7 +36,7 @@ class MatrixReader {
     return true;
   }
 
-  bool readHeader(const Line& line, const Cells& cells) {
+  bool readHeader(const Line& line, const MatrixRow& cells) {
     static const Pattern gpu(R"(^GPU\d+$)");
     const auto is = [](const char* word) {
       return [word](const std::string& cell) { return input::equalIgnoringCase(cell, word); };
@@ -57,7 +57,7 @@ class MatrixReader {
     return match || legend.find(line.text);
   }
 
-  bool readRow(const Line& line, const Cells& cells) {
+  bool readRow(const Line& line, const MatrixRow& cells) {
     static const Pattern path(R"(^(?:X|SYS|SOC|NODE|PHB|PXB|PIX|NV\d{1,2})$)");
     if (cells.empty()) return false;
     const auto column = std::find_if(columns_.begin(), columns_.end(), [&](const std::string& name) {
@@ -67,7 +67,7 @@ class MatrixReader {
     const auto index = static_cast<std::size_t>(column - columns_.begin());
     if (index >= gpus_) return true;  // it mirrors the GPUs' rows
 
-    Cells paths;
+    MatrixRow paths;
     for (std::size_t i = 1; i < cells.size() && path.find(cells[i]); ++i)
       paths.push_back(input::equalIgnoringCase(cells[i], "SOC") ? "SYS" : input::uppered(cells[i]));
     if (paths.size() != columns_.size() || paths[index] != "X" || index != rows_.size()) {
@@ -83,8 +83,8 @@ class MatrixReader {
 
   std::vector<int> numaNodes() const {
     std::vector<int> nodes;
-    Cells cpu_sets;
-    for (const Cells& affinity : affinities_) {
+    MatrixRow cpu_sets;
+    for (const MatrixRow& affinity : affinities_) {
       if (affinity.empty() || affinity[0] == "N/A") return {};
       const auto set = std::find(cpu_sets.begin(), cpu_sets.end(), affinity[0]) - cpu_sets.begin();
       if (set == std::ssize(cpu_sets)) cpu_sets.push_back(affinity[0]);
@@ -99,7 +99,7 @@ class MatrixReader {
       source_.refuse(*header_, fmt::format("has {} GPUs, but there are rows for {}", gpus_, rows_.size()));
     GpuMatrix& matrix = listings_.matrix.emplace();
     matrix.gpu_numa = numaNodes();
-    for (const Cells& row : rows_)
+    for (const MatrixRow& row : rows_)
       matrix.gpu_to_gpu.emplace_back(row.begin(), row.begin() + std::ssize(rows_));
     for (std::size_t column = gpus_; column < columns_.size(); ++column) {
       const std::string label = input::uppered(columns_[column]);
@@ -108,16 +108,16 @@ class MatrixReader {
         listings_.notes.push_back(
             fmt::format("{}: no NIC Legend names {}", source_.placeOf(*header_), label));
       matrix.nics.push_back(named == nic_names_.end() ? columns_[column] : named->second);
-      for (const Cells& row : rows_) matrix.nic_to_gpu[matrix.nics.back()].push_back(row[column]);
+      for (const MatrixRow& row : rows_) matrix.nic_to_gpu[matrix.nics.back()].push_back(row[column]);
     }
   }
 
   Source& source_;
   Listings& listings_;
   const Line* header_ = nullptr;
-  Cells columns_;
+  MatrixRow columns_;
   std::size_t gpus_ = 0;
-  std::vector<Cells> rows_, affinities_;
+  std::vector<MatrixRow> rows_, affinities_;
   std::map<std::string, std::string> nic_names_;
 };
 

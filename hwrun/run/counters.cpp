@@ -39,8 +39,9 @@ void printTroubles(Log& log) {
       const auto before = port.before.find(name);
       if (before == port.before.end() || after <= before->second) continue;
       const std::array words{"pause", "discard", "err", "out_of", "cnp", "ecn", "retr", "wait"};
-      if (std::any_of(words.begin(), words.end(),
-                      [&](const char* word) { return name.find(word) != std::string::npos; }))
+      if (std::any_of(words.begin(), words.end(), [&counter = name](const char* word) {
+            return counter.find(word) != std::string::npos;
+          }))
         growth[name.substr(name.find('/') + 1)] += after - before->second;
     }
   }

@@ -19,7 +19,7 @@ const char* doingOf(Step step) {
 }
 
 std::string besideThisProgram(const std::string& name) {
-  const std::string self = realPath("/proc/self/exe");
+  std::string self = realPath("/proc/self/exe");
   if (name.empty()) return self;
   std::string path = self.substr(0, self.rfind('/') + 1) + name;
   if (!isRegularFile(path)) throw Failure(path + " is missing; CMake builds it where it finds CUDA and NCCL");

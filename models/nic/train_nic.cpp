@@ -64,9 +64,9 @@ void TrainNic::send(QueuePair& sender, const Write& write) {
   }
 
   Time from = earlier == leaving_.end() ? service_ : earlier->end;
-  if (earlier == leaving_.end() && busy_queue_pairs_++ > 0) {
+  if (earlier == leaving_.end() && busy_queue_pairs_++ > 0 && write.kind == Write::Kind::WithImmediate) {
     // A queue pair that joins waits for the packet under way and for the others' turns, which gives them a
-    // start.
+    // start. Where a notification follows each write, its extra turn takes that back.
     const Time lead = std::min(packet * 3 / 4, std::max(leaving_.back().end - service_, Time()));
     service_ += lead;
     from = service_ + lead * (busy_queue_pairs_ - 1);

@@ -8,6 +8,7 @@ namespace {
 // Assumed; docs/fidelity.md has the error that they leave.
 constexpr double kTolerance = 0.01;
 constexpr double kSaturated = 0.97;
+constexpr double kMostOverlap = 0.05;
 constexpr double kGrowth = 1.5;
 
 // What each further unit added.
@@ -25,38 +26,70 @@ bool agree(Time a, Time b, double tolerance = kTolerance) {
   return b > Time() && std::abs(ratio(a, b) - 1) <= tolerance;
 }
 
+Time skewOf(const Trial& trial) { return trial.finishes.last - trial.finishes.mean; }
+
+// The last three trials.
+struct Trend {
+  explicit Trend(std::span<const Trial> trials)
+      : longest(trials.back()),
+        earlier(between(trials[trials.size() - 3], trials[trials.size() - 2])),
+        later(between(trials[trials.size() - 2], longest)) {}
+
+  Time continued(Time finish, Time each, std::int64_t units) const {
+    return finish + std::max(each, later.busiest) * (units - longest.kept);
+  }
+  bool steady() const { return agree(earlier.last, later.last); }
+  bool ranksKeepUp() const { return agree(later.mean, later.last, 2 * kTolerance); }
+  double load() const { return ratio(later.busiest, later.last); }
+
+  const Trial& longest;
+  Slopes earlier, later;
+};
+
+std::optional<Time> roundARing(const Trend& trend, const WholeRun& whole) {
+  const Trial& longest = trend.longest;
+  // A resource that is always busy sets the pace of all in the end, however few it has held up so far.
+  if (trend.steady() && trend.load() >= kSaturated) {
+    // Ranks ahead of it end early, once in all iterations. Their lead may stop growing at any time.
+    const Time finish = trend.continued(longest.finishes.last, trend.later.last, whole.units);
+    const Time doubt =
+        (trend.later.last - trend.later.mean) * (whole.units - longest.kept) / 2 / whole.iterations;
+    if (ratio(doubt, finish) > 2 * kTolerance) return std::nullopt;
+    return finish - doubt - skewOf(longest) / whole.iterations;
+  }
+  // Otherwise each chunk will have had the mean of all hops.
+  if (!trend.ranksKeepUp() || !agree(trend.earlier.mean, trend.later.mean)) return std::nullopt;
+  return trend.continued(longest.finishes.mean, trend.later.mean, whole.units);
+}
+
+// When the first iteration ends.
+std::optional<Time> alongAPipeline(std::span<const Trial> trials, std::int64_t units) {
+  const Trial& longest = trials.back();
+  if (longest.kept == units) {
+    // Iterations overlap as in the first trial only if ranks end as far apart as they did there.
+    if (!agree(longest.finishes.last + skewOf(longest) - skewOf(trials.front()), longest.finishes.last))
+      return std::nullopt;
+    return longest.finishes.last;
+  }
+  if (trials.size() < 3) return std::nullopt;
+  const Trend trend(trials);
+  if (!trend.ranksKeepUp()) return std::nullopt;
+  if (trend.steady()) return trend.continued(longest.finishes.last, trend.later.last, units);
+  // A pace that is still quickening cannot pass that of the busiest resource.
+  if (longest.jostled || trend.earlier.last < trend.later.last || trend.load() < 1 - 2 * kTolerance)
+    return std::nullopt;
+  return trend.continued(longest.finishes.last, (trend.later.last + trend.later.busiest) / 2, units);
+}
+
 }  // namespace
 
-std::optional<Time> extrapolate(std::span<const Trial> trials, std::int64_t whole, bool circles) {
+std::optional<Time> extrapolate(std::span<const Trial> trials, const WholeRun& whole) {
+  if (whole.circles) return trials.size() < 3 ? std::nullopt : roundARing(Trend(trials), whole);
+  const std::optional<Time> finish = alongAPipeline(trials, whole.units);
+  if (!finish || std::abs(ratio(whole.overlap, *finish)) > kMostOverlap) return std::nullopt;
   const Trial& longest = trials.back();
-  const auto skewOf = [](const Trial& trial) { return trial.finishes.last - trial.finishes.mean; };
-  // Iterations overlap as in the first trial only if ranks end as far apart as they did there.
-  const bool overlaps_alike =
-      agree(longest.finishes.last + skewOf(longest) - skewOf(trials.front()), longest.finishes.last);
-  if (longest.kept == whole) return overlaps_alike ? std::optional(longest.finishes.last) : std::nullopt;
-  if (trials.size() < 3) return std::nullopt;
-  const std::span<const Trial> recent = trials.last(3);
-  const Slopes earlier = between(recent[0], recent[1]);
-  const Slopes later = between(recent[1], recent[2]);
-  const auto forecast = [&](Time finish, Time each) {
-    return finish + std::max(each, later.busiest) * (whole - longest.kept);
-  };
-  // A resource that is always busy sets the pace of all in the end, however few it has held up so far.
-  const bool steady = agree(earlier.last, later.last);
-  const double load = ratio(later.busiest, later.last);
-  const bool keep_up = agree(later.mean, later.last, 2 * kTolerance);
-  if (steady && load >= kSaturated && (circles || keep_up))
-    return forecast(longest.finishes.last, later.last);
-  // Otherwise no rank may be falling behind. Round a ring, each chunk will have had the mean of all hops.
-  if (!keep_up) return std::nullopt;
-  if (circles)
-    return agree(earlier.mean, later.mean) ? std::optional(forecast(longest.finishes.mean, later.mean))
-                                           : std::nullopt;
-  if (steady) return forecast(longest.finishes.last, later.last);
-  // A pace that is still quickening cannot pass that of the busiest resource.
-  if (!longest.jostled && earlier.last > later.last && load >= 1 - 2 * kTolerance)
-    return forecast(longest.finishes.last, (later.last + later.busiest) / 2);
-  return std::nullopt;
+  const Time busy = longest.busiest / longest.kept * whole.units;
+  return std::max(*finish - whole.overlap, busy - skewOf(longest) / whole.iterations);
 }
 
 bool queuesGrow(std::span<const Trial> trials) {

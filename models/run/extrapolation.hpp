@@ -16,10 +16,16 @@ struct Trial {
   bool jostled = false;  // by pauses or credits, so that its pace may waver
 };
 
-// When the first iteration of the whole would end, from trials that each are longer than the one before.
-// Nothing until they show a steady state. `circles`: ranks wait for one another all round a ring, instead of
-// along a pipeline.
-std::optional<Time> extrapolate(std::span<const Trial> trials, std::int64_t whole, bool circles);
+struct WholeRun {
+  std::int64_t units = 0;
+  int iterations = 1;
+  bool circles = false;  // ranks wait for one another all round a ring, instead of along a pipeline
+  Time overlap{};        // of back-to-back operations in a pipeline, as the first trial had it
+};
+
+// The time that nccl-tests would print, from trials that each are longer than the one before. Nothing until
+// they show a steady state.
+std::optional<Time> extrapolate(std::span<const Trial> trials, const WholeRun& whole);
 
 // Of the last two trials.
 bool queuesGrow(std::span<const Trial> trials);

@@ -7,7 +7,7 @@ namespace fabsim {
 namespace {
 
 // Assumed; docs/models/host.md has the error that it leaves.
-constexpr double kTolerance = 0.01;
+constexpr double kSteadyWithin = 0.01;
 
 }  // namespace
 
@@ -31,12 +31,12 @@ void PeriodEstimator::add(const std::vector<Time>& finishes) {
 
   // Ranks that take equally long are as far apart after the iteration as before it, so the next one repeats
   // it. Congestion has more state than that, so from the second on the estimate must have stopped moving too.
-  const bool ranks_agree = ratio(longest - shortest, latest) <= kTolerance;
-  const bool settled = seen_ == 1 || std::abs(ratio(period, period_) - 1) <= kTolerance;
+  const bool ranks_agree = ratio(longest - shortest, latest) <= kSteadyWithin;
+  const bool settled = seen_ == 1 || std::abs(ratio(period, period_) - 1) <= kSteadyWithin;
   // Where queues jostle, ranks never agree. It is then enough that none runs away from the last to finish,
   // twice.
   const bool in_step =
-      seen_ > 1 && settled && std::abs(ratio(latest, last_finish_ - last_before) - 1) <= kTolerance;
+      seen_ > 1 && settled && std::abs(ratio(latest, last_finish_ - last_before) - 1) <= kSteadyWithin;
   steady_ = (ranks_agree && settled) || (in_step && in_step_);
   in_step_ = in_step;
   period_ = period;

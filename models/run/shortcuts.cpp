@@ -190,7 +190,8 @@ std::optional<SimulationResult> Strategy::extrapolated(const Size& size, bool tr
   const bool circles = size.hops.count > 0;
   const bool marks_matter = cluster_.scenario().fabric.switches.ecn.has_value();
   std::vector<Trial> trials;
-  Time overlap;  // of back-to-back operations in a pipeline
+  WholeRun run{whole.count, std::get<CollectiveJob>(cluster_.scenario().jobs.front().work).iterations,
+               circles};
   if (whole.count < (circles ? 12 : 2) * first) return inFull(size, trains);
   for (std::int64_t kept = first; !circles || 3 * kept <= whole.count; kept *= 2) {
     if (3 * kept > 2 * whole.count) kept = whole.count;
@@ -204,15 +205,15 @@ std::optional<SimulationResult> Strategy::extrapolated(const Size& size, bool tr
       break;
     }
     Point& point = result->jobs.front().point.value();
-    if (!method.once) overlap = result->observed.first_iteration.last - point.time.value();
+    if (!method.once) run.overlap = result->observed.first_iteration.last - point.time.value();
     trials.push_back(trialOf(*result, kept));
-    const std::optional<Time> finish = extrapolate(trials, whole.count, circles);
+    const std::optional<Time> finish = extrapolate(trials, run);
     if (!finish && kept == whole.count) break;
     // A queue that is still growing may yet be marked or paused.
     if (!finish || (kept < whole.count && queuesGrow(trials) && (trains || marks_matter))) continue;
 
-    point.slowest_iteration = *finish;
-    point.time = *finish - overlap;
+    point.time = finish;
+    point.slowest_iteration = *finish + std::max(run.overlap, Time());
     for (Load& load : result->observed.busiest)
       load.utilisation =
           std::min(1.0, load.utilisation * ratio(result->observed.elapsed * whole.count / kept, *finish));

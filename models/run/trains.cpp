@@ -145,10 +145,13 @@ std::optional<std::string> congestionOf(Network& network, const Folding* folding
   const bool credits = scenario.fabric.type == FabricType::InfiniBand;
   const bool reacts = anyNic(scenario, [](const Nic& nic) { return nic.dcqcn.has_value(); });
   std::optional<std::string> reason;
+  // Packets also queue by chance, which trains do not show: more where each picks its own path. Both are
+  // assumed.
+  const Bytes unseen = Bytes(4096) * (spreadsPackets(scenario.fabric) ? 16 : 2);
   Bytes held;  // by the switch `holder`
   int holder = -1;
   topology.forEachCabledPort([&](PortRef at) {
-    if (reason) return;
+    if (reason || (!topology.isHost(at.device) && network.port(at).counters().wire_bytes == 0)) return;
     const Switch& settings = cluster.settingsOfSwitch(at.device);
     Bytes backlog, tolerated = settings.credits.vl_buffer;
     if (topology.isHost(at.device)) {
@@ -166,7 +169,7 @@ std::optional<std::string> congestionOf(Network& network, const Folding* folding
                                                                   : folding->rails;
         held = heldAt(network.switchAt(at.device)) * rails;
       }
-      if (!credits) tolerated = toleratedAt(settings, held, reacts);
+      if (!credits) tolerated = toleratedAt(settings, held, reacts) - unseen;
     }
     if (backlog <= tolerated) return;
     reason = topology.isHost(at.device)

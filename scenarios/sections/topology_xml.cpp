@@ -16,8 +16,6 @@
 namespace fabsim::input {
 namespace {
 
-using Json = nlohmann::json;
-
 struct Device {
   pugi::xml_node pci;   // empty for a NIC that the file hangs on its CPU
   pugi::xml_node own;   // its `gpu` or `net`; cloud providers' files have none
@@ -52,7 +50,7 @@ class TopologyXml {
     for (const Device& nic : nics_) keys_["nics"].push_back(describeNic(nic));
   }
 
-  std::string keys() const { return keys_.dump(-1, ' ', false, Json::error_handler_t::replace); }
+  std::string keys() const { return keys_.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace); }
 
  private:
   [[noreturn]] void refuse(std::ptrdiff_t offset, std::string_view cause) const {
@@ -97,7 +95,7 @@ class TopologyXml {
   }
 
   // "16.0 GT/s PCIe" and 16 lanes are gen4x16.
-  static void describeSlot(pugi::xml_node pci, const char* key, Json& map) {
+  static void describeSlot(pugi::xml_node pci, const char* key, nlohmann::json& map) {
     const int transfers = pci.attribute("link_speed").as_int();
     const int lanes = pci.attribute("link_width").as_int();
     if (transfers > 0 && lanes > 0)
@@ -162,8 +160,8 @@ class TopologyXml {
   }
 
   // NCCL names merged ports "mlx5_0+mlx5_1", and adds their speeds.
-  Json describeNic(const Device& nic) const {
-    Json keys{{"numa", nic.numa}, {"path", "node"}};
+  nlohmann::json describeNic(const Device& nic) const {
+    nlohmann::json keys{{"numa", nic.numa}, {"path", "node"}};
     const auto beside =
         std::find_if(gpus_.begin(), gpus_.end(), [&](const Device& gpu) { return gpu.root == nic.root; });
     if (beside != gpus_.end()) keys.update({{"path", "pix"}, {"near_gpu", beside - gpus_.begin()}});
@@ -180,7 +178,7 @@ class TopologyXml {
   std::string name_;
   pugi::xml_document document_;
   std::vector<Device> gpus_, nics_;
-  Json keys_;
+  nlohmann::json keys_;
 };
 
 void inlineInto(Node& host, const Key& key, const std::filesystem::path& folder, FileTexts& files) {

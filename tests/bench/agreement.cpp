@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -28,17 +27,10 @@ struct Comparison {
   double spread = 0;  // of `packet` over five seeds; only found where `auto` misses the target
 };
 
-struct Timed {
-  RunResult result;
-  double seconds = 0;
-};
-
-Timed runAt(Fidelity fidelity, const Scenario& scenario) {
+RunResult runAt(Fidelity fidelity, const Scenario& scenario) {
   RunOptions options;
   options.fidelity = fidelity;
-  const auto start = std::chrono::steady_clock::now();
-  RunResult result = run(Cluster(scenario), options);
-  return {std::move(result), std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  return run(Cluster(scenario), options);
 }
 
 double timeOf(const SimulationResult& result) {
@@ -56,34 +48,38 @@ double spreadOf(const Case& each, std::size_t size, double reference) {
   double most = reference;
   for (int seed = 1001; seed < 1005; ++seed) {
     const double time =
-        timeOf(runAt(Fidelity::Packet, each.load({fmt::format("seed={}", seed)})).result.simulations[size]);
+        timeOf(runAt(Fidelity::Packet, each.load({fmt::format("seed={}", seed)})).simulations[size]);
     least = std::min(least, time);
     most = std::max(most, time);
   }
   return (most - least) / reference;
 }
 
-struct Outcome {
-  std::vector<Comparison> sizes;
-  double packet_seconds = 0, auto_seconds = 0;
-};
+using Outcome = std::vector<Comparison>;
 
 Outcome compare(const Case& each) {
   const Scenario scenario = each.load({});
-  const Timed packet = runAt(Fidelity::Packet, scenario);
-  const Timed automatic = runAt(Fidelity::Auto, scenario);
-  const Timed fast = runAt(Fidelity::Fast, scenario);
-  Outcome outcome{{}, packet.seconds, automatic.seconds};
-  for (std::size_t i = 0; i < packet.result.simulations.size(); ++i) {
-    const double reference = timeOf(packet.result.simulations[i]);
-    Comparison size{methodOf(automatic.result.simulations[i].shortcuts),
-                    timeOf(automatic.result.simulations[i]) / reference - 1,
-                    timeOf(fast.result.simulations[i]) / reference - 1};
+  const RunResult automatic = runAt(Fidelity::Auto, scenario);
+  // Without a shortcut it has just made the reference's own simulations.
+  const auto& sizes = automatic.simulations;
+  const bool shortened = std::any_of(sizes.begin(), sizes.end(),
+                                     [](const SimulationResult& size) { return size.shortcuts.any(); });
+  const RunResult packet = shortened ? runAt(Fidelity::Packet, scenario) : automatic;
+  const bool may_differ =
+      std::holds_alternative<CollectiveJob>(scenario.jobs.front().work) && scenario.jobs.size() == 1;
+  const RunResult fast = may_differ ? runAt(Fidelity::Fast, scenario) : packet;
+  Outcome outcome;
+  for (std::size_t i = 0; i < packet.simulations.size(); ++i) {
+    const double reference = timeOf(packet.simulations[i]);
+    Comparison size{methodOf(automatic.simulations[i].shortcuts),
+                    timeOf(automatic.simulations[i]) / reference - 1,
+                    timeOf(fast.simulations[i]) / reference - 1};
     if (std::abs(size.automatic) > kTarget) size.spread = spreadOf(each, i, reference);
     if (std::abs(size.automatic) > kTarget / 2)
       fmt::print("{:+.1f}% (spread {:.1f}%; {}): {}\n", 100 * size.automatic, 100 * size.spread, size.method,
                  each.name);
-    outcome.sizes.push_back(size);
+    std::fflush(stdout);
+    outcome.push_back(size);
   }
   return outcome;
 }
@@ -101,13 +97,10 @@ int report(const std::vector<Case>& cases) {
   sim::forEachRun(cases.size(), sim::availableThreads(),
                   [&](std::size_t i) { outcomes[i] = compare(cases[i]); });
   std::map<std::string, std::vector<double>> errors;
-  double packet_seconds = 0;
-  double auto_seconds = 0;
+
   int missed = 0;
   for (const Outcome& outcome : outcomes) {
-    packet_seconds += outcome.packet_seconds;
-    auto_seconds += outcome.auto_seconds;
-    for (const Comparison& size : outcome.sizes) {
+    for (const Comparison& size : outcome) {
       errors["auto: " + size.method].push_back(size.automatic);
       errors["fast"].push_back(size.fast);
       missed += std::abs(size.automatic) > std::max(kTarget, size.spread) ? 1 : 0;
@@ -116,9 +109,9 @@ int report(const std::vector<Case>& cases) {
   fmt::print("| Method | Sizes | Median | 90th percentile | Worst |\n|---|---|---|---|---|\n");
   for (const auto& [name, values] : errors) printRow(name, values);
   fmt::print(
-      "{} scenarios; packet took {:.0f} s and auto {:.0f} s; {} sizes missed 3% and the spread between "
+      "{} scenarios;  {} sizes missed 3% and the spread between "
       "seeds\n",
-      cases.size(), packet_seconds, auto_seconds, missed);
+      cases.size(), missed);
   return missed;
 }
 

@@ -31,9 +31,10 @@ void add(const std::string& name, const std::string& command, bool counts_hops) 
       ->Unit(benchmark::kMillisecond);
 }
 
-std::string simulation(const std::string& scenario, int threads) {
-  return fmt::format(R"(fabsim run "$SOURCE/tests/bench/scenarios/{}.yaml" --threads {} --json -)", scenario,
-                     threads);
+std::string simulation(const std::string& scenario, int threads, const std::string& fidelity = "packet") {
+  return fmt::format(
+      R"(fabsim run "$SOURCE/tests/bench/scenarios/{}.yaml" --threads {} --fidelity {} --json -)", scenario,
+      threads, fidelity);
 }
 
 }  // namespace
@@ -46,6 +47,10 @@ int main(int argc, char** argv) {
     // What a second core gives when nothing is shared: the most that a second thread can.
     add(scenario + "/two-processes", fmt::format("{0} & {0} && wait $!", simulation(scenario, 1)), false);
   }
+  for (const std::string scenario : {"ring-1024", "ring-16384", "sweep-1024", "ring-sweep-1024"})
+    add(scenario + "/auto", simulation(scenario, 2, "auto"), false);
+  for (const std::string scenario : {"sweep-1024", "tree-16384"})
+    add(scenario + "/fast", simulation(scenario, 2, "fast"), false);
   for (int i = 1; i < argc; ++i) {
     const std::string peer = argv[i];
     const std::size_t equals = peer.find('=');

@@ -28,14 +28,14 @@ class Commands : public ::testing::Test {
         fmt::format("fabsim run cluster.yaml --set jobs.0.gpus={} {}", gpus, settings))["jobs"][0]["points"];
     for (Json& point : points)
       point = {{"bytes", point["bytes"]}, {"time_us", point["time_us"].get<double>() * factor}};
-    const Json sweep{{"cluster_group", name.substr(0, 1)},
-                     {"collective", "all_reduce"},
-                     {"gpu", "A100-SXM4"},
-                     {"intra_node", "nvswitch"},
-                     {"nodes", 1},
-                     {"gpus_per_node", gpus},
-                     {"env", {{"NCCL_PROTO", "LL"}}},
-                     {"points", points}};
+    Json sweep{{"cluster_group", name.substr(0, 1)},
+               {"collective", "all_reduce"},
+               {"gpu", "A100-SXM4"},
+               {"intra_node", "nvswitch"},
+               {"nodes", 1},
+               {"gpus_per_node", gpus},
+               {"env", {{"NCCL_PROTO", "LL"}}},
+               {"points", points}};
     shell_.write(name + ".json", sweep.dump());
     return sweep;
   }

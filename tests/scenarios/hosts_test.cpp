@@ -6,8 +6,6 @@ namespace {
 using Sizes = std::array<Bytes, kPriorities>;
 using Mapping = std::array<int, kPriorities>;
 
-Nic nicWith(const Strings& settings) { return smallWith(settings).hosts[0].nics[0]; }
-
 TEST(RoceMtu, LeavesNinetySixBytesSpare) {
   EXPECT_EQ(roceMtu(352), 256);
   EXPECT_EQ(roceMtu(1500), 1024);

@@ -26,6 +26,8 @@ jobs:
 
 inline Scenario smallWith(const Strings& settings) { return parseScenario(kSmallScenario, settings); }
 
+inline Nic nicWith(const Strings& settings) { return smallWith(settings).hosts[0].nics[0]; }
+
 inline std::string refusalOf(const std::string& yaml, const Strings& settings = {}) {
   try {
     parseScenario(yaml, settings);

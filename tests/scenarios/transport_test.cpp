@@ -3,7 +3,6 @@
 namespace fabsim {
 namespace {
 
-Nic nicWith(const Strings& settings) { return smallWith(settings).hosts[0].nics[0]; }
 Switch switchWith(const Strings& settings) { return smallWith(settings).fabric.switches; }
 
 TEST(Dcqcn, RoceRunsItWithTheDefaultsOfMlx5) {

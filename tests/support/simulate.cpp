@@ -47,6 +47,10 @@ double pointMicroseconds(const SimulationResult& result) {
   return toMicroseconds(result.jobs.front().point.value().time.value());
 }
 
+double gigabitsOf(const SimulationResult& result) {
+  return static_cast<double>(result.jobs[0].flows[0].size.count()) * 8 / flowMicroseconds(result) / 1000;
+}
+
 std::string failureOf(const SimulationResult& result) {
   const std::optional<Finding>& failure = result.observed.failure;
   return failure ? failure->id + " " + failure->key : "";

@@ -17,6 +17,8 @@ Scenario collectiveScenario(int hosts, int gpus, const std::string& size, const 
 
 Scenario exampleScenario(const std::string& name, const std::vector<std::string>& settings = {});
 
+inline std::string env(const std::string& setting) { return "jobs.0.env.NCCL_" + setting; }
+
 // Of the last size.
 SimulationResult simulate(const Scenario& scenario, const RunOptions& options = {});
 
@@ -24,6 +26,7 @@ SimulationResult simulate(const Scenario& scenario, const RunOptions& options = 
 double flowMicroseconds(const SimulationResult& result, std::size_t flow = 0);
 double slowestFlowMicroseconds(const SimulationResult& result);
 double pointMicroseconds(const SimulationResult& result);
+double gigabitsOf(const SimulationResult& result);  // of the first flow
 
 // The failure's id and key, or nothing.
 std::string failureOf(const SimulationResult& result);

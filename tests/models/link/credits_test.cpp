@@ -10,10 +10,6 @@ SimulationResult overInfiniBand(int hosts, const std::string& flows, std::vector
   return simulate(flowsScenario(hosts, flows, settings));
 }
 
-double gigabitsOf(const SimulationResult& result) {
-  return static_cast<double>(result.jobs[0].flows[0].size.count()) * 8 / flowMicroseconds(result) / 1000;
-}
-
 TEST(Credits, GoodputFollowsInfiniBandsHeaders) {
   for (const auto& [mtu, percent] : {std::pair{"256", 90.8}, {"1024", 97.5}, {"4096", 99.3}}) {
     EXPECT_NEAR(

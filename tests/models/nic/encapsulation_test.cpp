@@ -11,7 +11,7 @@ SimulationResult oneFlow(const std::vector<std::string>& settings) {
   return simulate(flowsScenario(2, "{from: 0, to: 1, size: 16MiB}", settings));
 }
 
-double gigabitsOf(const std::vector<std::string>& settings) {
+double gigabitsWith(const std::vector<std::string>& settings) {
   return 16 * kMebibyte * 8 / flowMicroseconds(oneFlow(settings)) / 1000;
 }
 
@@ -22,9 +22,9 @@ std::string obstacleOf(const std::vector<std::string>& settings) {
 
 TEST(Gids, ChooseTheHeaders) {
   const std::string mtu = "hosts.nic.mtu=1500";
-  EXPECT_NEAR(gigabitsOf({mtu, "jobs.0.flows.0.gid_index=3"}), 100 * 1024.0 / (1024 + 82), 0.3);
-  EXPECT_NEAR(gigabitsOf({mtu, "jobs.0.flows.0.gid_index=2"}), 100 * 1024.0 / (1024 + 82 - 28 + 40), 0.3);
-  EXPECT_NEAR(gigabitsOf({mtu, "hosts.nic.gids=[ipv6-v2]"}), 100 * 1024.0 / (1024 + 82 + 20), 0.3);
+  EXPECT_NEAR(gigabitsWith({mtu, "jobs.0.flows.0.gid_index=3"}), 100 * 1024.0 / (1024 + 82), 0.3);
+  EXPECT_NEAR(gigabitsWith({mtu, "jobs.0.flows.0.gid_index=2"}), 100 * 1024.0 / (1024 + 82 - 28 + 40), 0.3);
+  EXPECT_NEAR(gigabitsWith({mtu, "hosts.nic.gids=[ipv6-v2]"}), 100 * 1024.0 / (1024 + 82 + 20), 0.3);
 }
 
 TEST(Gids, AFixedIndexFailsWhereTablesDiffer) {
@@ -58,27 +58,28 @@ TEST(TrafficClass, TheHostsReplacesTheJobs) {
 
 TEST(Networks, NicsOfOneOtherNetworkMeetThereAndOfTwoNowhere) {
   const std::string slow = "hosts.nics=[{network: storage, speed: 25G}, {}]";
-  EXPECT_NEAR(gigabitsOf({slow}), 25 * 4096.0 / 4178, 0.1);
+  EXPECT_NEAR(gigabitsWith({slow}), 25 * 4096.0 / 4178, 0.1);
   EXPECT_THAT(obstacleOf({slow, "hosts.overrides=[{hosts: 1, nics: [{}, {network: storage}]}]"}),
               HasSubstr("one is on the network storage, the other on the fabric"));
 }
 
 TEST(Tcp, CarriesItsSegmentsShareOfTheLink) {
   // The familiar 9.41 Gb/s: 1448 bytes in 1538.
-  EXPECT_NEAR(gigabitsOf({"fabric={type: tcp, speed: 10G}", "hosts.nic.mtu=1500"}), 10 * 1448.0 / 1538, 0.03);
+  EXPECT_NEAR(gigabitsWith({"fabric={type: tcp, speed: 10G}", "hosts.nic.mtu=1500"}), 10 * 1448.0 / 1538,
+              0.03);
 }
 
 TEST(Tcp, ASocketIsAsFastAsItsThread) {
   const std::string threads = "hosts.tcp.thread_GBps=1";
-  EXPECT_NEAR(gigabitsOf({"fabric.type=tcp", threads}), 8, 0.05);
-  EXPECT_NEAR(gigabitsOf({"fabric.type=tcp", threads, "jobs.0.flows.0.qps=4"}), 32, 0.3);
+  EXPECT_NEAR(gigabitsWith({"fabric.type=tcp", threads}), 8, 0.05);
+  EXPECT_NEAR(gigabitsWith({"fabric.type=tcp", threads, "jobs.0.flows.0.qps=4"}), 32, 0.3);
 }
 
 TEST(Tcp, SendsOneWindowInARoundTrip) {
   const double round_trip_us = 2 * 20'000 * 5.05e-3;
   const double bound = 65536 * 8 / round_trip_us / 1000;
   const double gigabits =
-      gigabitsOf({"fabric={type: tcp, topology: direct, cable: {host: 20km}}", "hosts.tcp.window=64KiB"});
+      gigabitsWith({"fabric={type: tcp, topology: direct, cable: {host: 20km}}", "hosts.tcp.window=64KiB"});
   EXPECT_THAT(gigabits / bound, ::testing::AllOf(::testing::Gt(0.85), ::testing::Le(1)));
 }
 

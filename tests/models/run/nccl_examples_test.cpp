@@ -8,8 +8,6 @@ namespace {
 
 using Settings = std::vector<std::string>;
 
-std::string env(const std::string& setting) { return "jobs.0.env.NCCL_" + setting; }
-
 double timeOf(const std::string& example, Settings settings) {
   settings.emplace_back("jobs.0.iterations=1");
   return pointMicroseconds(simulate(exampleScenario(example, settings)));

@@ -13,8 +13,6 @@ struct Variable {
   Settings given = {};
 };
 
-std::string env(const std::string& setting) { return "jobs.0.env.NCCL_" + setting; }
-
 // What a user sees: times or failures, and how many packets crossed the fabric.
 auto outcomeOf(const Settings& settings) {
   const Scenario scenario = parseScenario(

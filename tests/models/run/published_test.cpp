@@ -8,10 +8,6 @@
 namespace fabsim::testing {
 namespace {
 
-double gigabitsOf(const SimulationResult& result) {
-  return static_cast<double>(result.jobs[0].flows[0].size.count()) * 8 / flowMicroseconds(result) / 1000;
-}
-
 // The first flow's rate over nine draws of ECMP, in order.
 std::vector<double> overSeeds(const std::string& experiment, const std::vector<std::string>& settings = {}) {
   Scenario scenario = exampleScenario("published/" + experiment, settings);
@@ -22,7 +18,7 @@ std::vector<double> overSeeds(const std::string& experiment, const std::vector<s
   return rates;
 }
 
-const std::string kDcqcn = "hosts.nic.congestion_control=dcqcn";
+const std::string kPaperDcqcn = "hosts.nic.congestion_control=dcqcn";
 const std::string kTwoMoreSenders = "jobs.1.flows.0.from=0-3,16-17";
 constexpr double kFairShare = 40 * 1024 / 1106.0 / 4;
 
@@ -33,7 +29,7 @@ TEST(Published, PfcFavoursTheLocalSender) {
 }
 
 TEST(Published, DcqcnEqualisesTheSenders) {
-  EXPECT_NEAR(overSeeds("dcqcn-unfairness", {kDcqcn})[4], kFairShare, 0.15 * kFairShare);
+  EXPECT_NEAR(overSeeds("dcqcn-unfairness", {kPaperDcqcn})[4], kFairShare, 0.15 * kFairShare);
 }
 
 TEST(Published, PfcSlowsAVictimAndMoreSendersSlowItFurther) {
@@ -42,7 +38,7 @@ TEST(Published, PfcSlowsAVictimAndMoreSendersSlowItFurther) {
 }
 
 TEST(Published, UnderDcqcnMoreSendersDoNotHurtTheVictim) {
-  EXPECT_NEAR(overSeeds("dcqcn-victim", {kDcqcn, kTwoMoreSenders})[4], 20, 5);
+  EXPECT_NEAR(overSeeds("dcqcn-victim", {kPaperDcqcn, kTwoMoreSenders})[4], 20, 5);
 }
 
 TEST(Published, DcqcnKeepsAnIncastsLinkFullWithoutPauses) {

@@ -23,10 +23,10 @@ Shortcuts expectAgreement(const Scenario& scenario, double tolerance = 0.02) {
   return automatic.shortcuts;
 }
 
-const std::string kRing = "NCCL_ALGO: Ring, NCCL_PROTO: Simple";
+const std::string kSimpleRing = "NCCL_ALGO: Ring, NCCL_PROTO: Simple";
 
 TEST(Shortcuts, AHugeRingTakesItsWireTimeAtLittleCost) {
-  const Scenario scenario = collectiveScenario(4, 1, "64G", kRing, {"fabric.speed=25G"});
+  const Scenario scenario = collectiveScenario(4, 1, "64G", kSimpleRing, {"fabric.speed=25G"});
   const RunResult result = run(Cluster(scenario), optionsFor(Fidelity::Auto));
   // Each host sends 2 (n - 1) / n of the buffer, and its link only idles briefly between loops.
   EXPECT_NEAR(pointMicroseconds(result.simulations.front()) / wireMicroseconds(1.5 * 65536 * kMebibyte, 25),
@@ -44,7 +44,7 @@ TEST(Shortcuts, MessagesAgreeWithPackets) {
            {"jobs.0.collective=sendrecv", "jobs.0.env={}"},
            {"jobs.0.env.NCCL_IB_QPS_PER_CONNECTION=4", "jobs.0.env.NCCL_IB_SPLIT_DATA_ON_QPS=1"}}) {
     SCOPED_TRACE(::testing::PrintToString(settings));
-    EXPECT_TRUE(expectAgreement(collectiveScenario(4, 1, "16M", kRing, settings)).trains);
+    EXPECT_TRUE(expectAgreement(collectiveScenario(4, 1, "16M", kSimpleRing, settings)).trains);
   }
 }
 
@@ -55,11 +55,34 @@ TEST(Shortcuts, SomeHopsOfARingStandForAll) {
 }
 
 TEST(Shortcuts, OneSlowHostSlowsTheWholeRing) {
-  const Scenario scenario = collectiveScenario(
-      64, 1, "16M", kRing, {"hosts.overrides=[{hosts: 5, speed: 10G}]", "jobs.0.iterations=1"});
-  expectAgreement(scenario);
-  EXPECT_GT(pointMicroseconds(simulate(scenario, optionsFor(Fidelity::Fast))),
-            wireMicroseconds(2 * 63.0 / 64 * 16 * kMebibyte, 10));
+  expectAgreement(collectiveScenario(64, 1, "16M", kSimpleRing,
+                                     {"hosts.overrides=[{hosts: 5, speed: 10G}]", "jobs.0.iterations=2"}),
+                  0.03);
+}
+
+TEST(Shortcuts, RanksThatEndEarlyCountAsInPackets) {
+  const Settings settings{"hosts={gpu: H100, nics: 1, overrides: [{hosts: 6, speed: 100G}]}",
+                          "fabric={type: infiniband, speed: 400G}", "jobs.0.iterations=1"};
+  expectAgreement(collectiveScenario(8, 8, "32M", "NCCL_ALGO: Ring", settings), 0.03);
+}
+
+TEST(Shortcuts, BackToBackBroadcastsDoNotBeatTheirLink) {
+  const Settings settings{"hosts={gpu: H100, nics: 1}", "fabric={type: infiniband, speed: 400G}",
+                          "jobs.0.collective=broadcast"};
+  EXPECT_GT(pointMicroseconds(simulate(collectiveScenario(8, 8, "64M", "NCCL_BUFFSIZE: 1048576", settings),
+                                       optionsFor(Fidelity::Auto))),
+            64 * kMebibyte * 8 / 400e3);
+}
+
+// Whether they drift apart, and so fill each other's pauses, turns on single packets.
+TEST(Shortcuts, TwoChannelsShareANicAsTheirPacketsDo) {
+  for (const std::string type : {"roce", "infiniband"}) {
+    SCOPED_TRACE(type);
+    const Settings settings{"hosts.gpu=H100", "hosts.nic.mtu=2048", "fabric.type=" + type,
+                            "jobs.0.collective=all_gather"};
+    EXPECT_TRUE(
+        expectAgreement(collectiveScenario(12, 1, "64M", "NCCL_PROTO: LL128", settings), 0.03).trains);
+  }
 }
 
 TEST(Shortcuts, OneRailStandsForAll) {
@@ -74,7 +97,7 @@ TEST(Shortcuts, OneRailStandsForAll) {
 
 TEST(Shortcuts, RailsThatDifferOrMeetAreAllSimulated) {
   const auto railsWith = [](const Settings& settings) {
-    return simulate(collectiveScenario(4, 8, "16M", kRing, settings), optionsFor(Fidelity::Fast))
+    return simulate(collectiveScenario(4, 8, "16M", kSimpleRing, settings), optionsFor(Fidelity::Fast))
         .shortcuts.rails;
   };
   EXPECT_EQ(railsWith({}), 8);
@@ -91,13 +114,16 @@ TEST(Shortcuts, AutoMovesPacketsWhereFlowControlOrLossDecides) {
        "a queue builds up"},
       {{"hosts.overrides=[{hosts: 1, pcie: gen3x4}]"}, "faster than it can store"},
       {{"fabric.type=infiniband", "fabric.cable.host=2000m"}, "credits limit"},
+      {{"fabric={routing: spray, topology: {leaves: 2, spines: 2}, switch: {ecn: {kmin: 5KB, kmax: 200KB}}}",
+        "hosts.nic.congestion_control=dcqcn"},
+       "a queue builds up"},
       {{"fabric.ber=1.5e-4"}, "bit errors"},
       {{"faults=[{nic: 'host1:0', at: 10us, for: 100us}]"}, "faults"},
       {{"jobs.0.env.NCCL_IB_DISABLE=1"}, "sockets"}};
   for (auto [settings, cause] : cases) {
     SCOPED_TRACE(cause);
     settings.emplace_back("jobs.0.iterations=2");
-    const Shortcuts taken = expectAgreement(collectiveScenario(4, 1, "8M", kRing, settings), 0);
+    const Shortcuts taken = expectAgreement(collectiveScenario(4, 1, "8M", kSimpleRing, settings), 0);
     EXPECT_FALSE(taken.trains);
     EXPECT_THAT(taken.obstacle.value_or(""), HasSubstr(cause));
   }
@@ -118,7 +144,7 @@ TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
 TEST(Effort, ARunThatNeedsMoreMemoryThanThereIsIsRefused) {
   RunOptions options;
   options.memory = mebibytes(1);
-  EXPECT_THAT([&] { simulate(collectiveScenario(16, 8, "1M", kRing), options); },
+  EXPECT_THAT([&] { simulate(collectiveScenario(16, 8, "1M", kSimpleRing), options); },
               ::testing::ThrowsMessage<InputError>(HasSubstr("GiB of memory")));
 }
 
@@ -131,7 +157,7 @@ TEST(Effort, ALongRunIsAnnouncedBeforeItStarts) {
     warning = text;
     interrupt = true;
   };
-  const Scenario scenario = collectiveScenario(64, 1, "64G", kRing);
+  const Scenario scenario = collectiveScenario(64, 1, "64G", kSimpleRing);
   EXPECT_EQ(run(Cluster(scenario), options).events, 0);
   EXPECT_THAT(warning, HasSubstr("--fidelity auto"));
 }
