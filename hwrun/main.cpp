@@ -49,7 +49,9 @@ void addRunFlags(CLI::App& command, RunOptions& run) {
   command.add_option("-c,--check", run.method.checks, "0 leaves results unchecked (1)")->type_name("X");
   for (const FlagDeclaration& flag : jobFlagDeclarations()) {
     const std::string name(flag.name);
-    if (name == "check") continue;
+    // hwrun has its own -c, -J, -N and -T.
+    if (!flag.letter.empty() && command.get_option_no_throw("-" + std::string(flag.letter)) != nullptr)
+      continue;
     command
         .add_option((flag.letter.empty() ? "--" : "-" + std::string(flag.letter) + ",--") + name,
                     run.flags.values[name], std::string(flag.help))

@@ -13,6 +13,9 @@
 namespace fabsim {
 namespace {
 
+// A help of this and a value marks a flag that is not modelled. The value is nccl-tests' default.
+constexpr std::string_view kOnlyDefault = "Only ";
+
 constexpr auto kDeclarations = std::to_array<FlagDeclaration>({
     {"b", "minbytes",
      "First size; K, M and G are binary. Any of -b, -e, -i and -f replaces the job's sizes (32M)"},
@@ -25,11 +28,27 @@ constexpr auto kDeclarations = std::to_array<FlagDeclaration>({
     {"w", "warmup_iters", "Iterations before the sweep"},
     {"d", "datatype", "The elements' type"},
     {"r", "root", "The root rank"},
-    {"o", "op", "Only sum"},
     {"c", "check", "Accepted; checks are not timed"},
+    {"o", "op", "Only sum"},
     {"m", "agg_iters", "Only 1"},
     {"z", "blocking", "Only 0"},
     {"G", "cudagraph", "Only 0"},
+    {"a", "average", "Only 1"},
+    {"N", "run_cycles", "Only 1"},
+    {"p", "parallel_init", "Only 0"},
+    {"R", "local_register", "Only 0"},
+    {"y", "stream_null", "Only 0"},
+    {"T", "timeout", "Only 0"},
+    {"C", "report_cputime", "Only 0"},
+    {"S", "report_timestamps", "Only 0"},
+    {"x", "cta_policy", "Only 0"},
+    {"D", "device_implementation", "Only 0"},
+    {"V", "device_cta_count", "Only 16"},
+    {"M", "memory", "Only 0"},
+    {"u", "unalign", "Only 0"},
+    {"I", "per_iter_timing", "Only 0"},
+    {"K", "per_iter_skip", "Only 0"},
+    {"J", "output_file", "Not modelled; see --json"},
     {"", "np", "Processes, as for mpirun; they fill the job's hosts in order"},
     {"", "npernode", "Processes a host, as for mpirun (as many as its GPUs allow)"},
 });
@@ -122,11 +141,15 @@ std::vector<Change> changesOf(const Flags& flags, const EnvFiles& files) {
     if (flags.has(name))
       changes.push_back({std::string("jobs.0.") + key, yamlText(flags.text(name)), flags.typed({name})});
   }
-  for (const auto& [name, only] :
-       {Pair{"op", "sum"}, {"agg_iters", "1"}, {"blocking", "0"}, {"cudagraph", "0"}}) {
-    if (flags.has(name) && flags.text(name) != only)
-      flags.refuse({name}, fmt::format("only {} is supported", only));
+  for (const FlagDeclaration& flag : kDeclarations) {
+    const std::string name(flag.name);
+    if (!flag.help.starts_with(kOnlyDefault) || !flags.has(name)) continue;
+    if (const std::string_view only = flag.help.substr(kOnlyDefault.size()); flags.text(name) != only)
+      flags.refuse(
+          {name}, fmt::format("--{} is not modelled; only {}, nccl-tests' default, is accepted", name, only));
   }
+  if (flags.has("output_file"))
+    flags.refuse({"output_file"}, "--output_file is not modelled; fabsim run has --json");
   for (const auto& [name, assignment] : files.variables)
     changes.push_back({"jobs.0.env." + name, yamlText(assignment.value), assignment.place});
   return changes;
@@ -211,8 +234,13 @@ FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector
   }
   for (const Change& change : changes) {
     const auto replaces = [&](const std::string& setting) { return setting.starts_with(change.key + "="); };
-    if (std::none_of(settings.begin(), settings.end(), replaces))
-      scenario.source.record(change.key, change.place);
+    if (std::any_of(settings.begin(), settings.end(), replaces)) continue;
+    scenario.source.record(change.key, change.place);
+    // The mask comes later, and wins.
+    for (const std::string name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
+      if (change.key == "jobs.0.env." + name)
+        scenario.source.record("jobs.0.split", change.place + ": " + name);
+    }
   }
   scenario.findings.insert(scenario.findings.end(), files.findings.begin(), files.findings.end());
   return {std::move(scenario), allSettings(changes, placed)};

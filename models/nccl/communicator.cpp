@@ -101,7 +101,11 @@ class Builder {
     refuseUnlessModelled();
     result_.place_in_group.resize(work_.hosts.size() * work_.gpus);
     for (const std::vector<int>& ranks : groups) {
-      if (std::ssize(ranks) != result_.ranks) refuse("split", "groups of different sizes are not modelled");
+      if (std::ssize(ranks) != result_.ranks) {
+        refuse("split",
+               fmt::format("gives groups of {} and of {} ranks; groups of different sizes are not modelled",
+                           result_.ranks, ranks.size()));
+      }
       for (int place = 0; place < result_.ranks; ++place) result_.place_in_group[ranks[place]] = place;
       addGroup(ranks);
     }
@@ -150,7 +154,7 @@ class Builder {
     if (islands.size() > by_host.size()) {
       note({"network-inside-host", Severity::Info, job_.key,
             "Some GPUs of one host talk through the network, since it is faster than their PCIe path or "
-            "nothing else is allowed.",
+            "nothing else is allowed. NCCL then takes the parts for separate hosts.",
             "See NCCL_P2P_DISABLE, NCCL_P2P_LEVEL, NCCL_SHM_DISABLE and NCCL_NET_DISABLE_INTRA."});
     }
     return islands;
@@ -163,8 +167,12 @@ class Builder {
     for (const auto& [position, gpus] : islands) {
       const std::string& name = scenario_.hosts[work_.hosts[position]].name;
       if (std::ssize(gpus) != seating.gpus) {
+        const auto ranksOn = [&](int host) {
+          return std::count_if(ranks.begin(), ranks.end(),
+                               [&](int rank) { return rank / work_.gpus == host; });
+        };
         refuse(
-            "hosts",
+            ranksOn(position) == ranksOn(islands.front().first) ? "hosts" : "split",
             fmt::format(
                 "NCCL would have {} GPUs together on {} and {} elsewhere; unequal numbers are not modelled",
                 gpus.size(), name, seating.gpus));

@@ -10,6 +10,11 @@ void checkRunnable(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
   for (std::size_t i = 0; i < scenario.jobs.size(); ++i) {
     if (std::holds_alternative<CollectiveJob>(scenario.jobs[i].work) && cluster.communicator(i).ranks < 2) {
+      if (const std::size_t groups = cluster.communicator(i).groups.size(); groups > 1) {
+        scenario.source.refuse(scenario.jobs[i].key + ".split",
+                               "the split leaves each of the " + std::to_string(groups) +
+                                   " ranks alone in its group, and a collective of one GPU sends nothing");
+      }
       scenario.source.refuse(scenario.jobs[i].key,
                              "a collective of one GPU sends nothing; give it more hosts or GPUs");
     }

@@ -21,6 +21,15 @@ void recordPlaces(const Node& node, SourceMap& source) {
   for (const Node& child : node.children) recordPlaces(child, source);
 }
 
+// Models blame the job's split, so its place is that of the variable that gave it.
+void recordSplitVariable(const Node& job, SourceMap& source) {
+  const Node* env = job.find("env");
+  for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
+    if (const Node* variable = env != nullptr ? env->find(name) : nullptr)
+      source.record(job.pathOf("split"), variable->place + ": " + name);
+  }
+}
+
 void refuseNamedSpeeds(const Node& node) {
   if (isNamedSpeed(node))
     node.refuse(node.text + " is an InfiniBand speed; set fabric.type, or write a speed such as 200G");
@@ -57,6 +66,11 @@ void readSections(const Section& root, Document& document) {
 
   noteUnusedSettings(root, scenario, findings);
   scenario.findings = findings.all();
+  for (const Finding& finding : scenario.findings) {
+    if (finding.id == "nic-buffer-short")
+      scenario.source.refuse(finding.key, finding.message + "; " + finding.fix);
+  }
+  for (const Section& job : jobs) recordSplitVariable(job.node(), scenario.source);
 }
 
 Document readTree(Node tree, const std::filesystem::path& folder, const std::vector<std::string>& settings,

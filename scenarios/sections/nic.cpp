@@ -129,6 +129,44 @@ void chooseCableLen(const Section& section, const Nic& nic, const NicContext& co
   }
 }
 
+// The driver would refuse the default sizes. The finding names what the user gave, and becomes a refusal
+// unless overrides replace this NIC.
+void checkDefaultSizes(const Section& section, const Nic& nic, const NicContext& context) {
+  if (section.given("buffer_size") != nullptr) return;
+  constexpr Bytes kDriverXonGap(9978);
+  const auto cable_len = section.get("cable_len").as<int>();
+  const Bytes least = mlx5Headroom(nic.speed, cable_len, nic.mtu) + kDriverXonGap + nic.cell;
+  Bytes total, smallest = least;
+  for (int priority = 0; priority < kPriorities; ++priority) {
+    total += nic.buffers->sizes[priority];
+    if (nic.pfc[priority])
+      smallest = std::min(smallest, nic.buffers->sizes[nic.buffers->prio2buffer[priority]]);
+  }
+  const auto fail = [&](const input::Words& causes, const std::string& message, const char* fix) {
+    // Overrides and listed links have lengths of their own, and pause_response counts too.
+    const bool by_host_cable =
+        context.cable == context.fabric.host_cable && metres(cable_len - 1) < context.cable;
+    std::string key = by_host_cable ? "fabric.cable.host" : "fabric";
+    const auto cause = std::find_if(causes.begin(), causes.end(),
+                                    [&](std::string_view name) { return section.given(name) != nullptr; });
+    if (cause != causes.end()) key = section.given(*cause)->path;
+    context.findings.add({"nic-buffer-short", Severity::Error, key, message, fix});
+  };
+  if (total > nic.port_buffer) {
+    fail({"port_buffer", "prio2buffer"},
+         fmt::format("the port's {} bytes cannot hold the {} of the buffers in use", nic.port_buffer.count(),
+                     total.count()),
+         "use fewer buffers, or give buffer_size");
+  } else if (smallest < least) {
+    fail(smallest < kLargestBuffer ? Words{"port_buffer", "prio2buffer", "cable_len"} : Words{"cable_len"},
+         fmt::format(
+             "a NIC's port buffer cannot cover this link: at {:g}G with cable_len {} the driver needs {} "
+             "bytes for a lossless buffer, and one can have at most {}",
+             toGigabitsPerSecond(nic.speed), cable_len, least.count(), smallest.count()),
+         "put long cables between switches, or set hosts.nic.buffer_size=firmware and risk drops");
+  }
+}
+
 std::string keyOfBuffers(const Section& section) {
   for (const std::string_view name : {"buffer_size", "prio2buffer", "cable_len"}) {
     if (const Node* given = section.given(name)) return given->path.substr(0, given->path.rfind('.'));
@@ -173,6 +211,7 @@ void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& n
     nic.buffers = readBuffers(section, nic);
     noteOversizedBuffers(section, nic, context.findings);
     chooseCableLen(section, nic, context);
+    checkDefaultSizes(section, nic, context);
     if (nic.pfc.none()) context.findings.inert(section.changed("cable_len"), "the NIC has no PFC priority");
   } else {
     section.getOr("prio2buffer", "firmware", "default");

@@ -112,6 +112,15 @@ TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {
     EXPECT_THAT(refusalOf("fabsim " + verb + " ring.yaml --env-file job.sh"), StartsWith("job.sh:2"));
 }
 
+TEST_F(Cli, ASplitIsBlamedOnTheVariableThatGaveIt) {
+  const std::string command = "fabsim run ring.yaml -a 1 -N 1 -p 0 ";
+  shell.write("job.sh", "\nexport NCCL_TESTS_SPLIT=\"MOD 3\"\n");
+  EXPECT_THAT(refusalOf(command + "--env-file job.sh"),
+              AllOf(StartsWith("job.sh:2: NCCL_TESTS_SPLIT: "), HasSubstr("groups of 2 and of 1")));
+  EXPECT_THAT(refusalOf(command + "--set jobs.0.env.NCCL_TESTS_SPLIT=MOD4"),
+              AllOf(StartsWith("--set jobs.0.env.NCCL_TESTS_SPLIT"), HasSubstr("each of the 4 ranks alone")));
+}
+
 TEST_F(Cli, JsonIsTheSameAtAnyThreadCount) {
   Json one = jsonOf("fabsim run ring.yaml --threads 1 --fidelity packet");
   Json three = jsonOf("fabsim run --set seed=1 ring.yaml --threads 3");

@@ -151,6 +151,19 @@ TEST(Buffers, AreWrittenOnceFirmwareCannotCoverTheCable) {
   EXPECT_EQ(findingsOf(smallWith({"fabric.cable.host=1km"})), Strings{"cable-too-long fabric.cable.host"});
 }
 
+TEST(Buffers, ThatCannotCoverTheLinkBlameAKeyThatWasGiven) {
+  const std::string fast = "fabric.speed=400G", cable = "fabric.cable.host=900m";
+  EXPECT_TRUE(refuses({fast, cable}, "fabric.cable.host: a NIC's port buffer cannot cover this link"));
+  EXPECT_TRUE(refuses({fast, "fabric.cable.host=500m"}, "accepted"));
+  EXPECT_TRUE(refuses({fast, cable, "hosts.nic.buffer_size=firmware"}, "accepted"));
+  EXPECT_TRUE(refuses({fast, cable, "hosts.overrides=[{hosts: 0-3, speed: 100G}]"}, "accepted"));
+  EXPECT_TRUE(refuses({cable, "hosts.nic.port_buffer=256KiB"}, "hosts.nic.port_buffer: a NIC's"));
+  EXPECT_TRUE(refuses({fast, "hosts.nic={cable_len: 900, prio2buffer: [1, 0, 0, 0, 0, 0, 0, 0]}"},
+                      "hosts.nic.cable_len: a NIC's"));
+  EXPECT_TRUE(refuses({"hosts.nic={port_buffer: 64KiB, prio2buffer: [0, 1, 2, 3, 4, 5, 6, 7]}"},
+                      "hosts.nic.port_buffer: the port's"));
+}
+
 TEST(Buffers, RememberTheMapThatSetThem) {
   const Scenario scenario =
       smallWith({"hosts.overrides=[{hosts: 1, nic: {buffer_size: [1K, 1K, 0, 0, 0, 0, 0, 0]}}]"});

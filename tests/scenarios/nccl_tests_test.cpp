@@ -48,7 +48,66 @@ TEST_F(Flagged, OthersSetTheirKeysAndErrorsNameTheFlag) {
       flagged({{"iters", "50"}, {"warmup_iters", "5"}, {"datatype", "half"}, {"check", "0"}});
   EXPECT_EQ(std::tuple(job.iterations, job.warmups, job.type), std::tuple(50, 5, DataType::Half));
   EXPECT_TRUE(contains(refusal({{{"datatype", "flaot"}}, {}}), "-d flaot: jobs.0.type: unknown value"));
-  EXPECT_TRUE(contains(refusal({{{"cudagraph", "10"}}, {}}), "-G 10: only 0"));
+  EXPECT_TRUE(contains(refusal({{{"cudagraph", "10"}}, {}}), "-G 10: --cudagraph is not modelled"));
+}
+
+TEST_F(Flagged, AFlagThatIsNotModelledMayHaveItsDefault) {
+  EXPECT_EQ(flagged({{"average", "1"}, {"run_cycles", "1"}, {"parallel_init", "0"}, {"local_register", "0"}}),
+            flagged({}));
+  EXPECT_TRUE(contains(refusal({{{"local_register", "1"}}, {}}), "-R 1: --local_register is not modelled"));
+  EXPECT_TRUE(
+      contains(refusal({{{"output_file", "a.json"}}, {}}), "-J a.json: --output_file is not modelled"));
+}
+
+TEST_F(Flagged, LinesThatMayNeverRunAreRefused) {
+  for (const auto& [text, where] :
+       Env{{"debug_mode() {\n export NCCL_IB_TC=1\n}", "in a function"},
+           {"f ()\n{\n NCCL_IB_TC=1\n}", "in a function"},
+           {"function f {\n { a; }\n export NCCL_IB_TC=1\n}", "in a function"},
+           {"\nfunction f(){ unset NCCL_IB_TC; }", "in a function"},
+           {"cat <<EOF >other.sh\nexport NCCL_IB_TC=1\nEOF", "in a here-document"},
+           {"cat <<- 'A B'\nsetenv NCCL_IB_TC 1\n\tA B", "in a here-document"},
+           {"(\n export NCCL_IB_TC=1\n)", "in a subshell"},
+           {"x=$(env NCCL_IB_TC=1 a)", "in a subshell"},
+           {"export NCCL_IB_TC=1 | cat", "in a subshell"},
+           {"test -f a&&export NCCL_IB_TC=1", "after &&"},
+           {"echo a && export NCCL_IB_TC=1", "after &&"},
+           {"a &&\n export NCCL_IB_TC=1", "after &&"},
+           {"a || \\\n export NCCL_IB_TC=1", "after &&"},
+           {"a && {\n b\n export NCCL_IB_TC=1\n}", "after &&"},
+           {"a | while read b; do\n export NCCL_IB_TC=1\ndone", "in a branch"},
+           {"if a; then if b; then c; fi\n export NCCL_IB_TC=1\nfi", "in a branch"},
+           {"bash -c \"\n export NCCL_IB_TC=1\n\"", "inside other text"},
+           {"exit 0\nexport NCCL_IB_TC=1", "after exit"}})
+    EXPECT_TRUE(contains(refusal(script(text)), "NCCL_IB_TC is set " + where)) << text;
+}
+
+TEST_F(Flagged, LinesAfterSuchBlocksAreRead) {
+  for (const std::string text :
+       {"f() {\n export NCCL_DEBUG_FILE=${a}\n unset b\n exit 1\n}", "function f { a; }", "f() ( a )",
+        "cat <<EOF\ndon't (\nif\nEOF", "a=$((1 << 20)); b <<< c", "(cd a && b) 2>&1 | tee log &",
+        "cd a || exit 1", "a || { b; exit 1; }", "case $a in\n b|c) d;;\n (e) f;;\nesac",
+        "echo $(date) NCCL_ALGO=Ring", "python -c '\nif (a\n'", "echo \"a \\\" b\"", "a=(b\n c)",
+        "for ((i = 0; i < 2; i++)); do a; done", "if [[ a && b ]]; then c; else d; fi",
+        "if ($a) then\nelse if ($b) then\nendif"}) {
+    const JobFlags flags = script(text + "\n{ mpirun -np $(nproc) \\\n -x NCCL_IB_TC=128 a && b; }\n");
+    ASSERT_EQ(refusal(flags), "accepted") << text;
+    Env env = jobWith(flags).env;
+    env.erase("NCCL_DEBUG_FILE");
+    EXPECT_EQ(env, (Env{{"NCCL_IB_TC", "128"}})) << text;
+  }
+}
+
+TEST_F(Flagged, ASourcedFileIsReportedUnlessItIsGivenToo) {
+  const auto found = [&](const JobFlags& flags) {
+    return findingsOf(loadScenario(folder.write("s.yaml", kSmallScenario), {}, flags));
+  };
+  for (const char* line : {"source /opt/env.sh", ". ./env.sh", "[ -f env.sh ] && . \"$HOME/env.sh\""}) {
+    JobFlags flags = script(line);
+    EXPECT_EQ(found(flags), Strings{"source-not-read jobs.0.env"}) << line;
+    flags.env_files.push_back(folder.write("env.sh", "export NCCL_ALGO=Ring").string());
+    EXPECT_EQ(found(flags), Strings{}) << line;
+  }
 }
 
 TEST_F(Flagged, ProcessesFillHostsAsUnderMpirun) {
