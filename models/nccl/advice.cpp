@@ -27,9 +27,9 @@ class Adviser {
       onAdaptiveRouting();
       onGpudirect();
     }
+    onNvls();
     onChannels();
-    if (isPointToPoint(communicator_.collective))
-      inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
+    onSendsAndReceives();
     onCollNet();
     if (group_.agreement.compute_capability >= 100 && environment_.release.minor < kFirstForBlackwell) {
       communicator_.findings.push_back(
@@ -44,14 +44,19 @@ class Adviser {
   std::string keyOf(std::string_view stem) const { return fmt::format("{}.env.NCCL_{}", job_.key, stem); }
   bool given(std::string_view stem) const { return env_.contains(fmt::format("NCCL_{}", stem)); }
 
-  // A variable gets one finding, and none if it is 0.
+  bool isZero(std::string_view stem) const {
+    return given(stem) && env_.at(fmt::format("NCCL_{}", stem)) == "0";
+  }
+
+  // A variable gets one finding, and none for a 0 that only spells out that it is off.
   void inert(const input::Words& stems, std::string_view because, const char* fix = "Remove it.",
              Severity severity = Severity::Warning) {
     std::vector<Finding>& findings = communicator_.findings;
     for (const std::string_view stem : stems) {
       const std::string key = keyOf(stem);
       const auto same = [&](const Finding& finding) { return finding.key == key; };
-      if (!given(stem) || env_.at(fmt::format("NCCL_{}", stem)) == "0" ||
+      const bool on_by_default = stem == "NVLS_ENABLE" || stem == "P2P_PXN_LEVEL";
+      if (!given(stem) || (isZero(stem) && !on_by_default) ||
           std::any_of(findings.begin(), findings.end(), same))
         continue;
       findings.push_back(
@@ -135,6 +140,70 @@ class Adviser {
            "Sizes that use SHARP are a best case: every switch is assumed to add at line rate, and to have a "
            "tree free for each rail. A public sweep, with an old NCCL, reached 57% of that.",
            "On the real cluster, look for \"via COLLNET\" with NCCL_DEBUG=INFO."});
+    }
+  }
+
+  // Zero if no group can choose the algorithm.
+  int channelsOf(Algorithm algorithm) const {
+    std::size_t most = 0;
+    for (const Group& group : communicator_.groups) {
+      if (group.heads.contains(algorithm)) most = std::max(most, group.heads.at(algorithm).size());
+    }
+    return static_cast<int>(most);
+  }
+
+  template <class Test>
+  bool everyGroup(Test test) const {
+    return std::all_of(communicator_.groups.begin(), communicator_.groups.end(), test);
+  }
+
+  void onNvls() {
+    const int tree = channelsOf(Algorithm::NvlsTree), channels = std::max(channelsOf(Algorithm::Nvls), tree);
+    if (channels == 0) {
+      const bool old = everyGroup([](const Group& group) { return group.agreement.compute_capability < 90; });
+      const char* because =
+          old ? "NVLS needs Hopper or later GPUs" : "this job can use neither NVLS nor NVLSTree";
+      inert({"NVLS_NCHANNELS", "NVLS_CHUNKSIZE", "NVLSTREE_MAX_CHUNKSIZE"}, because);
+      // Otherwise the 0 may be the very reason.
+      if (environment_.nvls || old || isPointToPoint(communicator_.collective))
+        inert({"NVLS_ENABLE"}, because);
+      return;
+    }
+    if (tree == 0) inert({"NVLSTREE_MAX_CHUNKSIZE"}, "this job cannot use NVLSTree");
+    const auto escapes = [&](const std::string& bound) {
+      const std::string stem = bound + (given(bound + "_NCHANNELS") ? "_NCHANNELS" : "_NRINGS");
+      if (!given(stem)) return;
+      communicator_.findings.push_back(
+          {"channel-limit", Severity::Warning, keyOf(stem),
+           fmt::format("NCCL_{} does not bind {}: sizes that use it still have {} channels.", stem,
+                       tree > 0 ? "NVLSTree" : "NVLS", channels),
+           fmt::format("NCCL_{}_CTAS binds every algorithm.", bound)});
+    };
+    if (channels > environment_.max_channels) escapes("MAX");
+    if (channels < environment_.min_channels && environment_.min_channels == group_.channels) escapes("MIN");
+  }
+
+  void onSendsAndReceives() {
+    if (!isPointToPoint(communicator_.collective)) {
+      inert({"P2P_NET_CHUNKSIZE", "P2P_NVL_CHUNKSIZE", "P2P_PCI_CHUNKSIZE", "NCHANNELS_PER_NET_PEER",
+             "MIN_P2P_NCHANNELS", "MAX_P2P_NCHANNELS", "P2P_PXN_LEVEL"},
+            fmt::format("it is for sends and receives, which {} does not use",
+                        nameOf(communicator_.collective)));
+      return;
+    }
+    inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
+    if (everyGroup([](const Group& group) { return group.agreement.hosts > 1; })) {
+      inert({"P2P_NVL_CHUNKSIZE", "P2P_PCI_CHUNKSIZE"},
+            "a job on several hosts has one chunk size for all peers", "Set NCCL_P2P_NET_CHUNKSIZE instead.");
+    } else if (everyGroup([](const Group& group) { return group.agreement.hosts == 1; })) {
+      inert({"P2P_NET_CHUNKSIZE", "NCHANNELS_PER_NET_PEER", "P2P_PXN_LEVEL"}, "no send crosses the network");
+      const auto unused = [&](Bytes chunk) {
+        chunk = std::min(chunk, environment_.simple_buffer / 8);
+        return everyGroup([&](const Group& group) { return group.peers.chunk != chunk; });
+      };
+      if (unused(environment_.pcie_peer_chunk)) inert({"P2P_PCI_CHUNKSIZE"}, "NVLink joins all the GPUs");
+      if (unused(environment_.nvlink_peer_chunk))
+        inert({"P2P_NVL_CHUNKSIZE"}, "NVLink does not join all the GPUs");
     }
   }
 

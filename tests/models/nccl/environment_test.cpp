@@ -222,6 +222,47 @@ TEST(Candidates, CollNetNeedsItsPluginATypeThatSwitchesAddAndForBlocksANicAGpu) 
   EXPECT_THAT(refusalOf(small), HasSubstr("8-bit floats"));
 }
 
+TEST(Environment, VariablesOfNvlsAreInertWithoutIt) {
+  for (const auto& [name, value] : Env{{"NCCL_NVLS_NCHANNELS", "8"},
+                                       {"NCCL_NVLS_ENABLE", "0"},
+                                       {"NCCL_NVLS_CHUNKSIZE", "65536"},
+                                       {"NCCL_NVLSTREE_MAX_CHUNKSIZE", "65536"}}) {
+    EXPECT_THAT(findingIds(cluster(2, a100(8, 8, 200), {{name, value}})), ElementsAre("inert")) << name;
+    EXPECT_THAT(findingIds(cluster(2, h100(8, 8, 400), {{name, value}})), IsEmpty()) << name;
+  }
+}
+
+TEST(Environment, VariablesOfSendsAndReceivesAreInertElsewhere) {
+  const auto found = [](int hosts, const Env& env, Collective collective = Collective::AllToAll) {
+    return findingIds(cluster(hosts, a100(8, 8, 200), env, collective));
+  };
+  for (const auto& [name, value] : Env{{"NCCL_P2P_NET_CHUNKSIZE", "65536"},
+                                       {"NCCL_P2P_PXN_LEVEL", "0"},
+                                       {"NCCL_NCHANNELS_PER_NET_PEER", "4"}}) {
+    EXPECT_THAT(found(2, {{name, value}}, Collective::AllReduce), ElementsAre("inert")) << name;
+    EXPECT_THAT(found(1, {{name, value}}), ElementsAre("inert")) << name;
+    EXPECT_THAT(found(2, {{name, value}}), testing::Not(testing::Contains("inert"))) << name;
+  }
+  EXPECT_THAT(found(2, {{"NCCL_P2P_NVL_CHUNKSIZE", "65536"}}), ElementsAre("inert"));
+  EXPECT_THAT(found(1, {{"NCCL_P2P_NVL_CHUNKSIZE", "65536"}}), IsEmpty());
+  EXPECT_THAT(found(1, {{"NCCL_P2P_PCI_CHUNKSIZE", "65536"}}), ElementsAre("inert"));
+}
+
+TEST(Environment, AChannelLimitThatNvlsEscapesIsReported) {
+  const auto found = [](const Env& env) { return findingIds(cluster(2, h100(8, 8, 400), env)); };
+  EXPECT_THAT(found({{"NCCL_MAX_NCHANNELS", "2"}}), ElementsAre("channel-limit"));
+  EXPECT_THAT(found({{"NCCL_MIN_NCHANNELS", "32"}}), ElementsAre("channel-limit"));
+  EXPECT_THAT(found({{"NCCL_MAX_NCHANNELS", "2"}, {"NCCL_MAX_CTAS", "2"}}), IsEmpty());
+  EXPECT_THAT(found({{"NCCL_MAX_NCHANNELS", "2"}, {"NCCL_ALGO", "Ring"}}), IsEmpty());
+}
+
+TEST(Candidates, WithoutP2pTheSocketsOfOneHostCountAsHosts) {
+  Env env{{"NCCL_P2P_DISABLE", "1"}, {"NCCL_ALGO", "NVLSTree"}};
+  EXPECT_EQ(groupOf(cluster(1, h100(8, 8, 400), env)).agreement.hosts, 2);
+  env["NCCL_NET_DISABLE_INTRA"] = "1";
+  EXPECT_THAT(refusalOf(cluster(1, h100(8, 8, 400), env)), HasSubstr("needs several hosts"));
+}
+
 TEST(Environment, CommonAdviceThatIsInertOrHarmfulIsReported) {
   for (const auto& [name, value] : Env{{"NCCL_SOCKET_NTHREADS", "4"},
                                        {"NCCL_NSOCKS_PERTHREAD", "4"},
