@@ -52,9 +52,7 @@ void TrainNic::send(QueuePair& sender, const Write& write) {
 
   // Heads go one after another, which gives each write's cost: on the link or, if that is slower, over PCIe.
   const Time start = std::max(host_.now(), fetched_at_);
-  const std::uint32_t bytes = pcieBytes(train.payload);
-  Time fetched = card_.fetching.store(start, bytes);
-  for (PcieLane* lane : sender.route->fetching) fetched = std::max(fetched, lane->store(start, bytes));
+  const Time fetched = cross(card_.fetching, sender.route->fetching, train, start);
   const Time packet = link_.timeFor(train.packetBytes());
   if (train.hasHead()) {
     fetched_at_ = link_.carryHead(host_, train, start, fetched - packet);
@@ -104,13 +102,22 @@ void TrainNic::acknowledge(const QueuePair& receiver, const Train& tail) {
   interject(ack);
 }
 
-// Books PCIe for the train, and returns when that is done.
-Time TrainNic::store(const Train& train) {
+// Books the lanes for a train that may begin at `start`, and returns when it has crossed them.
+Time TrainNic::cross(PcieLane& slot, const std::vector<PcieLane*>& beyond, const Train& train, Time start) {
   const std::uint32_t bytes = pcieBytes(train.payload);
-  Time stored = card_.storing.store(host_.now(), bytes);
-  for (PcieLane* lane : card_.queue_pairs[train.queue_pair].route->storing)
-    stored = std::max(stored, lane->store(host_.now(), bytes));
-  return stored_at_ = std::max(stored_at_, stored);
+  Time alone = slot.pace.of(bytes);
+  Time crossed = slot.store(host_.now(), bytes);
+  for (PcieLane* lane : beyond) {
+    alone = std::max(alone, lane->pace.of(bytes));
+    crossed = std::max(crossed, lane->store(host_.now(), bytes));
+  }
+  held_up_ += std::max(crossed - start - std::max(alone, link_.timeFor(train.wireBytes())), Time());
+  return std::max(crossed, start + alone);
+}
+
+Time TrainNic::store(const Train& train) {
+  const PcieRoute& route = *card_.queue_pairs[train.queue_pair].route;
+  return stored_at_ = cross(card_.storing, route.storing, train, std::max(stored_at_, host_.now()));
 }
 
 void TrainNic::onHead(const Train& head) {

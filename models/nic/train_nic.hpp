@@ -25,6 +25,7 @@ class TrainNic {
 
   NicCard& card() { return card_; }
   Time peakBacklog() const { return peak_backlog_; }  // on the way to memory
+  Time heldUp() const { return held_up_; }            // in all, by other ports' trains on PCIe
   std::int64_t payloadOutstanding() const {
     return outstanding_;
   }  // in tails sent here, less those received here
@@ -43,6 +44,7 @@ class TrainNic {
   void interject(const Train& train);
   void advance();
   void setTimer();
+  Time cross(PcieLane& slot, const std::vector<PcieLane*>& beyond, const Train& train, Time start);
   Time store(const Train& train);
 
   NetworkProcess& host_;
@@ -53,7 +55,7 @@ class TrainNic {
   std::vector<Leaving> leaving_;  // the first to end last
   int busy_queue_pairs_ = 0;
   Time service_, advanced_to_;
-  Time fetched_at_, arrived_at_, stored_at_, peak_backlog_;
+  Time fetched_at_, arrived_at_, stored_at_, peak_backlog_, held_up_;
   std::int64_t outstanding_ = 0;
 };
 

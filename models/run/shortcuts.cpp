@@ -45,6 +45,12 @@ bool reducesInSwitches(const nccl::Communicator& communicator, const nccl::Opera
   return false;
 }
 
+// How long a chain takes to fill turns on how its channels' packets interleave at each of its many hosts.
+bool isMostlyFilling(const CollectiveJob& job, std::int64_t loops) {
+  const bool chain = job.collective == Collective::Broadcast || job.collective == Collective::Reduce;
+  return chain && loops < 8 * std::ssize(job.hosts);
+}
+
 // All that tells one abridged operation from another of its job.
 std::vector<std::int64_t> keyOf(nccl::Operation operation, const Method& method) {
   const nccl::Extent kept = method.kept.value();
@@ -129,6 +135,9 @@ std::optional<SimulationResult> Strategy::simulate(Simulator& simulator, std::si
     result = inFull(size, false);
   } else {
     obstacle = reduces_in_switches ? "switches add up packets" : against_trains_;
+    if (!obstacle && heeds_congestion_ &&
+        isMostlyFilling(std::get<CollectiveJob>(cluster_.scenario().jobs.front().work), size.loops.count))
+      obstacle = "a chain spends much of its time filling";
     size.folding = findFolding(cluster_, size.operation.value());
     const bool worth_it = size.folding || size.effort.seconds(true) < 0.7 * size.effort.seconds(false);
     if (!reduces_in_switches && (!heeds_congestion_ || (!obstacle && worth_it))) {

@@ -157,6 +157,11 @@ std::optional<std::string> congestionOf(Network& network, const Folding* folding
     if (topology.isHost(at.device)) {
       const std::vector<QueuePair>& queue_pairs = network.host(at.device).nic(topology[at].nic).queue_pairs;
       if (queue_pairs.empty()) return;
+      // Packets would share the lane evenly, where trains take it one after another.
+      if (network.host(at.device).trains()[at.port].heldUp() > network.engine().now() / 100) {
+        reason = describeEnd(scenario, topology, at) + " competes for PCIe";
+        return;
+      }
       backlog = bytesIn(network.host(at.device).trains()[at.port].peakBacklog(), topology[at].speed);
       if (!credits)
         tolerated =

@@ -37,7 +37,7 @@ class TreeBuilder : public YAML::EventHandler {
       YAML::Parser parser(stream);
       while (parser.HandleNextDocument(*this)) continue;
     } catch (const YAML::Exception& error) {
-      refuse(error.mark.line, "not valid YAML: " + excerpt(error.msg) + spacingHint(text, error.mark.line));
+      refuse(error.mark.line, "not valid YAML: " + excerpt(error.msg) + pastingHint(text, error.mark.line));
     }
     return std::move(root_);
   }
@@ -98,7 +98,7 @@ class TreeBuilder : public YAML::EventHandler {
   static std::string tooDeep() { return fmt::format("nested more than {} deep", kMaxDepth); }
   static std::string tooMany() { return fmt::format("more than {} values", kMaxValues); }
 
-  static std::string spacingHint(const std::string& text, int line) {
+  static std::string pastingHint(const std::string& text, int line) {
     std::istringstream lines(text);
     std::string content;
     for (int i = 0; i <= line && std::getline(lines, content); ++i) {
@@ -107,6 +107,7 @@ class TreeBuilder : public YAML::EventHandler {
         return fmt::format("; line {} has a non-breaking space", i + 1);
       }
     }
+    if (content.starts_with("```")) return "; remove the Markdown fence";
     const auto first = content.find_first_not_of(' ');
     return first != std::string::npos && content[first] == '\t' ? "; indent with spaces, not tabs" : "";
   }

@@ -16,6 +16,11 @@ std::string repeated(const std::string& text, int times) {
   return result;
 }
 
+TEST(Pasting, AMarkdownFenceOrATabIsNamed) {
+  EXPECT_TRUE(contains(refusalOf("```yaml\n" + kSmallScenario + "```\n"), "Markdown fence"));
+  EXPECT_TRUE(contains(refusalOf("hosts:\n\tcount: 4\n"), "not tabs"));
+}
+
 TEST(Units, SizesAreBinaryUnlessTheyEndInB) {
   for (const auto* text : {"1M", "1m", "1MiB", "1 mib", "1024K", "1048576"})
     EXPECT_EQ(sizeOf(text), Bytes(1 << 20)) << text;

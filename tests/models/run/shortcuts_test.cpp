@@ -74,6 +74,13 @@ TEST(Shortcuts, BackToBackBroadcastsDoNotBeatTheirLink) {
             64 * kMebibyte * 8 / 400e3);
 }
 
+TEST(Shortcuts, NicsThatShareAGpusSlotNeedPackets) {
+  const Settings settings{"fabric.topology={leaves: 16, spines: 4, wiring: rail}", "jobs.0.iterations=2"};
+  EXPECT_THAT(
+      expectAgreement(collectiveScenario(8, 8, "16M", "NCCL_ALGO: Tree", settings)).obstacle.value_or(""),
+      HasSubstr("competes for PCIe"));
+}
+
 // Whether they drift apart, and so fill each other's pauses, turns on single packets.
 TEST(Shortcuts, TwoChannelsShareANicAsTheirPacketsDo) {
   for (const std::string type : {"roce", "infiniband"}) {
@@ -117,6 +124,7 @@ TEST(Shortcuts, AutoMovesPacketsWhereFlowControlOrLossDecides) {
       {{"fabric={routing: spray, topology: {leaves: 2, spines: 2}, switch: {ecn: {kmin: 5KB, kmax: 200KB}}}",
         "hosts.nic.congestion_control=dcqcn"},
        "a queue builds up"},
+      {{"jobs.0.collective=broadcast"}, "filling"},
       {{"fabric.ber=1.5e-4"}, "bit errors"},
       {{"faults=[{nic: 'host1:0', at: 10us, for: 100us}]"}, "faults"},
       {{"jobs.0.env.NCCL_IB_DISABLE=1"}, "sockets"}};
