@@ -33,10 +33,12 @@ std::string describe(const Load& load) {
     case Resource::Channel:
       break;
   }
-  return fmt::format("the thread block of {} ({:.3g} GB/s, a rough figure)", load.name, gigabytes);
+  return fmt::format("the thread block of {} ({:.3g} GB/s, a fitted figure)", load.name, gigabytes);
 }
 
 std::string describeCause(FabricType type, const SimulationResult& simulation) {
+  if (const std::optional<Point>& point = simulation.jobs.front().point; point && point->waits_for_cpu)
+    return "by the CPU thread that enqueues for its GPUs (hosts.gpu.enqueue), not by bandwidth";
   const Load& load = simulation.observed.busiest.front();
   const double percent = 100 * load.utilisation;
   const std::string name = describe(load);

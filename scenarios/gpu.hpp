@@ -28,6 +28,9 @@ struct Gpu {
 
   Time nvls_hop{};  // for a GPU to see that all others are ready for one, or have its result
 
+  Time enqueue{};       // the CPU's work to enqueue one operation on one GPU
+  Time enqueue_peer{};  // and more for each send or receive in it
+
   // Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
   std::vector<std::vector<int>> nvlink_mesh{};
 

@@ -17,6 +17,7 @@ int roceMtu(int interface_mtu);
 struct Pcie {
   int generation = 0;
   int lanes = 0;
+  double efficiency = 1;  // the share of its rate that the host sustains
 
   bool operator==(const Pcie&) const = default;
 };

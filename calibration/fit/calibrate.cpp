@@ -13,8 +13,12 @@ namespace {
 // Assumed: a cluster's figure is within about 40% of the catalogue's, two times in three.
 constexpr double kSpread = 0.35;
 
-void addParameters(const Case& first, Experiment& experiment, Calibration& result) {
-  const input::Document document = first.load();
+// Larger sizes would take most of the time and tell little more, unless the sweep has few others.
+constexpr std::int64_t kLargestFitted = std::int64_t{1} << 30;
+constexpr std::size_t kLeastFitted = 6;
+
+void addParameters(const Case& first, const input::Document& document, Experiment& experiment,
+                   Calibration& result) {
   for (const Parameter& parameter : parameters()) {
     const std::string key(parameter.key);
     const input::Node* node = nodeAt(document.resolved, key);
@@ -66,47 +70,77 @@ std::vector<Fitted> fittedOf(const Experiment& experiment, const Estimate& estim
     const Parameter& parameter = *experiment.columns()[j].parameter;
     const Unknown& unknown = experiment.problem().unknowns[j];
     const double cost = estimate.at[j];
-    all.push_back({&parameter, parameter.costOf(experiment.start()[j]), parameter.costOf(cost), deviations[j],
-                   deviations[j] && *deviations[j] < unknown.spread / 2,
-                   cost < unknown.least * 1.001 || cost > unknown.most / 1.001});
+    all.push_back(
+        {&parameter, parameter.costOf(experiment.start()[j]), parameter.costOf(cost), deviations[j],
+         deviations[j] &&
+             *deviations[j] < std::min(kSpread, std::hypot(unknown.spread, unknown.family_spread)) / 2,
+         cost < unknown.least * 1.001 || cost > unknown.most / 1.001});
   }
   return all;
 }
 
-Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
+namespace {
+
+std::vector<Question> questionsOf(const std::vector<Case>& cases, int hold_back, bool held) {
+  std::vector<Question> questions;
+  for (const Case& each : cases) {
+    questions.push_back({&each, {}, {}});
+    for (std::size_t i = 0; i < each.observations.size(); ++i) {
+      const bool dear =
+          each.sweep.isCollective() && each.observations[i].bytes > kLargestFitted && i >= kLeastFitted;
+      if ((dear || isHeldBack(i, hold_back)) == held)
+        questions.back().observations.push_back(each.observations[i]);
+    }
+  }
+  return questions;
+}
+
+Calibration fitCases(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
   Calibration result;
   const auto names_gpu = [](const Case& each) { return each.sweep.isCollective(); };
   const auto named = std::find_if(cases.begin(), cases.end(), names_gpu);
   const Case& first = named == cases.end() ? cases.front() : *named;
-  if (named != cases.end()) result.gpu = first.gpu;
   Experiment experiment(effort);
-  addParameters(first, experiment, result);
+  const input::Document document = first.load();
+  addParameters(first, document, experiment, result);
   if (experiment.columns().empty())
     throw InputError(first.file.string() +
                      ": states every figure that a profile could; leave out those to fit");
 
-  std::vector<Question> used, held;
-  for (const Case& each : cases) {
+  for (const Question& used : questionsOf(cases, hold_back, false)) {
+    const Case& each = *used.of;
     if (names_gpu(each) && each.gpu != first.gpu) {
       throw InputError(fmt::format("{}: ran on {}, and {} on {}; a profile is for one cluster",
                                    input::oneLine(each.sweep.id), each.gpu, input::oneLine(first.sweep.id),
                                    first.gpu));
     }
-    used.push_back({&each, {}, {}});
-    held.push_back({&each, {}, {}});
-    for (std::size_t i = 0; i < each.observations.size(); ++i)
-      (isHeldBack(i, hold_back) ? held : used).back().observations.push_back(each.observations[i]);
-    for (const Observation& observation : used.back().observations)
+    for (const Observation& observation : used.observations)
       experiment.addObservation(each, 0, observation, 1);
   }
   result.fitted = fittedOf(experiment, fit(experiment.problem(), experiment.start(), effort.rounds));
+  for (Fitted& each : result.fitted) {
+    each.inherited = nodeAt(document.resolved, std::string(each.parameter->key))->origin.empty();
+    if (!each.deviation) each.value = each.before;
+    if (each.parameter->usual > 0 && (each.inherited || named != cases.end())) result.gpu = first.gpu;
+  }
   // What nothing measured could depend on is not worth a line.
   std::erase_if(result.fitted, [&](const Fitted& each) {
     const bool for_hardware_in_use = each.parameter->usual > 0 && named != cases.end();
-    return !each.deviation && !for_hardware_in_use;
+    return !each.deviation && !each.inherited && !for_hardware_in_use;
   });
-  result.used = errorsOf(used, result.figures(), effort.threads);
-  result.held_back = errorsOf(held, result.figures(), effort.threads);
+  return result;
+}
+
+}  // namespace
+
+Figures fitFigures(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
+  return fitCases(cases, hold_back, effort).figures();
+}
+
+Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
+  Calibration result = fitCases(cases, hold_back, effort);
+  result.used = errorsOf(questionsOf(cases, hold_back, false), result.figures(), effort.threads);
+  result.held_back = errorsOf(questionsOf(cases, hold_back, true), result.figures(), effort.threads);
   return result;
 }
 

@@ -14,6 +14,7 @@ struct Fitted {
   std::optional<double> deviation;  // of its logarithm; absent if it changes no measured time
   bool determined = false;          // by the data, rather than by where the fit started
   bool at_bound = false;
+  bool inherited = false;  // from an earlier profile, so the new one keeps it even if it is not fitted
 };
 
 struct Calibration {
@@ -34,6 +35,9 @@ struct Calibration {
 // Each case's every `hold_back`-th size stays out of the fit, to judge it by; 0 holds none back.
 // Throws InputError.
 Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort);
+
+// The same fit, without the simulations that judge it.
+Figures fitFigures(const std::vector<Case>& cases, int hold_back, const Effort& effort);
 
 bool isHeldBack(std::size_t index, int hold_back);
 

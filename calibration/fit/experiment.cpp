@@ -22,7 +22,8 @@ void Experiment::addParameter(const Parameter& parameter, int group, double star
   const double cost = parameter.costOf(start);
   const double one = parameter.costOf(parameter.least), other = parameter.costOf(parameter.most);
   prior.least = std::min({one, other, cost});
-  prior.most = std::max({one, other, cost});
+  prior.most =
+      std::max(prior.most > 0 ? std::min(prior.most, std::max(one, other)) : std::max(one, other), cost);
   columns_.push_back({&parameter, group});
   problem_.unknowns.push_back(prior);
   start_.push_back(cost);

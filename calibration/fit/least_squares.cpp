@@ -15,6 +15,7 @@ constexpr double kDifference = 0.15;
 constexpr double kLongestStep = 1;  // in the logarithm
 constexpr double kLeastGain = 0.3;  // in the logarithm of the posterior
 constexpr int kStepsInRound = 4;
+constexpr double kOutlier = 3;  // the most that one row can add to the loss
 
 Rows rowsOf(const Problem& problem) {
   Rows rows;
@@ -77,18 +78,18 @@ class Tangent {
 
   double loss(const VectorXd& u, const VectorXd& times, double scale) const {
     const VectorXd away = u - expected_;
-    return (weights_.array() * (residuals(times) / scale).square().log1p()).sum() +
-           away.dot(precision_ * away) / 2;
+    const Eigen::ArrayXd squares = (residuals(times) / scale).square();
+    return (weights_.array() * squares / (1 + squares / kOutlier)).sum() + away.dot(precision_ * away) / 2;
   }
 
-  // The loss is not convex, so this starts from a wide scale, where it nearly is.
+  // The loss is not convex, so this also starts from a wide scale, where it nearly is.
   VectorXd minimum(double scale, double radius) const {
     const VectorXd low = (origin_.array() - radius).max(least_.array()),
                    high = (origin_.array() + radius).min(most_.array());
     VectorXd best = origin_;
-    for (const int widest : {1, 8}) {
+    for (const int doublings : {0, 1, static_cast<int>(std::log2(1 / scale))}) {
       VectorXd u = origin_;
-      for (int width = widest; width >= 1; width /= 2) {
+      for (int width = 1 << doublings; width >= 1; width /= 2) {
         for (int i = 0; i < 40 && descend(u, width * scale, low, high); ++i) {
         }
       }
@@ -101,7 +102,8 @@ class Tangent {
   std::pair<MatrixXd, VectorXd> curvatureAndGradient(const VectorXd& u, double scale) const {
     const VectorXd times = timesAt(u);
     const Eigen::ArrayXd errors = residuals(times);
-    const VectorXd weights = 2 * weights_.array() / (scale * scale + errors.square());
+    const VectorXd weights =
+        2 * weights_.array() / (scale * (1 + (errors / scale).square() / kOutlier)).square();
     const VectorXd values = u.array().exp();
     const MatrixXd jacobian = times.cwiseInverse().asDiagonal() * slopes_ * values.asDiagonal();
     const MatrixXd weighted = jacobian.transpose() * weights.asDiagonal();
@@ -224,7 +226,7 @@ Estimate fit(const Problem& problem, const Vector& start, int rounds) {
 
 std::vector<std::optional<double>> deviationsOf(const Problem& problem, const Estimate& estimate) {
   const Tangent tangent(problem, estimate);
-  // The scale of Cauchy's loss is 1.5 median errors, and that is one standard deviation of normal noise.
+  // The scale of the loss is 1.5 median errors, and that is one standard deviation of normal noise.
   const MatrixXd curvature =
       tangent.curvatureAndGradient(tangent.origin(), 1.4 * scaleOf(problem, estimate)).first;
   const MatrixXd covariance = curvature.ldlt().solve(MatrixXd::Identity(curvature.rows(), curvature.cols()));

@@ -73,7 +73,7 @@ std::string profileOf(const std::string& gpu, const std::vector<Fitted>& fitted,
   std::map<std::string, std::string> lines;
   if (!gpu.empty()) lines["hosts.gpu.model"] = gpu;
   for (const Fitted& each : fitted) {
-    if (each.deviation)
+    if (each.deviation || each.inherited)
       lines[std::string(each.parameter->key)] =
           each.parameter->spell(each.value, kDigits) + "  # " + standingOf(each);
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "calibration/fit/profile.hpp"
+#include "calibration/predict/cluster.hpp"
 #include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/quantities.hpp"
 #include "scenarios/format/yaml_reader.hpp"
@@ -14,16 +15,21 @@
 namespace fabsim::calibration {
 namespace {
 
-// Assumed. A usual value is only good to a factor of two, but generations differ less than that from each
+// Assumed. A usual value is good to about 60%, but generations differ less than that from each
 // other.
-constexpr double kFamilySpread = 0.7;
+constexpr double kFamilySpread = 0.5;
 constexpr double kGenerationSpread = 0.25;
+constexpr double kLinkSpread = 0.04;  // NVLink's rate is known but for its efficiency
+
+// As multiples of the usual. Slower figures would stand in for some cluster's own trouble, and would hide
+// what a faster fabric gains: NCCL plans on two channels filling a 200G NIC.
+constexpr double kLongestDelay = 2.4;
+constexpr double kLowestRate = 0.8;
 
 // A sweep's errors go together, so it counts as few independent points, and a cluster's sweeps as fewer.
-constexpr std::size_t kSizesOfSweep = 16;
 constexpr double kWeightOfSweep = 10;
 
-constexpr int kStepsOfFold = 3;
+constexpr int kStepsOfFold = 2;
 
 double figureOf(const std::string& model, const std::string& key) {
   for (const input::Figure& figure : input::gpuFigures(model)) {
@@ -68,18 +74,36 @@ void addParameters(const std::vector<Generation>& generations, Experiment& exper
       input::Node value = generation.line(parameter).children.front();
       const bool delay = parameter.kind == Parameter::Kind::Delay;
       input::readQuantity(value, delay ? input::Unit::Duration : input::Unit::Number);
-      const double start = std::max(delay ? toMicroseconds(value.as<Time>()) : value.real, parameter.least);
+      const bool link = parameter.key.ends_with("nvlink_GBps");
       const double usual =
-          parameter.usual * (parameter.key.ends_with("nvlink_GBps") ? generation.link_GBps / 25
-                                                                    : std::pow(bandwidth, parameter.growth));
+          parameter.usual * (link ? generation.link_GBps / 25 : std::pow(bandwidth, parameter.growth));
+      const double start =
+          delay ? std::clamp(toMicroseconds(value.as<Time>()), parameter.least, usual * kLongestDelay)
+                : std::max(value.real, usual * kLowestRate);
       experiment.addParameter(parameter, group, start,
-                              {.expected = parameter.costOf(usual),
-                               .spread = kGenerationSpread,
+                              {.most = parameter.costOf(usual * (delay ? kLongestDelay : kLowestRate)),
+                               .expected = parameter.costOf(usual),
+                               .spread = link ? kLinkSpread : kGenerationSpread,
                                .family = static_cast<int>(&parameter - parameters().data()),
-                               .family_spread = kFamilySpread});
+                               .family_spread = link ? kLinkSpread : kFamilySpread});
     }
   }
 }
+
+// Larger and closer sizes would cost most of the time and add little.
+std::vector<Observation> sizesToFit(const std::vector<Observation>& ascending) {
+  std::vector<Observation> kept;
+  std::int64_t most = std::max(std::int64_t{1} << 30, ascending.front().bytes);
+  for (auto each = ascending.rbegin(); each != ascending.rend(); ++each) {
+    if (each->bytes > most) continue;
+    kept.push_back(*each);
+    most = each->bytes / 3;
+  }
+  return kept;
+}
+
+// These count twice, for the sizes beyond them.
+bool isLarge(const Observation& observation) { return observation.bytes > (60 << 20); }
 
 void addObservations(const std::vector<Case>& cases, const std::vector<Generation>& generations,
                      Experiment& experiment) {
@@ -92,12 +116,18 @@ void addObservations(const std::vector<Case>& cases, const std::vector<Generatio
     const auto siblings = std::count_if(cases.begin(), cases.end(), [&](const Case& other) {
       return other.sweep.cluster == each.sweep.cluster;
     });
-    const std::vector<Observation> kept = thinned(each.observations, kSizesOfSweep);
-    const double weight =
-        kWeightOfSweep / static_cast<double>(kept.size()) / std::sqrt(static_cast<double>(siblings));
-    for (const Observation& observation : kept)
-      experiment.addObservation(each, static_cast<int>(generation - generations.begin()), observation,
-                                weight);
+    // SHARP is modelled as a best case, and a CPU's limit on GPUDirect is its own. No GPU should make up for
+    // them.
+    const bool apart =
+        each.sweep.sharp == true || std::count(each.assumed.begin(), each.assumed.end(), kThroughCpu) > 0;
+    const double share = apart ? 0 : kWeightOfSweep / std::sqrt(static_cast<double>(siblings));
+    const std::vector<Observation> kept = sizesToFit(each.observations);
+    const auto large = std::count_if(kept.begin(), kept.end(), isLarge);
+    for (const Observation& observation : kept) {
+      experiment.addObservation(
+          each, static_cast<int>(generation - generations.begin()), observation,
+          share * (isLarge(observation) ? 2 : 1) / static_cast<double>(std::ssize(kept) + large));
+    }
   }
 }
 
@@ -130,7 +160,7 @@ std::string profileWithout(const Experiment::Entry& left_out, const Experiment& 
   }
   std::vector<Fitted> fitted = ofGroup(experiment, improve(fold, whole, kStepsOfFold), left_out.group);
   // Every figure must mask the catalogue's, which has seen the cluster.
-  for (Fitted& each : fitted) each.deviation = each.deviation.value_or(kGenerationSpread);
+  for (Fitted& each : fitted) each.inherited = true;
   return profileOf(left_out.of->gpu, fitted, "The catalogue's figures, fitted without " + cluster + ".");
 }
 

@@ -88,7 +88,7 @@ void addStudy(const Case& source, const std::vector<Case>& cases, Study study, c
     if (question.observations.empty()) continue;
     if (study != Study::AsGiven && !figures) {
       if (effort.on_progress) effort.on_progress("calibrating on " + input::oneLine(source.sweep.id));
-      figures = calibrate({source}, hold_back, {effort.threads, effort.rounds}).figures();
+      figures = fitFigures({source}, hold_back, {effort.threads, effort.rounds});
     }
     question.figures = figures.value_or(Figures());
     questions.push_back(question);

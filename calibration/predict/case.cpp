@@ -132,7 +132,7 @@ Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario)
   Case made;
   made.sweep = sweep;
   made.observations = observationsOf(sweep);
-  const bool described = !setup.scenario.empty() || !sweep.scenario.empty();
+  const bool described = made.described = !setup.scenario.empty() || !sweep.scenario.empty();
   made.file = setup.scenario.empty() ? "its scenario" : setup.scenario;
   made.yaml = !setup.scenario.empty() ? scenario
               : described             ? sweep.scenario
@@ -165,6 +165,10 @@ Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario)
   made.gpu = loaded.hosts.front().gpu.model;
   noteAssumptions(document, made);
   noteWarnings(cluster, made);
+  const auto untimed = std::count_if(sweep.rows.begin(), sweep.rows.end(),
+                                     [](const Row& row) { return row.bytes > 0 && !(row.time_us > 0.0); });
+  if (untimed > 0)
+    made.warnings.push_back(fmt::format("{}: rows without a time are not used: {}.", sweep.id, untimed));
   return made;
 }
 

@@ -30,6 +30,7 @@ struct Case {
   std::string yaml;
   std::filesystem::path file;  // names the text, and other files are relative to it
   std::vector<std::string> settings;
+  bool described = false;             // by a scenario, rather than by the sweep alone
   std::string gpu;                    // the catalogue's name
   std::vector<std::string> assumed;   // "hosts.nics=8": what neither the sweep nor the user stated
   std::vector<std::string> warnings;  // of the model

@@ -55,7 +55,7 @@ std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settin
   if (sweep.intra_node == "pcie" && level != sweep.env.end() &&
       (level->second == "PHB" || level->second == "SYS")) {
     text += "  nic: {path: phb}\n";
-    assumed.emplace_back("hosts.nic.path=phb");
+    assumed.emplace_back(kThroughCpu);
   } else if (sweep.mtu)
     text += fmt::format("  nic: {{mtu: {}}}\n", *sweep.mtu + (sweep.fabric == "roce" ? 96 : 0));
   // One host sends nothing, but a scenario needs a fabric.

@@ -7,6 +7,8 @@
 
 namespace fabsim::calibration {
 
+inline constexpr std::string_view kThroughCpu = "hosts.nic.path=phb";
+
 // A scenario of what the sweep says of its machines, with a job that settings are to complete. Adds what it
 // had to guess to `assumed`. Throws InputError if that is too much; `settings` may tell what the sweep lacks.
 std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settings,

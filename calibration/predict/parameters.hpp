@@ -14,6 +14,7 @@ namespace fabsim::calibration {
 struct Route {
   bool flows = false, network = false, sockets = false, nvlink = false;
   bool many_gpus = false;  // of a host
+  bool brief = false;      // within twice the time that the CPU takes to enqueue it
   bool congested = false;  // some sender was told to slow down
   nccl::Algorithm algorithm = nccl::Algorithm::Ring;
   nccl::Protocol protocol = nccl::Protocol::Simple;

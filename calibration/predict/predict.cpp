@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/host/enqueue.hpp"
 #include "models/run/run.hpp"
 #include "scenarios/nccl_tests.hpp"
 #include "sim/parallel.hpp"
@@ -19,6 +20,8 @@ class Predictor {
       settings.push_back(fmt::format("{}={}", parameter->key, parameter->spell(value, 6)));
     scenario_ = question.of->load(settings).scenario;
     options_.threads = threads;
+    // Where nobody said how the switches are wired, congestion in them would be an invention.
+    options_.fidelity = question.of->described ? Fidelity::Auto : Fidelity::Fast;
   }
 
   std::vector<Prediction> answer() {
@@ -52,11 +55,14 @@ class Predictor {
     route.sockets = route.network && Cluster(scenario_).communicator(0).transport.sockets;
     route.many_gpus = job.gpus > 1;
     route.nvlink = route.many_gpus && scenario_.hosts[job.hosts.front()].interconnect != Interconnect::Pcie;
+    const Time enqueueing = enqueueTime(scenario_.hosts[job.hosts.front()].gpu, job.collective,
+                                        static_cast<int>(groupsOf(job).front().size()), job.gpus_per_process);
     std::vector<Prediction> predictions;
     for (const SimulationResult& each : simulate().simulations) {
       const Point& point = each.jobs.front().point.value();
       route.algorithm = point.algorithm;
       route.protocol = point.protocol;
+      route.brief = point.time.value() < enqueueing * 2;
       predictions.push_back({toMicroseconds(point.time.value()), route});
     }
     return predictions;

@@ -15,9 +15,10 @@ const ProtocolTiming& timingOf(const Gpu& gpu, nccl::Protocol protocol) {
 
 // What a thread block reads, and then writes with flags, at once: 512 threads of 8 bytes in LL, 20 warps of
 // 1920 in LL128. Simple has no flags, so its peer waits for the whole slice.
-Bytes passOf(nccl::Protocol protocol, Bytes payload) {
-  if (protocol == nccl::Protocol::Simple) return payload;
-  return std::min(payload, protocol == nccl::Protocol::LL ? Bytes(512 * 8) : Bytes(20 * 1920));
+Bytes passOf(const nccl::Worker& worker, Bytes payload) {
+  if (worker.protocol == nccl::Protocol::Simple) return payload;
+  const double block = worker.protocol == nccl::Protocol::LL ? 512 * 8 : 20 * 1920;
+  return std::min(payload, Bytes(std::llround(block * worker.threads)));
 }
 
 Time scaled(Time time, double factor) {
@@ -46,8 +47,9 @@ void Kernels::addWorker(const nccl::Operation& operation, const nccl::Worker& wo
   added.operation = &operation;
   added.program = &worker;
   added.timing = timingOf(gpu, worker.protocol);
-  if (operation.algorithm() == nccl::Algorithm::Peers && worker.protocol == nccl::Protocol::Simple)
-    added.timing.copy = gigabytesPerSecond(toGigabytesPerSecond(gpu.peer_copy) * worker.threads);
+  const bool peers = operation.algorithm() == nccl::Algorithm::Peers;
+  if (peers && worker.protocol == nccl::Protocol::Simple) added.timing.copy = gpu.peer_copy;
+  added.timing.copy = gigabytesPerSecond(toGigabytesPerSecond(added.timing.copy) * worker.threads);
   added.inputs = inputs;
   added.outputs = outputs;
   added.gpu = worker.rank % plan_.gpus_per_host;
@@ -149,7 +151,7 @@ Kernels::Delivery Kernels::execute(Worker& worker) {
   const Time duration = std::max(copying, crossLinks(worker, begin) - begin);
   worker.copying += copying;
   forEachOutput(worker, [&](std::uint32_t output, Bytes /*payload*/) { buffers_[output].free.pop(); });
-  const Bytes pass = passOf(worker.program->protocol, payload);
+  const Bytes pass = passOf(*worker.program, payload);
   const Time pass_time = pass == payload ? duration : scaled(duration, ratio(pass, payload));
   Time last = std::max(begin + duration, host_.now());
   forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {

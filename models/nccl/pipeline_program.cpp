@@ -103,8 +103,11 @@ class PipelineProgram final : public Program {
       if (edge.up != edge.down)
         children[communicator_.place_in_group[connection(edge.up).to]].push_back(edge);
     }
-    for (std::size_t i = 0; i < ranks.size(); ++i)
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
       addVertex(ranks[i], children[i], parents[i], {.loads = true, .stores = true});
+      // runTreeSplit gives the reduction more threads, since it has more to do, so that both keep one pace.
+      if (parents[i]) workers[workers.size() - 2].threads = workers.back().threads = 0.5;
+    }
   }
 
   // Each GPU deals its data out to the heads, and collects their results. An allgather or a reduce-scatter is

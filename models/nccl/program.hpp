@@ -24,9 +24,8 @@ struct Worker {
   Protocol protocol = Protocol::Simple;
   int window = kSlots;  // messages that fit in a connection's buffer
 
-  // Sends and receives divide their thread block, and run in batches one after another.
-  int batch = 0;
-  double threads = 1;  // its share of the block
+  int batch = 0;       // sends and receives run in batches, one after another
+  double threads = 1;  // its share of the thread block
 };
 
 // Takes one message from each input if it `receives`, adds the rank's own data if it `loads`, keeps the

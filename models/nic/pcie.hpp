@@ -10,7 +10,8 @@ namespace fabsim {
 
 // Each way, after 128b/130b coding: 8 GT/s a lane in generation 3, doubling since.
 constexpr Rate pcieRate(Pcie slot) {
-  return Rate((gigabitsPerSecond(8).count() << (slot.generation - 3)) * slot.lanes / 130 * 128);
+  const std::int64_t coded = (gigabitsPerSecond(8).count() << (slot.generation - 3)) * slot.lanes / 130 * 128;
+  return Rate(static_cast<std::int64_t>(static_cast<double>(coded) * slot.efficiency));
 }
 
 // Data crosses in packets of 256 bytes, each with 24 of overhead.

@@ -78,6 +78,7 @@ struct Point {
   std::optional<Time> time;  // absent if no iteration finished, or the job failed
   int iterations = 0;        // simulated to their end
   Time slowest_iteration;
+  bool waits_for_cpu = false;  // which enqueues operations more slowly than they run
 
   bool operator==(const Point&) const = default;
 };

@@ -2,9 +2,25 @@
 
 #include <algorithm>
 
+#include "models/host/enqueue.hpp"
 #include "models/run/shortcuts.hpp"
 
 namespace fabsim {
+namespace {
+
+// Applied to the result, since an abridged simulation must not take this for part of its steady state.
+void waitForCpus(const Cluster& cluster, const CollectiveJob& job, Point& point) {
+  for (const int host : job.hosts) {
+    const Time least = enqueueTime(cluster.scenario().hosts[host].gpu, job.collective,
+                                   cluster.communicator(0).ranks, job.gpus_per_process);
+    if (!point.time || point.size == Bytes() || *point.time >= least) continue;
+    point.time = least;
+    point.slowest_iteration = std::max(point.slowest_iteration, least);
+    point.waits_for_cpu = true;
+  }
+}
+
+}  // namespace
 
 void checkRunnable(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
@@ -34,6 +50,8 @@ RunResult run(const Cluster& cluster, const RunOptions& options) {
       std::min<std::size_t>(options.threads, simulations.size() * simulator.partitionCount()));
   sim::forEachRun(simulations.size(), result.threads_used, [&](std::size_t i) {
     simulations[i] = strategy.simulate(simulator, i);
+    if (simulations[i] && collective != nullptr)
+      waitForCpus(cluster, *collective, simulations[i]->jobs.front().point.value());
     simulator.noteFinished();
   });
   simulator.addEffort(result);

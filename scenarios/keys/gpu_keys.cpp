@@ -25,6 +25,9 @@ Key gpuKey() {
           Key("nvlinks", "NVLinks of each GPU.").integer(0, 72).fromCatalogue(),
           byteRateKey("nvlink_GBps", "Payload of one NVLink, each way."),
           delayKey("launch", "From the end of one kernel to the first step of the next.").fromCatalogue(),
+          delayKey("enqueue", "The CPU's work to enqueue one operation on one GPU.").fromCatalogue(),
+          delayKey("enqueue_peer", "Its further work for each send or receive of the operation.")
+              .fromCatalogue(),
           protocolKey("ll", "Costs of the LL protocol."),
           protocolKey("ll128", "Costs of the LL128 protocol."),
           protocolKey("simple", "Costs of the Simple protocol."),

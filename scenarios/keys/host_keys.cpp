@@ -135,6 +135,10 @@ Keys hostKeys() {
              pcieKey("Each GPU's slot. A PCIe switch's link to its CPU is as fast as its fastest slot.",
                      "gpu_pcie")
                  .derived("x16 of the GPU's generation"),
+             Key("pcie_efficiency",
+                 "The share of each PCIe link's rate that is sustained, beyond its packets' overhead.")
+                 .quantity(Unit::Number, "0.01", "1")
+                 .byDefault("1", kAssumed),
              Key("gpu_numa", "The NUMA node of each GPU; auto puts half of the PCIe switches on each of two.")
                  .oneOf({"auto"})
                  .list(each().integer(0, kMaxNumaNodes - 1), 1, 16)

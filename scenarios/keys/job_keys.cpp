@@ -30,7 +30,7 @@ Key jobsKey() {
           .oneOf({"listed", "shuffled"})
           .byDefault("listed"),
       Key("gpus", "Uses the first so many GPUs of each host.").integer(1, 16).derived("all"),
-      Key("gpus_per_process", "nccl-tests' -t times -g. It changes only what split divides.")
+      Key("gpus_per_process", "nccl-tests' -t times -g. One CPU thread enqueues for them all.")
           .integer(1, 16)
           .byDefault("1"),
       Key("split",

@@ -33,7 +33,9 @@ Gpu readGpu(const Section& section) {
           .simple = readProtocol(section.section("simple")),
           .peer_copy = gigabytesPerSecond(section.get("peer_GBps").real),
           .nvls_efficiency = section.get("nvls_efficiency").real,
-          .nvls_hop = section.get("nvls_hop").as<Time>()};
+          .nvls_hop = section.get("nvls_hop").as<Time>(),
+          .enqueue = section.get("enqueue").as<Time>(),
+          .enqueue_peer = section.get("enqueue_peer").as<Time>()};
 }
 
 Proxy readProxy(const Section& section) {

@@ -62,6 +62,8 @@ Host readOneHost(const Section& section, const NicContext& context) {
   readBoard(section, host);
   host.tcp = readTcp(section.section("tcp"));
   placeNics(section, readNics(section, context, host), host, context.findings);
+  host.gpu_pcie.efficiency = section.get("pcie_efficiency").real;
+  for (Nic& nic : host.nics) nic.pcie.efficiency = host.gpu_pcie.efficiency;
   return host;
 }
 

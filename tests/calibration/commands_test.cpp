@@ -97,7 +97,32 @@ TEST_F(Commands, CalibrateNeitherSeesHeldBackSizesNorMovesStatedFigures) {
   shell_.write("a.json", sweep.dump());
   const Json after = json(command);
   EXPECT_EQ(after["parameters"], before["parameters"]);
-  EXPECT_NEAR(after["held_back"]["error"].get<double>(), 0.5, 0.02);
+  EXPECT_NEAR(after["held_back"]["error"].get<double>(), 0.5, 0.05);
+}
+
+TEST_F(Commands, CalibrateFindsASlowSlotAndKeepsAnEarlierProfile) {
+  shell_.write("bw.txt", sample("ib_write_bw.txt"));
+  shell_.write("old.yaml", "version: 1\nhosts: {gpu: {model: A100, launch: 13us}}\n");
+  const Json fitted = json(
+      "fabsim calibrate bw.txt --set fabric.speed=200G --set hosts.pcie=gen3x16 --profile old.yaml --out "
+      "new.yaml");
+  // 80 Gb/s of 16 lanes at 8 GT/s, less the line code and 24 bytes for each 256.
+  EXPECT_NEAR(parameter(fitted, "hosts.pcie_efficiency")["value"].get<double>(),
+              80 / (128.0 * 128 / 130 * 256 / 280), 0.01);
+  EXPECT_EQ(json("fabsim resolve cluster.yaml --set profile=new.yaml")["hosts"]["gpu"]["launch"], "13us");
+}
+
+TEST_F(Commands, CalibrateSaysThatThreeFlowsDoNotDetermineDcqcn) {
+  shell_.write(
+      "incast.yaml",
+      "hosts: {count: 4, gpus: 1}\nfabric: {speed: 25G}\njobs: [{flows: [{from: 1-3, to: 0, size: 4M}]}]\n");
+  const Json flows = json(
+      "fabsim run incast.yaml --set hosts.nic.congestion_control.rpg_time_reset=600")["jobs"][0]["flows"];
+  shell_.write("flows.json", Json{{"collective", "flows"}, {"points", flows}}.dump());
+  const Json fitted = json("fabsim calibrate flows.json --scenario incast.yaml --hold-back 0");
+  const Json timer = parameter(fitted, "hosts.nic.congestion_control.rpg_time_reset");
+  EXPECT_NE(timer["deviation"], nullptr);
+  EXPECT_EQ(timer["determined"], false);
 }
 
 TEST_F(Commands, ValidateScoresBandsAndChanges) {

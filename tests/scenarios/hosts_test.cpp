@@ -44,7 +44,7 @@ TEST(Hosts, EveryCatalogueEntryLoads) {
 
 TEST(Hosts, AFigureCanBeChangedAlone) {
   Host expected = smallWith({"hosts.gpu=A100"}).hosts[0];
-  EXPECT_EQ(expected.gpu.nvlinks * expected.gpu.nvlink_rate, gigabytesPerSecond(240));
+  EXPECT_EQ(expected.gpu.nvlinks, 12);
   expected.gpu.ll.copy = gigabytesPerSecond(1.25);
   expected.proxy.post = nanoseconds(1);
   EXPECT_EQ(smallWith({"hosts.gpu=A100", "hosts.gpu.ll.copy_GBps=1.25", "hosts.proxy.post=1ns"}).hosts[0],

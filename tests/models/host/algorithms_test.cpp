@@ -20,7 +20,7 @@ SimulationResult once(int hosts, int gpus, const std::string& size, const std::s
   settings.emplace_back("jobs.0.iterations=1");
   Scenario scenario = collectiveScenario(hosts, gpus, size, env, settings);
   for (Host& host : scenario.hosts) {
-    host.gpu.launch = host.gpu.nvls_hop = Time();
+    host.gpu.launch = host.gpu.nvls_hop = host.gpu.enqueue = host.gpu.enqueue_peer = Time();
     host.gpu.peer_copy = gigabytesPerSecond(10'000);
     host.gpu.ll = host.gpu.simple = {nanoseconds(10), nanoseconds(10), host.gpu.peer_copy};
     host.proxy = {nanoseconds(10), nanoseconds(10), Time(), host.gpu.peer_copy};
@@ -35,10 +35,13 @@ double gigabytes(const SimulationResult& result) {
 
 TEST(Nvls, TakesTheBufferAndOneShareMoreOverEachNvLink) {
   const double link = 18 * 20.6 * 0.85;
-  EXPECT_NEAR(gigabytes(once(1, 8, "512M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100"})) / (link * 8 / 9), 0.98,
-              0.02);
   EXPECT_NEAR(
-      gigabytes(once(1, 8, "128M", "NCCL_ALGO: NVLS", {"hosts.gpu=H100", "jobs.0.collective=all_gather"})) /
+      gigabytes(once(1, 8, "512M", "NCCL_ALGO: NVLS", {"hosts.gpu={model: H100, nvlink_GBps: 20.6}"})) /
+          (link * 8 / 9),
+      0.98, 0.02);
+  EXPECT_NEAR(
+      gigabytes(once(1, 8, "128M", "NCCL_ALGO: NVLS",
+                     {"hosts.gpu={model: H100, nvlink_GBps: 20.6}", "jobs.0.collective=all_gather"})) /
           link,
       0.98, 0.02);
 }

@@ -11,6 +11,9 @@ const std::string kRingSimple = "NCCL_ALGO: Ring, NCCL_PROTO: Simple";
 Scenario withRoundTimings(Scenario scenario, double copy_gigabytes = 1000) {
   for (Host& host : scenario.hosts) {
     host.gpu.launch = microseconds(10);
+    host.gpu.nvlink_rate = gigabytesPerSecond(20);
+    host.gpu.enqueue = microseconds(5);
+    host.gpu.enqueue_peer = microseconds(1);
     host.gpu.ll = host.gpu.ll128 =
         host.gpu.simple = {nanoseconds(100), microseconds(1), gigabytesPerSecond(copy_gigabytes)};
     host.proxy = {microseconds(2), nanoseconds(10), microseconds(5), gigabytesPerSecond(1000)};
@@ -28,6 +31,26 @@ TEST(Kernels, ASmallRingTakesALaunchAndAHopForEachStep) {
   const Scenario scenario =
       withRoundTimings(collectiveScenario(1, 8, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL"));
   EXPECT_NEAR(pointMicroseconds(simulate(scenario)), 10 + 14 * 1.0 + 15 * 0.1, 0.01);
+}
+
+TEST(Kernels, OneProcessEnqueuesForItsGpusInTurn) {
+  const auto period = [](const std::string& collective) {
+    return pointMicroseconds(simulate(withRoundTimings(collectiveScenario(
+        1, 8, "1K", "", {"jobs.0.gpus_per_process=8", "jobs.0.collective=" + collective}))));
+  };
+  EXPECT_NEAR(period("all_reduce"), 8 * 5, 0.01);
+  EXPECT_NEAR(period("alltoall"), 8 * (5 + 16 * 1), 0.01);
+}
+
+TEST(Kernels, ATreeSplitsItsThreadBlockBetweenUpAndDown) {
+  // On two ranks, bus bandwidth is the size over the time.
+  const auto bus = [](const std::string& protocol) {
+    return busGigabytes(simulate(withRoundTimings(
+        collectiveScenario(1, 2, "256M", "NCCL_ALGO: Tree, NCCL_MAX_NCHANNELS: 1, NCCL_PROTO: " + protocol),
+        10)));
+  };
+  EXPECT_NEAR(bus("LL128"), 10 / 2.0, 0.08);
+  EXPECT_NEAR(bus("Simple"), 10 / 2.0, 0.08);
 }
 
 TEST(Kernels, NvLinksBoundALargeRing) {

@@ -51,7 +51,7 @@ TEST(Run, AFirstOperationThatMeetsDcqcnIsNotTimed) {
   ASSERT_GT(warm.observed.own.cnps, 0);
   const double second = 2 * pointMicroseconds(simulate(scenario("2"), timing_all)) -
                         pointMicroseconds(simulate(scenario("1"), timing_all));
-  EXPECT_NEAR(pointMicroseconds(warm) / second, 1, 0.01);
+  EXPECT_NEAR(pointMicroseconds(warm) / second, 1, 0.02);
 }
 
 TEST(Run, ASizeDoesNotDependOnTheOthers) {

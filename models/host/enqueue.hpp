@@ -1,0 +1,18 @@
+#pragma once
+
+#include "scenarios/gpu.hpp"
+#include "scenarios/job.hpp"
+
+namespace fabsim {
+
+// What a CPU thread takes to enqueue one operation of `ranks` on each of its `gpus`. It works while they do,
+// so this is the least period of operations back to back.
+inline Time enqueueTime(const Gpu& gpu, Collective collective, int ranks, int gpus) {
+  // A gather or a scatter has as many sends and receives for each rank as sendrecv, on average.
+  const bool pairs = collective == Collective::SendRecv || collective == Collective::Gather ||
+                     collective == Collective::Scatter;
+  const int calls = collective == Collective::AllToAll ? 2 * ranks : pairs ? 2 : 0;
+  return (gpu.enqueue + gpu.enqueue_peer * calls) * gpus;
+}
+
+}  // namespace fabsim
