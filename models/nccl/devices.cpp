@@ -26,7 +26,7 @@ std::vector<Device> devicesOf(const Host& host, const NameFilter& filter, int me
       if (devices.empty() || devices.back().nic != index ||
           std::popcount(devices.back().ports) == merged_ports)
         devices.push_back({index, 0, Rate()});
-      devices.back().ports |= 1U << port;
+      devices.back().ports |= static_cast<PortSet>(1U << port);
       devices.back().speed += nic.speed;
     }
   }
