@@ -45,10 +45,13 @@ bool reducesInSwitches(const nccl::Communicator& communicator, const nccl::Opera
   return false;
 }
 
-// How long a chain takes to fill turns on how its channels' packets interleave at each of its many hosts.
-bool isMostlyFilling(const CollectiveJob& job, std::int64_t loops) {
-  const bool chain = job.collective == Collective::Broadcast || job.collective == Collective::Reduce;
-  return chain && loops < 8 * std::ssize(job.hosts);
+// Where most hops cross the network, and each waits for the last, the time turns on how the channels' packets
+// interleave.
+bool turnsOnSinglePackets(const CollectiveJob& job, const nccl::Operation& operation) {
+  if (job.collective == Collective::Broadcast || job.collective == Collective::Reduce)
+    return operation.extent(Unit::Loops).count < 8 * std::ssize(job.hosts);
+  return operation.algorithm() == nccl::Algorithm::Ring && operation.protocol() != nccl::Protocol::Simple &&
+         job.gpus <= 2;
 }
 
 // All that tells one abridged operation from another of its job.
@@ -135,9 +138,9 @@ std::optional<SimulationResult> Strategy::simulate(Simulator& simulator, std::si
     result = inFull(size, false);
   } else {
     obstacle = reduces_in_switches ? "switches add up packets" : against_trains_;
-    if (!obstacle && heeds_congestion_ &&
-        isMostlyFilling(std::get<CollectiveJob>(cluster_.scenario().jobs.front().work), size.loops.count))
-      obstacle = "a chain spends much of its time filling";
+    const auto& job = std::get<CollectiveJob>(cluster_.scenario().jobs.front().work);
+    if (!obstacle && heeds_congestion_ && turnsOnSinglePackets(job, size.operation.value()))
+      obstacle = "the time turns on single packets";
     size.folding = findFolding(cluster_, size.operation.value());
     const bool worth_it = size.folding || size.effort.seconds(true) < 0.7 * size.effort.seconds(false);
     if (!reduces_in_switches && (!heeds_congestion_ || (!obstacle && worth_it))) {
