@@ -65,7 +65,9 @@ ShellLine cutShellLine(std::string_view line, char quote) {
     const char c = line[i];
     std::string& word = pieces.back().words.back();
     const std::string_view before = line.substr(0, i), rest = line.substr(i);
-    if (quote == '"' && (rest.starts_with("\\\"") || rest.starts_with("\\\\"))) {
+    const bool escapes = quote == '"' ? rest.starts_with("\\\"") || rest.starts_with("\\\\")
+                                      : quote == 0 && c == '\\' && rest.size() > 1;
+    if (escapes) {
       word += line[++i];
     } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
       quote = quote == 0 ? c : '\0';
@@ -73,8 +75,6 @@ ShellLine cutShellLine(std::string_view line, char quote) {
       word += c;
     } else if (rest == "\\") {
       pieces.back().end = "\\";
-    } else if (c == '\\') {
-      word += line[++i];
     } else if (c == '#' && word.empty()) {
       break;
     } else if (c == ' ' || c == '\t') {

@@ -94,10 +94,11 @@ void addParameters(const std::vector<Generation>& generations, Experiment& exper
 std::vector<Observation> sizesToFit(const std::vector<Observation>& ascending) {
   std::vector<Observation> kept;
   std::int64_t most = std::max(std::int64_t{1} << 30, ascending.front().bytes);
-  for (auto each = ascending.rbegin(); each != ascending.rend(); ++each) {
-    if (each->bytes > most) continue;
-    kept.push_back(*each);
-    most = each->bytes / 3;
+  for (std::size_t left = ascending.size(); left > 0; --left) {
+    const Observation& each = ascending[left - 1];
+    if (each.bytes > most) continue;
+    kept.push_back(each);
+    most = each.bytes / 3;
   }
   return kept;
 }
