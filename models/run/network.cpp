@@ -51,7 +51,10 @@ void Network::cable(PortRef from) {
   settings.credits = uses_credits ? &own.credits : nullptr;
   settings.peer_credits = &other.credits;
   const Time link = propagationDelay(socket.length) + settings.coding.latency();
-  const Time shortest_frame = Pace(socket.speed).of(settings.framing.control_frame + settings.framing.gap);
+  // An empty train is headers alone.
+  const Time shortest_frame =
+      Pace(socket.speed)
+          .of(std::min(settings.framing.control_frame, settings.framing.headers) + settings.framing.gap);
   settings.data_delay = link + pipeline;
   settings.control_delay = link + response;
   settings.data_wire =
