@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "models/cluster/nic_pairs.hpp"
-
 namespace fabsim::check {
 namespace {
 
@@ -92,7 +90,7 @@ Usage::Usage(const Cluster& given) : cluster(given), scenario(given.scenario()),
   for (const Device& device : topology.devices) crossings_.emplace_back(device.ports.size());
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
     const bool collective = std::holds_alternative<CollectiveJob>(scenario.jobs[job].work);
-    const std::vector<Cluster::Traffic> pairs = distinctTrafficOf(cluster, job);
+    const std::vector<Cluster::Traffic> pairs = cluster.trafficOf(job, /*distinct=*/true);
     if (job == 0) streams.reserve(pairs.size());
     for (const Cluster::Traffic& traffic : pairs) {
       const NicRef from = traffic.from, to = traffic.to;

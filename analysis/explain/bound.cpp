@@ -190,14 +190,15 @@ Bounds::PerByte tightest(const nccl::Communicator& communicator, const Division&
     std::map<int, int> inside;
     for (const int rank : group.ranks) ++inside[division.cut_of_rank[rank]];
     if (inside.size() < 2) continue;
-    const int root = division.cut_of_rank[group.ranks[communicator.root]];
+    const nccl::CallKind& call = group.calls.front();
+    const int root = division.cut_of_rank[group.ranks[call.root]];
     for (const auto& [cut, ranks] : inside) {
-      const Crossing more = mustCross(communicator.collective, ranks, communicator.ranks, cut == root);
+      const Crossing more = mustCross(call.collective, ranks, communicator.ranks, cut == root);
       crossings[cut].in += more.in;
       crossings[cut].out += more.out;
     }
     // Each element's parts must meet, and its sum get back, whoever does the adding.
-    if (communicator.collective == Collective::AllReduce && !switches_add)
+    if (call.collective == Collective::AllReduce && !switches_add)
       by_all += 2.0 * static_cast<double>(inside.size() - 1);
   }
   Bounds::PerByte bound;

@@ -33,9 +33,9 @@ void forEachOperation(const Scenario& scenario, List list) {
   }
   for (const Bytes size : job->sizes) {
     const nccl::Operation operation(communicator, size);
-    std::vector<nccl::Send> sends = nccl::networkSends(communicator, operation);
+    std::vector<trace::Connection> sends = nccl::networkSends(communicator, operation);
     for (std::size_t group = 1; group < communicator.groups.size(); ++group) {
-      const std::vector<nccl::Send> more =
+      const std::vector<trace::Connection> more =
           nccl::networkSends(communicator, nccl::Operation(communicator, size, group));
       sends.insert(sends.end(), more.begin(), more.end());
     }
@@ -47,16 +47,16 @@ void forEachOperation(const Scenario& scenario, List list) {
 
 void printSchedule(const Scenario& scenario, const std::function<void(const std::string&)>& print) {
   forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
-                                 const std::vector<nccl::Send>& sends) {
+                                 const std::vector<trace::Connection>& sends) {
     std::string text;
     const auto out = std::back_inserter(text);
     fmt::format_to(out, "# {} of {} B: algorithm {}, protocol {}, channels {}\n", nameOf(job.collective),
                    operation.size().count(), nccl::nameOf(operation.algorithm()),
                    nccl::nameOf(operation.protocol()), operation.channelsUsed());
     text += "#  from     to  channel  messages between hosts (bytes x repeats)\n";
-    for (const nccl::Send& send : sends) {
+    for (const trace::Connection& send : sends) {
       fmt::format_to(out, "{:>7} {:>6} {:>8} ", send.from, send.to, send.channel);
-      for (const auto& [size, repeats] : send.messages) fmt::format_to(out, " {}x{}", size.count(), repeats);
+      for (const auto& [size, repeats] : send.messages) fmt::format_to(out, " {}x{}", size, repeats);
       text += '\n';
     }
     print(text);
@@ -72,11 +72,11 @@ std::string textSchedule(const Scenario& scenario) {
 std::string jsonSchedule(const Scenario& scenario) {
   Json operations = Json::array();
   forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
-                                 const std::vector<nccl::Send>& sends) {
+                                 const std::vector<trace::Connection>& sends) {
     Json listed = Json::array();
-    for (const nccl::Send& send : sends) {
+    for (const trace::Connection& send : sends) {
       Json messages = Json::array();
-      for (const auto& [size, repeats] : send.messages) messages.push_back({size.count(), repeats});
+      for (const auto& [size, repeats] : send.messages) messages.push_back({size, repeats});
       listed.push_back({{"from", send.from},
                         {"to", send.to},
                         {"channel", send.channel},

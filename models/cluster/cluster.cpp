@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
-#include "models/cluster/nic_pairs.hpp"
 #include "models/cluster/nic_paths.hpp"
-#include "models/nccl/limits.hpp"
 #include "scenarios/ranks.hpp"
 #include "sim/event_queue.hpp"
 
@@ -16,10 +15,6 @@ namespace {
 constexpr std::int64_t kMostRouteEntries = std::int64_t{1} << 26;
 
 Topology checkedTopology(const Scenario& scenario) {
-  // Here, since the routes of a large fabric take seconds.
-  for (const Job& job : scenario.jobs) {
-    if (std::holds_alternative<CollectiveJob>(job.work)) nccl::checkLimits(scenario, job);
-  }
   Topology topology = buildTopology(scenario);
   if (topology.devices.size() > sim::kMaxSlots) {
     scenario.source.refuse("fabric.topology", fmt::format("{} hosts and switches, and the limit is {}",
@@ -99,13 +94,16 @@ void Cluster::addFaults() {
   }
 }
 
-std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job) const {
+std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job, bool distinct) const {
   const Job& given = scenario_.jobs[job];
   std::vector<Traffic> traffic;
   if (const auto* collective = std::get_if<CollectiveJob>(&given.work)) {
+    const auto number_of = [](NicRef nic) { return std::int64_t{nic.host} << 8 | nic.nic; };
+    std::unordered_set<std::int64_t> joined;
     for (const nccl::Connection& connection : communicators_[job].connections) {
       if (!connection.network) continue;
       const auto [from, to] = nicsOf(*collective, connection, *connection.network);
+      if (distinct && !joined.insert(number_of(from) << 32 | number_of(to)).second) continue;
       traffic.push_back({from, to, collective->traffic_class, given.key, communicators_[job].transport});
     }
   } else {
@@ -119,7 +117,7 @@ std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job) const {
 }
 
 void Cluster::checkReachable(std::size_t job) const {
-  for (const Traffic& traffic : distinctTrafficOf(*this, job)) {
+  for (const Traffic& traffic : trafficOf(job, /*distinct=*/true)) {
     const std::string& here = settingsOf(traffic.from).network;
     const std::string& there = settingsOf(traffic.to).network;
     // Real jobs do choose NICs on different networks, and fail.

@@ -37,14 +37,15 @@ class Cluster {
   // Of a collective job.
   const nccl::Communicator& communicator(std::size_t job) const { return communicators_[job]; }
 
-  // The NICs that a job sends between, once for each flow or connection.
+  // The NICs that a job sends between, once for each flow or connection. A large collective repeats its pairs
+  // of NICs so often that all of them take gigabytes, so `distinct` gives each of those once.
   struct Traffic {
     NicRef from, to;
     int traffic_class = 0;
     std::string key;
     Transport transport;
   };
-  std::vector<Traffic> trafficOf(std::size_t job) const;
+  std::vector<Traffic> trafficOf(std::size_t job, bool distinct = false) const;
 
  private:
   void addCodings();

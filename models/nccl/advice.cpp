@@ -212,6 +212,9 @@ class Adviser {
     return std::all_of(communicator_.groups.begin(), communicator_.groups.end(), test);
   }
 
+  static bool sends(const CallKind& call) { return isPointToPoint(call.collective); }
+  bool onlySends() const { return std::all_of(group_.calls.begin(), group_.calls.end(), sends); }
+
   void onNvls() {
     const int tree = channelsOf(Algorithm::NvlsTree), channels = std::max(channelsOf(Algorithm::Nvls), tree);
     if (channels == 0) {
@@ -220,8 +223,7 @@ class Adviser {
           old ? "NVLS needs Hopper or later GPUs" : "this job can use neither NVLS nor NVLSTree";
       inert({"NVLS_NCHANNELS", "NVLS_CHUNKSIZE", "NVLSTREE_MAX_CHUNKSIZE"}, because);
       // Otherwise the 0 may be the very reason.
-      if (environment_.nvls || old || isPointToPoint(communicator_.collective))
-        inert({"NVLS_ENABLE"}, because);
+      if (environment_.nvls || old || onlySends()) inert({"NVLS_ENABLE"}, because);
       return;
     }
     if (tree == 0) inert({"NVLSTREE_MAX_CHUNKSIZE"}, "this job cannot use NVLSTree");
@@ -239,14 +241,14 @@ class Adviser {
   }
 
   void onSendsAndReceives() {
-    if (!isPointToPoint(communicator_.collective)) {
+    if (std::none_of(group_.calls.begin(), group_.calls.end(), sends)) {
       inert({"P2P_NET_CHUNKSIZE", "P2P_NVL_CHUNKSIZE", "P2P_PCI_CHUNKSIZE", "NCHANNELS_PER_NET_PEER",
              "MIN_P2P_NCHANNELS", "MAX_P2P_NCHANNELS", "P2P_PXN_LEVEL"},
             fmt::format("it is for sends and receives, which {} does not use",
-                        nameOf(communicator_.collective)));
+                        group_.calls.size() == 1 ? nameOf(group_.calls[0].collective) : "the job"));
       return;
     }
-    inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
+    if (onlySends()) inert({"ALGO", "PROTO"}, "sends and receives do not go through the tuner");
     if (everyGroup([](const Group& group) { return group.agreement.hosts > 1; })) {
       inert({"P2P_NVL_CHUNKSIZE", "P2P_PCI_CHUNKSIZE"},
             "a job on several hosts has one chunk size for all peers", "Set NCCL_P2P_NET_CHUNKSIZE instead.");

@@ -7,13 +7,9 @@
 namespace fabsim::nccl {
 namespace {
 
-std::string_view spelling(Algorithm algorithm) {
-  return kAlgorithmNames.at(static_cast<std::size_t>(algorithm));
-}
-
 // Each method says why an algorithm cannot run, or nothing if it can.
 struct Obstacles {
-  const CollectiveJob& job;
+  const CallKind& call;
   const Environment& environment;
   const Agreement& agreement;
 
@@ -21,7 +17,7 @@ struct Obstacles {
     if (algorithm == Algorithm::Ring) return "";
     if (!serves(algorithm)) return "does not serve this collective";
     if (algorithm == Algorithm::Tree) return "";
-    if (environment.protocols && !environment.protocols->contains(Protocol::Simple))
+    if (!environment.protocols.allow(call.collective, Protocol::Simple).value_or(true))
       return "needs the Simple protocol";
     if (algorithm == Algorithm::Pat) return ofPat();
     if (algorithm == Algorithm::Nvls || algorithm == Algorithm::NvlsTree)
@@ -34,8 +30,8 @@ struct Obstacles {
 
   bool serves(Algorithm algorithm) const {
     const Release& release = environment.release;
-    if (job.collective == Collective::AllReduce) return algorithm != Algorithm::Pat;
-    return hasBlocks(job.collective) &&
+    if (call.collective == Collective::AllReduce) return algorithm != Algorithm::Pat;
+    return hasBlocks(call.collective) &&
            (algorithm == Algorithm::Pat || (algorithm == Algorithm::Nvls && release.has_nvls_blocks) ||
             (algorithm == Algorithm::CollNetDirect && release.has_collnet_blocks));
   }
@@ -53,7 +49,12 @@ struct Obstacles {
     if (agreement.nvls.routes == 0) return "needs several Hopper or later GPUs behind an NVSwitch";
     if (agreement.nvls.routes < environment.release.least_nvls_heads)
       return "needs two GPUs a host with NICs of their own";
-    if (reduces(job.collective) && sizeOf(job.type) == Bytes(1)) return "cannot add elements of one byte";
+    if (reduces(call.collective) && sizeOf(call.type) == Bytes(1)) return "cannot add elements of one byte";
+    // ncclNvlsSupported, in device.h.
+    const bool wide_float = call.type == DataType::Float || call.type == DataType::Double;
+    if (reduces(call.collective) && call.reduction != Reduction::Sum &&
+        (call.reduction != Reduction::MinOrMax || wide_float))
+      return "does not have this reduction";
     if (agreement.hosts == 1) return tree ? "needs several hosts" : "";
     if (tree) return "";
     return agreement.collnet_chain.routes == 0 ? "needs CollNet between hosts (NVLSTree does not)"
@@ -63,28 +64,29 @@ struct Obstacles {
   std::string_view ofCollNet(const Graph& heads) const {
     if (agreement.collnet_chain.routes == 0)
       return "needs NCCL_COLLNET_ENABLE=1, several hosts and InfiniBand";
-    if (reduces(job.collective) && job.type >= DataType::F8e4m3) return "cannot add 8-bit floats";
-    return hasBlocks(job.collective) && heads.routes < agreement.gpus ? "needs a NIC for each GPU" : "";
+    if (reduces(call.collective) && call.type >= DataType::F8e4m3) return "cannot add 8-bit floats";
+    if (reduces(call.collective) && call.reduction == Reduction::Product) return "cannot multiply";
+    return hasBlocks(call.collective) && heads.routes < agreement.gpus ? "needs a NIC for each GPU" : "";
   }
 };
 
 }  // namespace
 
-std::set<Algorithm> findCandidates(const SourceMap& source, const Job& job, const Environment& environment,
-                                   const Agreement& agreement, std::vector<Finding>& findings) {
-  const auto& work = std::get<CollectiveJob>(job.work);
-  const Obstacles obstacles{work, environment, agreement};
+std::set<Algorithm> findCandidates(const SourceMap& source, const Job& job, const CallKind& call,
+                                   const Environment& environment, const Agreement& agreement,
+                                   std::vector<Finding>& findings) {
+  const Obstacles obstacles{call, environment, agreement};
   const std::string key = job.key + ".env.NCCL_ALGO";
   std::set<Algorithm> candidates;
   std::vector<std::string> reasons;
   bool unmodelled = false;
   for (int index = 0; index < std::ssize(kAlgorithmNames); ++index) {
     const auto algorithm = static_cast<Algorithm>(index);
-    if (environment.algorithms && !environment.algorithms->contains(algorithm)) continue;
+    if (!environment.algorithms.allow(call.collective, algorithm).value_or(true)) continue;
     const std::string_view obstacle = obstacles.of(algorithm);
     if (!obstacle.empty()) {
-      reasons.push_back(fmt::format("{} {}", spelling(algorithm), obstacle));
-    } else if (hasBlocks(work.collective) && agreement.hosts > 1 &&
+      reasons.push_back(fmt::format("{} {}", kAlgorithmNames[index], obstacle));
+    } else if (hasBlocks(call.collective) && agreement.hosts > 1 &&
                (algorithm == Algorithm::Nvls || algorithm == Algorithm::CollNetDirect)) {
       unmodelled = true;
     } else {
@@ -93,7 +95,7 @@ std::set<Algorithm> findCandidates(const SourceMap& source, const Job& job, cons
   }
   if (unmodelled) {
     const std::string cause =
-        fmt::format("{} in the switches (CollNet) is not modelled", nameOf(work.collective));
+        fmt::format("{} in the switches (CollNet) is not modelled", nameOf(call.collective));
     if (candidates.empty()) source.refuse(key, cause);
     findings.push_back({"collnet-not-modelled", Severity::Warning, job.key + ".env.NCCL_COLLNET_ENABLE",
                         cause + ", and real NCCL may choose it.",

@@ -56,8 +56,8 @@ std::int64_t trafficPerByte(const Request& request) {
   const Communicator& communicator = request.communicator;
   const std::int64_t weight =
       request.choice.protocol == Protocol::LL ? communicator.environment.release.ll_weight : 1;
-  if (hasBlocks(communicator.collective)) return weight * communicator.ranks;
-  return communicator.collective == Collective::AllReduce ? 2 * weight : weight;
+  if (hasBlocks(request.call.collective)) return weight * communicator.ranks;
+  return request.call.collective == Collective::AllReduce ? 2 * weight : weight;
 }
 
 // Deals `cells` out, `each` to a channel. If that leaves some over, the channels after the first share anew.
@@ -77,7 +77,7 @@ std::vector<std::int64_t> deal(std::int64_t cells, std::int64_t each, int channe
 std::vector<Bytes> splitOverChannels(const Request& request) {
   const Communicator& communicator = request.communicator;
   const Bytes least = communicator.environment.release.least_traffic;
-  const Bytes counted = hasBlocks(communicator.collective) ? request.size / communicator.ranks : request.size;
+  const Bytes counted = hasBlocks(request.call.collective) ? request.size / communicator.ranks : request.size;
   const std::int64_t weight = trafficPerByte(request);
   const Bytes cell = roundUp(Bytes(divideRoundingUp(least.count(), weight)), Bytes(16));
   const Bytes traffic_each = std::max(least, counted * weight / channelsWanted(request, 1));
@@ -168,7 +168,7 @@ class ChunkSizer {
         return;
       }
       case Algorithm::Pat:
-        return halveWhileFewerThan(request_.communicator.collective == Collective::AllGather ? 32 : 16, 64);
+        return halveWhileFewerThan(request_.call.collective == Collective::AllGather ? 32 : 16, 64);
       default:
         return;
     }
@@ -184,12 +184,11 @@ class ChunkSizer {
 
 // What the chunks of a last loop are rounded up to. The last ones may then be empty.
 Bytes alignmentOf(const Request& request) {
-  const Communicator& communicator = request.communicator;
   const auto [algorithm, protocol] = std::pair(request.choice.algorithm, request.choice.protocol);
-  if (communicator.collective != Collective::AllReduce) return Bytes(16);
+  if (request.call.collective != Collective::AllReduce) return Bytes(16);
   if (algorithm == Algorithm::Nvls) return kibibytes(16);
   if (algorithm != Algorithm::Ring || protocol == Protocol::Simple ||
-      !communicator.environment.release.fills_first_chunks)
+      !request.communicator.environment.release.fills_first_chunks)
     return Bytes(16);
   // A pass of the threads, or half of one in LL128. Small calls get fewer threads.
   const int most = protocol == Protocol::LL ? 512 : 640;
@@ -219,8 +218,7 @@ std::vector<Share> shareInTurns(const Request& request, int heads) {
 
 std::vector<Share> shareOut(const Request& request, int chunks_a_loop) {
   if (usesSwitches(request)) return shareInTurns(request, chunks_a_loop);
-  const Communicator& communicator = request.communicator;
-  const bool blocks = hasBlocks(communicator.collective);
+  const bool blocks = hasBlocks(request.call.collective);
   const int chunks = blocks ? 1 : chunks_a_loop;
   const bool nvls =
       request.choice.algorithm == Algorithm::Nvls || request.choice.algorithm == Algorithm::NvlsTree;
@@ -229,7 +227,8 @@ std::vector<Share> shareOut(const Request& request, int chunks_a_loop) {
   Bytes offset;
   for (const Bytes size : splitOverChannels(request)) {
     const Bytes chunk =
-        ChunkSizer(request, blocks ? size * communicator.ranks : size, nvls ? chunks_a_loop : 1).size();
+        ChunkSizer(request, blocks ? size * request.communicator.ranks : size, nvls ? chunks_a_loop : 1)
+            .size();
     const std::int64_t loops = divideRoundingUp(size, chunk * chunks);
     const Bytes in_last_loop = size - chunk * chunks * (loops - 1);
     shares.push_back({offset, size, chunk,
@@ -241,14 +240,13 @@ std::vector<Share> shareOut(const Request& request, int chunks_a_loop) {
 }
 
 std::optional<Slicing> slicingOf(const Request& request) {
-  const Communicator& communicator = request.communicator;
-  if (hasRoot(communicator.collective) || request.choice.algorithm != Algorithm::Ring ||
+  if (hasRoot(request.call.collective) || request.choice.algorithm != Algorithm::Ring ||
       request.choice.protocol != Protocol::Simple)
     return std::nullopt;
   // An allgather only copies, so NCCL treats its data as bytes.
   const Bytes element =
-      communicator.collective == Collective::AllGather ? Bytes(1) : sizeOf(communicator.type);
-  const std::int64_t full_slice = 2 * (communicator.environment.simple_buffer / kSlots / element);
+      request.call.collective == Collective::AllGather ? Bytes(1) : sizeOf(request.call.type);
+  const std::int64_t full_slice = 2 * (request.communicator.environment.simple_buffer / kSlots / element);
   return Slicing{element * (full_slice / 32), element * 16};
 }
 

@@ -8,7 +8,7 @@ namespace {
 class CircleProgram final : public Program {
  public:
   explicit CircleProgram(const Request& request)
-      : collective_(request.communicator.collective),
+      : collective_(request.call.collective),
         ranks_(request.communicator.ranks),
         turns_(collective_ == Collective::AllReduce ? 2 * ranks_ - 1 : ranks_),
         block_(request.size / ranks_),

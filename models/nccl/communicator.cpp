@@ -7,7 +7,6 @@
 
 #include "models/nccl/advice.hpp"
 #include "models/nccl/candidates.hpp"
-#include "models/nccl/limits.hpp"
 #include "models/nccl/wiring.hpp"
 #include "scenarios/nccl_tests.hpp"
 #include "scenarios/ranks.hpp"
@@ -83,27 +82,29 @@ int nvlsChannels(const Agreement& agreement, const Environment& environment) {
 
 class Builder {
  public:
-  Builder(const Scenario& scenario, const Job& job)
-      : scenario_(scenario), job_(job), work_(std::get<CollectiveJob>(job.work)) {
-    Environment& environment = result_.environment =
-        readEnvironment(scenario.source, job, scenario.fabric.type, result_.findings);
-    devices_ = selectDevices(scenario, job, environment, result_.findings);
-    if (environment.transport.sockets || scenario.fabric.type != FabricType::InfiniBand)
-      environment.collnet = false;
-    result_.transport = environment.transport;
-    result_.collective = work_.collective;
-    result_.type = work_.type;
-    result_.root = work_.root;
+  Builder(const Scenario& scenario, const Job& job, const std::vector<std::vector<int>>& groups,
+          const std::vector<CallKind>& calls)
+      : scenario_(scenario), job_(job), work_(std::get<CollectiveJob>(job.work)), groups_(groups) {
+    result_.ranks = static_cast<int>(groups.front().size());
+    for (const CallKind& call : calls) {
+      if (std::find(calls_.begin(), calls_.end(), call) == calls_.end()) calls_.push_back(call);
+    }
   }
 
   Communicator build() {
-    const std::vector<std::vector<int>> groups = groupsOf(work_);
-    result_.ranks = static_cast<int>(groups.front().size());
-    checkLimits(scenario_, job_);
-    if (work_.type >= DataType::F8e4m3 && !result_.environment.release.has_fp8)
-      refuse("type", "came with NCCL 2.24");
-    result_.place_in_group.resize(rankCount(work_));
-    for (const std::vector<int>& ranks : groups) {
+    checkLimits();
+    Environment& environment = result_.environment =
+        readEnvironment(scenario_.source, job_, calls_, scenario_.fabric.type, result_.findings);
+    devices_ = selectDevices(scenario_, job_, environment, result_.findings);
+    if (environment.transport.sockets || scenario_.fabric.type != FabricType::InfiniBand)
+      environment.collnet = false;
+    result_.transport = environment.transport;
+    for (const CallKind& call : calls_) {
+      if (call.type >= DataType::F8e4m3 && !environment.release.has_fp8)
+        refuse("type", "came with NCCL 2.24");
+    }
+    result_.place_in_group.resize(rankCount(work_), -1);
+    for (const std::vector<int>& ranks : groups_) {
       if (std::ssize(ranks) != result_.ranks) {
         refuse("split",
                fmt::format("gives groups of {} and of {} ranks; groups of different sizes are not modelled",
@@ -119,6 +120,17 @@ class Builder {
  private:
   [[noreturn]] void refuse(std::string_view key, std::string_view cause) const {
     scenario_.source.refuse(fmt::format("{}.{}", job_.key, key), cause);
+  }
+
+  void checkLimits() const {
+    constexpr int kMostAllToAllRanks = 1024;
+    if (work_.gpus > kMaxGpus)
+      refuse("gpus", fmt::format("a job can use at most {} GPUs of a host", kMaxGpus));
+    for (const CallKind& call : calls_) {
+      if (call.collective == Collective::AllToAll && result_.ranks > kMostAllToAllRanks)
+        refuse("collective", fmt::format("alltoall joins every two ranks, and is limited to {} of them",
+                                         kMostAllToAllRanks));
+    }
   }
 
   void note(const Finding& finding) {
@@ -212,22 +224,26 @@ class Builder {
     const std::vector<int> originals = listChannels(group.agreement, environment);
     group.channels = static_cast<int>(originals.size());
     group.nvls_channels = nvlsChannels(group.agreement, environment);
+    for (const CallKind& call : calls_) group.calls.push_back({call});
     if (ranks.size() == 1) return;
-    if (isPointToPoint(work_.collective)) return wirePeers(nodes, group, result_);
 
     std::vector<Finding> findings;
-    const std::set<Algorithm> algorithms =
-        findCandidates(scenario_.source, job_, environment, group.agreement, findings);
+    for (CallPlan& call : group.calls) {
+      if (isPointToPoint(call.collective)) continue;
+      call.algorithms = findCandidates(scenario_.source, job_, call, environment, group.agreement, findings);
+      call.tuner = Tuner(group.agreement, environment, call, group.channels, call.algorithms);
+    }
     for (const Finding& finding : findings) note(finding);
-    group.tuner = Tuner(group.agreement, environment, work_, group.channels, algorithms);
-    if (result_.groups.size() == 1)
-      makeRoomFor(mostConnections(nodes, algorithms, group) * (result_.place_in_group.size() / ranks.size()));
-    wireChannels(nodes, originals, algorithms, group, result_);
+    if (result_.groups.size() == 1) makeRoomFor(mostConnections(nodes, group) * groups_.size());
+    wireChannels(nodes, originals, group, result_);
+    wirePeers(nodes, group, result_);
   }
 
   const Scenario& scenario_;
   const Job& job_;
   const CollectiveJob& work_;
+  const std::vector<std::vector<int>>& groups_;
+  std::vector<CallKind> calls_;
   Communicator result_;
   std::vector<std::vector<Device>> devices_;
   // Hosts of one shape share these.
@@ -237,8 +253,15 @@ class Builder {
 
 }  // namespace
 
+Communicator makeCommunicator(const Scenario& scenario, const Job& job,
+                              const std::vector<std::vector<int>>& groups,
+                              const std::vector<CallKind>& calls) {
+  return Builder(scenario, job, groups, calls).build();
+}
+
 Communicator makeCommunicator(const Scenario& scenario, const Job& job) {
-  return Builder(scenario, job).build();
+  const auto& work = std::get<CollectiveJob>(job.work);
+  return makeCommunicator(scenario, job, groupsOf(work), {{work.collective, work.type, work.root}});
 }
 
 }  // namespace fabsim::nccl

@@ -69,7 +69,14 @@ struct PeerPlan {
   int channels = 0;
   int channels_each = 0;  // at most
   Bytes chunk;
-  std::vector<Transfer> transfers;
+};
+
+// How a group makes one kind of call.
+struct CallPlan : CallKind {
+  std::set<Algorithm> algorithms{};  // that the tuner may choose
+  Tuner tuner{};
+  std::vector<std::vector<int>> pat{};  // by channel: each rank's connections to those 1, 2, 4 and so on away
+  std::vector<Transfer> transfers{};
 };
 
 // What NCCL works out once for each of a job's communicators: channels, rings, trees and the tuner's tables.
@@ -78,35 +85,34 @@ struct Group {
   int channels = 0;
   int nvls_channels = 0;
   Agreement agreement;
-  Tuner tuner;
+  std::vector<CallPlan> calls;  // each kind once
 
-  // By channel; empty for an algorithm that the job cannot choose.
+  // By channel; empty for an algorithm that no call can choose.
   std::vector<std::vector<int>> rings;  // connections in order, the first leaving the first rank
   std::vector<std::vector<TreeEdge>> trees, collnet_chains;
   std::map<Algorithm, std::vector<std::vector<Head>>> heads;  // host by host, equally many in each
-  std::vector<std::vector<int>> pat;  // for each rank, those to the ranks 1, 2, 4 and so on away
   PeerPlan peers;
 };
 
-// A job's communicators.
+// Communicators of equally many ranks, which make the same kinds of call.
 struct Communicator {
   int ranks = 0;  // of each group
   std::vector<Group> groups;
-  std::vector<int> place_in_group;      // of each of the job's ranks
+  std::vector<int> place_in_group;      // of each of the job's ranks; -1 if in none
   std::vector<Connection> connections;  // of every algorithm, so that all sizes use the same queue pairs
   std::vector<Finding> findings;
   Environment environment;
   Transport transport;
-
-  Collective collective = Collective::AllReduce;
-  DataType type = DataType::Float;
-  int root = 0;
 };
 
-// Collectives that NCCL turns into sends and receives.
-constexpr bool isPointToPoint(Collective collective) { return collective >= Collective::AllToAll; }
+// Connects what the calls need, and calls share connections as they do in NCCL. `job` holds a CollectiveJob,
+// which gives the hosts and the variables; no rank of it is in two groups. Throws InputError for what NCCL
+// would reject or fabsim cannot model.
+Communicator makeCommunicator(const Scenario& scenario, const Job& job,
+                              const std::vector<std::vector<int>>& groups,
+                              const std::vector<CallKind>& calls);
 
-// `job` holds a CollectiveJob. Throws InputError for what NCCL would reject or fabsim cannot model.
+// For the job's own split and collective.
 Communicator makeCommunicator(const Scenario& scenario, const Job& job);
 
 }  // namespace fabsim::nccl

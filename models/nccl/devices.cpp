@@ -1,12 +1,14 @@
 #include "models/nccl/devices.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
-#include "models/nccl/address_range.hpp"
+#include "models/nccl/sentinels.hpp"
 #include "scenarios/equipment/clos_wiring.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -75,7 +77,7 @@ class Selector {
     if (without == nullptr) {
       if (hosts_.size() > 1 && !environment_.hcas.inverted) noteSurprises();
       if (hosts_.size() > 1 && !environment_.hcas.entries.empty()) noteStrayNic();
-      checkAddressRange(scenario_, job_, devices_, environment_, findings_);
+      noteAddressRange();
       return;
     }
     const std::string key = environment_.hcas.entries.empty() ? job_.key + ".hosts" : keyOf("NCCL_IB_HCA");
@@ -152,6 +154,40 @@ class Selector {
                              fmt::format("On {} the list selects {}, which is on the network '{}'.",
                                          host.name, nic.name, nic.network),
                              "Give each rail's NIC the same name on every host, and list only those."});
+        return;
+      }
+    }
+  }
+
+  // A scenario gives a NIC one IPv4 address and the real one may have more, so the range only warns.
+  void noteAddressRange() {
+    const std::string key = keyOf("NCCL_IB_ADDR_RANGE");
+    const std::string range = variablesSet(std::get<CollectiveJob>(job_.work))["NCCL_IB_ADDR_RANGE"];
+    if (range.empty() || environment_.transport.gid_index || scenario_.fabric.type != FabricType::Roce)
+      return;
+    const bool ipv6 = environment_.transport.ipv6;
+    const input::Words parts = input::split(range, '/');
+    const std::int64_t bits = parts.size() == 2 ? input::digitsValue(parts[1]).value_or(-1) : -1;
+    std::array<std::uint32_t, 4> address{};
+    if (bits < 0 || bits > (ipv6 ? 128 : 32) ||
+        inet_pton(ipv6 ? AF_INET6 : AF_INET, std::string(parts[0]).c_str(), address.data()) != 1) {
+      findings_.push_back({"inert", Severity::Warning, key,
+                           fmt::format("{} has no effect, because it is no {} address with a prefix length.",
+                                       key, ipv6 ? "IPv6" : "IPv4"),
+                           "Write it as 10.0.0.0/16, or as fd00::/64 with NCCL_IB_ADDR_FAMILY=AF_INET6."});
+      return;
+    }
+    for (std::size_t position = 0; position < devices_.size(); ++position) {
+      const Host& host = scenario_.hosts[hosts_[position]];
+      for (const Device& device : devices_[position]) {
+        const Nic& nic = host.nics[device.nic];
+        if (!ipv6 && std::uint64_t{nic.ip ^ ntohl(address[0])} >> (32 - bits) == 0) continue;
+        findings_.push_back(
+            {"gid-range", Severity::Warning, key,
+             fmt::format("The scenario gives {}:{} no address in {}. This run takes it to have one; "
+                         "without one NCCL takes GID 0, which does not cross leaves.",
+                         host.name, nic.name, range),
+             "Check with show_gids that every NIC of the job has an address in the range."});
         return;
       }
     }

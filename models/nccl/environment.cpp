@@ -15,7 +15,7 @@ namespace {
 // A variable, and what it is read into.
 struct Reading : Variable {
   Environment& into;
-  Collective collective;
+  const std::vector<CallKind>& calls;
   std::vector<Finding>& findings;
 
   void warn(const char* id, const std::string& message, const std::string& fix) const {
@@ -23,15 +23,18 @@ struct Reading : Variable {
   }
 
   template <class Enum>
-  std::optional<std::set<Enum>> selected(Names names) const {
+  Lists<Enum> selected(Names names) const {
     if (!into.release.strict_lists && value.find_first_of(":;") != std::string_view::npos)
       refuse(fmt::format("NCCL 2.{} takes one list for all collectives; entries for each came with 2.24",
                          into.release.minor));
-    const auto indices = selection(collective, names);
-    if (!indices) return std::nullopt;
-    std::set<Enum> chosen;
-    for (const int index : *indices) chosen.insert(static_cast<Enum>(index));
-    return chosen;
+    Lists<Enum> lists;
+    for (const CallKind& call : calls) {
+      const auto indices = selection(call.collective, names);
+      if (!indices) continue;
+      std::set<Enum>& chosen = lists.of[call.collective];
+      for (const int index : *indices) chosen.insert(static_cast<Enum>(index));
+    }
+    return lists;
   }
 
   int clamped(int least, int most, const char* id) const {
@@ -47,8 +50,9 @@ struct Reading : Variable {
 
 void readProtocols(const Reading& read) {
   read.into.protocols = read.selected<Protocol>(kProtocolNames);
-  if (read.into.protocols && read.into.protocols->empty())
-    read.refuse("leaves the job's collective no protocol, so NCCL fails");
+  for (const auto& [collective, protocols] : read.into.protocols.of) {
+    if (protocols.empty()) read.refuse("leaves the job's collective no protocol, so NCCL fails");
+  }
 }
 
 void readRetryCount(const Reading& read) {
@@ -226,17 +230,15 @@ void noteRelease(const Job& job, std::vector<Finding>& findings) {
 
 }  // namespace
 
-Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric,
-                            std::vector<Finding>& findings) {
+Environment readEnvironment(const SourceMap& source, const Job& job, const std::vector<CallKind>& calls,
+                            FabricType fabric, std::vector<Finding>& findings) {
   const auto& work = std::get<CollectiveJob>(job.work);
   Environment environment{Release(minorOf(work.nccl_version))};
   environment.adaptive_routing = environment.infiniband = fabric == FabricType::InfiniBand;
   noteRelease(job, findings);
   const auto reading = [&](std::string_view name, std::string_view value) {
-    return Reading{{source, fmt::format("{}.env.{}", job.key, name), name, value},
-                   environment,
-                   work.collective,
-                   findings};
+    return Reading{
+        {source, fmt::format("{}.env.{}", job.key, name), name, value}, environment, calls, findings};
   };
   std::map<std::string, std::string> left = work.env;
   for (const Known& known : kKnown) {

@@ -1,20 +1,32 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
 #include "models/nccl/algorithm.hpp"
+#include "models/nccl/call_kind.hpp"
 #include "models/nccl/release.hpp"
 #include "models/nccl/variable.hpp"
 
 namespace fabsim::nccl {
 
-// A job's NCCL_* variables as they apply to its collective, with its release's defaults for the others.
+// NCCL_ALGO or NCCL_PROTO, for those of the calls' collectives that it covers.
+template <class Enum>
+struct Lists {
+  std::map<Collective, std::set<Enum>> of;
+
+  std::optional<bool> allow(Collective collective, Enum value) const {
+    return of.contains(collective) ? std::optional(of.at(collective).contains(value)) : std::nullopt;
+  }
+};
+
+// A job's NCCL_* variables, with its release's defaults for the others.
 struct Environment {
   Release release{kNewestRelease};
 
-  std::optional<std::set<Algorithm>> algorithms{};
-  std::optional<std::set<Protocol>> protocols{};  // absent: all, but LL128 only where NCCL trusts it
+  Lists<Algorithm> algorithms{};
+  Lists<Protocol> protocols{};  // without a list all, but LL128 only where NCCL trusts it
   bool nvls = true;
   bool collnet = false;
   int collnet_hosts = 2;      // at least
@@ -59,7 +71,7 @@ struct Environment {
 };
 
 // `job` holds a CollectiveJob. Refuses what NCCL would reject or misread.
-Environment readEnvironment(const SourceMap& source, const Job& job, FabricType fabric,
-                            std::vector<Finding>& findings);
+Environment readEnvironment(const SourceMap& source, const Job& job, const std::vector<CallKind>& calls,
+                            FabricType fabric, std::vector<Finding>& findings);
 
 }  // namespace fabsim::nccl

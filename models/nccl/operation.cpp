@@ -1,6 +1,7 @@
 #include "models/nccl/operation.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace fabsim::nccl {
 namespace {
@@ -9,18 +10,20 @@ std::unique_ptr<Program> programFor(const Request& request) {
   const Algorithm algorithm = request.choice.algorithm;
   if (algorithm == Algorithm::Peers) return peerProgram(request);
   if (algorithm == Algorithm::Pat) return patProgram(request);
-  const bool circles = algorithm == Algorithm::Ring && !hasRoot(request.communicator.collective);
+  const bool circles = algorithm == Algorithm::Ring && !hasRoot(request.call.collective);
   return circles ? circleProgram(request) : pipelineProgram(request);
 }
 
 }  // namespace
 
-Operation::Operation(const Communicator& communicator, Bytes size, std::size_t group)
-    : call_(callOf(communicator.collective, communicator.type, size, communicator.ranks)),
-      choice_(isPointToPoint(communicator.collective) ? Choice{Algorithm::Peers}
-                                                      : communicator.groups[group].tuner.choose(call_.size)) {
+Operation::Operation(const Communicator& communicator, const CallKind& kind, Bytes size, std::size_t group)
+    : call_(callOf(kind.collective, kind.type, size, communicator.ranks)) {
+  const std::vector<CallPlan>& calls = communicator.groups[group].calls;
+  const auto plan = std::find(calls.begin(), calls.end(), kind);
+  if (plan == calls.end()) throw std::logic_error("the communicator was not made for this kind of call");
+  choice_ = isPointToPoint(kind.collective) ? Choice{Algorithm::Peers} : plan->tuner.choose(call_.size);
   if (call_.count == 0 || communicator.ranks == 1) return;
-  program_ = programFor({communicator, communicator.groups[group], choice_, call_.size});
+  program_ = programFor({communicator, communicator.groups[group], *plan, choice_, call_.size});
   std::set<int> channels;
   bool only_ll = true;
   for (const Worker& worker : workers()) {
@@ -31,7 +34,8 @@ Operation::Operation(const Communicator& communicator, Bytes size, std::size_t g
   channels_ = static_cast<int>(channels.size());
   if (only_ll) choice_.protocol = Protocol::LL;
   const Environment& environment = communicator.environment;
-  keeps_order_ = environment.infiniband && largestMessage() <= environment.adaptive_threshold;
+  keeps_order_ = environment.infiniband &&
+                 wireBytes(protocol(), program_->largest_message) <= environment.adaptive_threshold;
 }
 
 }  // namespace fabsim::nccl

@@ -10,11 +10,16 @@
 
 namespace fabsim::nccl {
 
-// One collective call on one of a job's groups.
+// One call on one of a job's groups.
 class Operation {
  public:
-  // `size` is what nccl-tests is asked for. The communicator must outlive the operation.
-  Operation(const Communicator& communicator, Bytes size, std::size_t group = 0);
+  // `size` is what nccl-tests is asked for. The communicator was made for this kind of call, and must outlive
+  // the operation.
+  Operation(const Communicator& communicator, const CallKind& kind, Bytes size, std::size_t group = 0);
+
+  // Of the communicator's first kind: nccl-tests has no other.
+  Operation(const Communicator& communicator, Bytes size, std::size_t group = 0)
+      : Operation(communicator, communicator.groups[group].calls.front(), size, group) {}
 
   Algorithm algorithm() const { return choice_.algorithm; }
   Protocol protocol() const { return choice_.protocol; }  // of sends and receives: LL if all use it
@@ -22,9 +27,6 @@ class Operation {
   Bytes size() const { return call_.size; }              // nccl-tests' `size` column, after its rounding
   std::int64_t count() const { return call_.count; }     // nccl-tests' `count` column
   double busFactor() const { return call_.bus_factor; }  // busbw / algbw
-  Bytes largestMessage() const {
-    return wireBytes(protocol(), program_ ? program_->largest_message : Bytes());
-  }
 
   // On InfiniBand a message that goes as one write with its notification may not be reordered.
   bool keepsOrder() const { return keeps_order_; }

@@ -11,7 +11,7 @@ namespace {
 class PatProgram final : public Program {
  public:
   explicit PatProgram(const Request& request)
-      : gathers_(request.communicator.collective == Collective::AllGather),
+      : gathers_(request.call.collective == Collective::AllGather),
         ranks_(request.communicator.ranks),
         span_(static_cast<int>(std::bit_ceil(static_cast<unsigned>(ranks_)))),
         size_(request.size),
@@ -19,7 +19,7 @@ class PatProgram final : public Program {
     const int distances = std::countr_zero(static_cast<unsigned>(span_));
     for (int channel = 0; channel < std::ssize(shares_); ++channel) {
       planLoop(shares_[channel], request.communicator.environment.simple_buffer / kSlots);
-      const std::vector<int>& outputs = request.group.pat[channel];
+      const std::vector<int>& outputs = request.call.pat[channel];
       for (int rank = 0; rank < ranks_; ++rank) {
         Worker& worker = workers.emplace_back(Worker{request.group.ranks[rank],
                                                      channel,

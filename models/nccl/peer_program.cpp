@@ -24,10 +24,11 @@ class PeerProgram final : public Program {
  public:
   explicit PeerProgram(const Request& request)
       : communicator_(request.communicator),
+        collective_(request.call.collective),
         plan_(request.group.peers),
         networked_(request.group.agreement.hosts > 1),
-        size_(hasBlocks(communicator_.collective) ? request.size / communicator_.ranks : request.size) {
-    for (const Transfer& transfer : plan_.transfers) add(transfer);
+        size_(hasBlocks(collective_) ? request.size / communicator_.ranks : request.size) {
+    for (const Transfer& transfer : request.call.transfers) add(transfer);
     const auto key = [&](const Worker& worker) {
       return std::tuple(worker.rank, worker.channel, roundOf(worker));
     };
@@ -67,10 +68,9 @@ class PeerProgram final : public Program {
 
   // The block that one end of a transfer reads or writes.
   Bytes offsetAt(const Transfer& transfer, bool sender) const {
-    const Collective collective = communicator_.collective;
-    if (collective == Collective::SendRecv) return {};
+    if (collective_ == Collective::SendRecv) return {};
     const bool by_receiver =
-        collective == Collective::Scatter || (collective == Collective::AllToAll && sender);
+        collective_ == Collective::Scatter || (collective_ == Collective::AllToAll && sender);
     return size_ * communicator_.place_in_group[by_receiver ? transfer.to : transfer.from];
   }
 
@@ -139,6 +139,7 @@ class PeerProgram final : public Program {
   }
 
   const Communicator& communicator_;
+  Collective collective_;
   const PeerPlan& plan_;
   bool networked_;
   Bytes size_;               // of each transfer

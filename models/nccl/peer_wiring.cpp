@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <unordered_map>
 
 #include "models/nccl/wiring.hpp"
 
@@ -27,7 +28,26 @@ class PeerWiring {
     orderTeams();
   }
 
-  void add(int from, int to) {
+  std::vector<Transfer> transfersOf(const CallKind& call) {
+    const std::vector<int> members = nodes_.membersInRankOrder();
+    const int ranks = nodes_.members();
+    std::vector<Transfer> transfers;
+    const auto add = [&](int from, int to) { transfers.push_back(transferBetween(from, to)); };
+    for (const auto& [from, to] : call.sends) add(members.at(from), members.at(to));
+    for (int rank = 0; call.sends.empty() && rank < ranks; ++rank) {
+      if (call.collective == Collective::SendRecv) add(members[rank], members[(rank + 1) % ranks]);
+      if (call.collective == Collective::Gather) add(members[rank], members.at(call.root));
+      if (call.collective == Collective::Scatter) add(members.at(call.root), members[rank]);
+      for (int to = 0; call.collective == Collective::AllToAll && to < ranks; ++to) add(members[rank], to);
+    }
+    return transfers;
+  }
+
+ private:
+  static constexpr int kTeam = 8;
+
+  // The first call that sends from one rank to another connects them.
+  Transfer transferBetween(int from, int to) {
     const int teams = nodes_.members() / team_;
     const int turn = turn_of_[(to / team_ - from / team_ + teams) % teams];
     const int round = turn * team_ + (to % team_ - from % team_ + team_) % team_;
@@ -36,17 +56,17 @@ class PeerWiring {
                       round,
                       reverseBits(networked_ ? turn : round, plan_.channels),
                       {}};
+    const auto [first, is_new] =
+        known_.try_emplace(std::int64_t{from} << 32 | to, static_cast<int>(connections_.size()));
     for (int part = 0; from != to && part < plan_.channels_each; ++part) {
       const int channel = (transfer.first_channel + part) % plan_.channels;
-      transfer.connections.push_back(static_cast<int>(connections_.size()));
-      connections_.push_back(nodes_.together(from, to) ? nodes_.inside(from, to, channel)
-                                                       : across(from, to, channel));
+      transfer.connections.push_back(first->second + part);
+      if (is_new)
+        connections_.push_back(nodes_.together(from, to) ? nodes_.inside(from, to, channel)
+                                                         : across(from, to, channel));
     }
-    plan_.transfers.push_back(std::move(transfer));
+    return transfer;
   }
-
- private:
-  static constexpr int kTeam = 8;
 
   // Ranks take turns in teams, whose distances follow the triangular numbers.
   void orderTeams() {
@@ -153,23 +173,18 @@ class PeerWiring {
   bool networked_;
   int team_;
   std::vector<int> turn_of_;  // by the distance between teams
+  std::unordered_map<std::int64_t, int> known_;
   std::map<std::array<int, 5>, int> bundles_;
 };
 
 }  // namespace
 
 void wirePeers(const NodeLayout& nodes, Group& group, Communicator& communicator) {
-  PeerWiring wiring(nodes, group, communicator);
-  const int ranks = nodes.members();
-  const std::vector<int> members = nodes.membersInRankOrder();
-  const int root = members[communicator.root];
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (communicator.collective == Collective::SendRecv)
-      wiring.add(members[rank], members[(rank + 1) % ranks]);
-    if (communicator.collective == Collective::Gather) wiring.add(members[rank], root);
-    if (communicator.collective == Collective::Scatter) wiring.add(root, members[rank]);
-    for (int to = 0; communicator.collective == Collective::AllToAll && to < ranks; ++to)
-      wiring.add(members[rank], to);
+  std::optional<PeerWiring> wiring;
+  for (CallPlan& call : group.calls) {
+    if (!isPointToPoint(call.collective)) continue;
+    if (!wiring) wiring.emplace(nodes, group, communicator);
+    call.transfers = wiring->transfersOf(call);
   }
 }
 

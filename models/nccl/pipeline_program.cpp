@@ -8,8 +8,9 @@ class PipelineProgram final : public Program {
  public:
   explicit PipelineProgram(const Request& request)
       : communicator_(request.communicator),
+        collective_(request.call.collective),
         protocol_(request.choice.protocol),
-        block_(hasBlocks(communicator_.collective) ? request.size / communicator_.ranks : Bytes()) {
+        block_(hasBlocks(collective_) ? request.size / communicator_.ranks : Bytes()) {
     turns = 1;
     const Group& group = request.group;
     const Algorithm algorithm = request.choice.algorithm;
@@ -22,7 +23,7 @@ class PipelineProgram final : public Program {
       if (heads != group.heads.end()) {
         addHeads(heads->second[channel_]);
       } else if (algorithm == Algorithm::Ring) {
-        addChain(group.rings[channel_], group.ranks[communicator_.root]);
+        addChain(group.rings[channel_], group.ranks[request.call.root]);
       } else {
         addTree((algorithm == Algorithm::Tree ? group.trees : group.collnet_chains)[channel_], group.ranks);
       }
@@ -70,7 +71,7 @@ class PipelineProgram final : public Program {
 
   // A broadcast leaves out the ring's hop into the root, and a reduce the hop out of it.
   void addChain(const std::vector<int>& ring, int root) {
-    const bool broadcast = communicator_.collective == Collective::Broadcast;
+    const bool broadcast = collective_ == Collective::Broadcast;
     const auto ifUsed = [&](int hop) {
       return (broadcast ? connection(hop).to : connection(hop).from) == root ? Connections()
                                                                              : Connections{hop};
@@ -118,7 +119,6 @@ class PipelineProgram final : public Program {
   // Each GPU deals its data out to the heads, and collects their results. An allgather or a reduce-scatter is
   // one of those halves.
   void addHeads(const std::vector<Head>& heads) {
-    const Collective collective = communicator_.collective;
     for (std::size_t first = 0; first < heads.size(); first += heads_) {
       for (std::size_t gpu = 0; gpu < heads[first].gpus.size(); ++gpu) {
         Connections to_heads, from_heads;
@@ -127,8 +127,8 @@ class PipelineProgram final : public Program {
           from_heads.push_back(heads[first + part].gpus[gpu].down);
         }
         const int rank = connection(to_heads.front()).from;
-        if (collective != Collective::AllGather) add(rank, {}, to_heads, {.loads = true, .deals = true});
-        if (collective != Collective::ReduceScatter)
+        if (collective_ != Collective::AllGather) add(rank, {}, to_heads, {.loads = true, .deals = true});
+        if (collective_ != Collective::ReduceScatter)
           add(rank, from_heads, {}, {.stores = true, .deals = true});
       }
       for (int part = 0; part < heads_; ++part) addHead(heads[first + part], part);
@@ -139,14 +139,15 @@ class PipelineProgram final : public Program {
     const int rank = connection(head.gpus.front().up).to;
     std::vector<TreeEdge> below = head.gpus;
     below.insert(below.end(), head.children.begin(), head.children.end());
-    const bool gathers = communicator_.collective == Collective::AllGather;
-    const bool scatters = communicator_.collective == Collective::ReduceScatter;
+    const bool gathers = collective_ == Collective::AllGather;
+    const bool scatters = collective_ == Collective::ReduceScatter;
     addVertex(rank, below, head.parent, {.loads = gathers, .stores = scatters, .part = part});
     if (gathers) workers.back().inputs.clear();
     if (scatters) workers.back().outputs.clear();
   }
 
   const Communicator& communicator_;
+  Collective collective_;
   Protocol protocol_;
   Bytes block_;
   int heads_ = 1;    // of each host

@@ -75,6 +75,7 @@ class Program {
 struct Request {
   const Communicator& communicator;
   const Group& group;
+  const CallPlan& call;
   Choice choice;
   Bytes size;
 };

@@ -19,16 +19,6 @@ struct Since {
   Value value;
 };
 
-// `history` ascends, and its first entry also stands for earlier releases.
-template <class Value>
-Value inRelease(int minor, std::initializer_list<Since<Value>> history) {
-  const Value* value = &history.begin()->value;
-  for (const Since<Value>& change : history) {
-    if (change.minor <= minor) value = &change.value;
-  }
-  return *value;
-}
-
 // "2.28.3" gives 28. Other major versions give a number beyond every release of 2.
 int minorOf(std::string_view version);
 
@@ -36,9 +26,14 @@ int minorOf(std::string_view version);
 struct Release {
   explicit Release(int asked);
 
+  // `history` ascends, and its first entry also stands for earlier releases.
   template <class Value>
   Value of(std::initializer_list<Since<Value>> history) const {
-    return inRelease(minor, history);
+    const Value* value = &history.begin()->value;
+    for (const Since<Value>& change : history) {
+      if (change.minor <= minor) value = &change.value;
+    }
+    return *value;
   }
 
   int minor;  // between kOldestDefaults and kNewestRelease

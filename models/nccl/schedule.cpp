@@ -4,33 +4,25 @@
 #include <tuple>
 
 namespace fabsim::nccl {
-namespace {
 
-std::vector<std::pair<Bytes, std::int64_t>> messagesOf(const Operation& operation, const Worker& worker,
-                                                       std::size_t output) {
-  std::vector<std::pair<Bytes, std::int64_t>> messages;
-  for (std::int64_t index = 0; index < worker.steps; ++index) {
-    const Step step = operation.step(worker, index);
-    if (!step.sends || !step.uses(output)) continue;
-    const Bytes size = wireBytes(worker.protocol, step.sizeOn(output));
-    if (messages.empty() || messages.back().first != size) messages.emplace_back(size, 0);
-    ++messages.back().second;
-  }
-  return messages;
-}
-
-}  // namespace
-
-std::vector<Send> networkSends(const Communicator& communicator, const Operation& operation) {
-  std::vector<Send> sends;
+std::vector<trace::Connection> networkSends(const Communicator& communicator, const Operation& operation) {
+  std::vector<trace::Connection> sends;
   for (const Worker& worker : operation.workers()) {
     for (std::size_t i = 0; i < worker.outputs.size(); ++i) {
       const Connection& connection = communicator.connections[worker.outputs[i]];
       if (!connection.network) continue;
-      sends.push_back({connection.from, connection.to, connection.channel, messagesOf(operation, worker, i)});
+      sends.push_back({connection.from, connection.to, connection.channel, {}});
+      auto& messages = sends.back().messages;
+      for (std::int64_t index = 0; index < worker.steps; ++index) {
+        const Step step = operation.step(worker, index);
+        if (!step.sends || !step.uses(i)) continue;
+        const std::int64_t bytes = wireBytes(worker.protocol, step.sizeOn(i)).count();
+        if (messages.empty() || messages.back().first != bytes) messages.emplace_back(bytes, 0);
+        ++messages.back().second;
+      }
     }
   }
-  std::sort(sends.begin(), sends.end(), [](const Send& a, const Send& b) {
+  std::sort(sends.begin(), sends.end(), [](const trace::Connection& a, const trace::Connection& b) {
     return std::tie(a.from, a.to, a.channel) < std::tie(b.from, b.to, b.channel);
   });
   return sends;

@@ -91,7 +91,7 @@ class Model {
   }
 
  private:
-  bool isChain() const { return collective_ == Collective::Broadcast || collective_ == Collective::Reduce; }
+  bool isChain() const { return hasRoot(collective_); }
   bool isAllReduce() const { return collective_ == Collective::AllReduce; }
   int ringSteps(int members) const { return isChain() ? members : (isAllReduce() ? 2 : 1) * (members - 1); }
   double intra() const { return graph_.intra / 1000.0; }
@@ -169,23 +169,23 @@ class Model {
 
 }  // namespace
 
-Tuner::Tuner(const Agreement& agreement, const Environment& environment, const CollectiveJob& job,
-             int channels, const std::set<Algorithm>& algorithms)
+Tuner::Tuner(const Agreement& agreement, const Environment& environment, const CallKind& call, int channels,
+             const std::set<Algorithm>& algorithms)
     : plateau_from_(Bytes(64) * channels * agreement.ranks()) {
   const Tuning tuning{environment.release};
   const Generation generation = generationOf(agreement.compute_capability, environment.release);
-  if (agreement.hosts > 1 && job.collective == Collective::AllReduce) plateau_ = generation.ring_plateau;
+  if (agreement.hosts > 1 && call.collective == Collective::AllReduce) plateau_ = generation.ring_plateau;
   // Eight bits lose too much in a long chain of sums. NCCL has made an allgather's or broadcast's data bytes
   // by now.
-  if (job.type >= DataType::F8e4m3 && reduces(job.collective) && agreement.ranks() > 8) ring_penalty_ = 1024;
+  if (call.type >= DataType::F8e4m3 && reduces(call.collective) && agreement.ranks() > 8)
+    ring_penalty_ = 1024;
   const bool corrects_nvls = tuning.corrects_blackwell_nvls && agreement.compute_capability >= 100;
   for (const Algorithm algorithm : algorithms) {
     for (const Protocol protocol : kProtocols) {
       if (algorithm > Algorithm::Ring && protocol != Protocol::Simple) continue;
-      const Model model(agreement, tuning, generation, job.collective, algorithm, protocol);
-      if (environment.protocols ? !environment.protocols->contains(protocol)
-                                : protocol == Protocol::LL128 && !model.trustsLl128())
-        continue;
+      const Model model(agreement, tuning, generation, call.collective, algorithm, protocol);
+      const bool distrusted = protocol == Protocol::LL128 && !model.trustsLl128();
+      if (!environment.protocols.allow(call.collective, protocol).value_or(!distrusted)) continue;
       candidates_.push_back(
           {algorithm, protocol, model.latency(), model.bandwidth(),
            algorithm == Algorithm::Tree || (algorithm == Algorithm::NvlsTree && corrects_nvls)});

@@ -34,13 +34,13 @@ struct Choice {
   double gigabytes_per_second = 0;  // in that estimate
 };
 
-// NCCL's choice of algorithm and protocol for one collective.
+// NCCL's choice of algorithm and protocol for one kind of call.
 class Tuner {
  public:
   Tuner() = default;
 
   // `algorithms` can all run, and there is at least one.
-  Tuner(const Agreement& agreement, const Environment& environment, const CollectiveJob& job, int channels,
+  Tuner(const Agreement& agreement, const Environment& environment, const CallKind& call, int channels,
         const std::set<Algorithm>& algorithms);
 
   Choice choose(Bytes size) const;

@@ -86,10 +86,10 @@ class ChannelWiring {
   }
 
   // An allgather sends to lower ranks, a reduce-scatter to higher ones.
-  std::vector<int> pat() {
+  std::vector<int> pat(Collective collective) {
     const int ranks = nodes_.members();
     const std::vector<int> members = nodes_.membersInRankOrder();
-    const int direction = communicator_.collective == Collective::AllGather ? -1 : 1;
+    const int direction = collective == Collective::AllGather ? -1 : 1;
     std::vector<int> outputs;
     for (int rank = 0; rank < ranks; ++rank) {
       for (int distance = 1; distance < ranks; distance *= 2)
@@ -203,25 +203,32 @@ int channelsOf(Algorithm algorithm, const NodeLayout& nodes, const Group& group)
                                                                           : group.channels;
 }
 
+std::set<Algorithm> algorithmsOf(const Group& group) {
+  std::set<Algorithm> algorithms;
+  for (const CallPlan& call : group.calls) algorithms.insert(call.algorithms.begin(), call.algorithms.end());
+  return algorithms;
+}
+
 }  // namespace
 
-std::size_t mostConnections(const NodeLayout& nodes, const std::set<Algorithm>& algorithms,
-                            const Group& group) {
+std::size_t mostConnections(const NodeLayout& nodes, const Group& group) {
   const auto members = static_cast<std::size_t>(nodes.members());
   const auto of_a_seat = [&](Algorithm algorithm) -> std::size_t {
     if (algorithm == Algorithm::Ring) return 1;
     if (algorithm == Algorithm::Tree || algorithm == Algorithm::CollNetChain) return 2;
-    if (algorithm == Algorithm::Pat) return std::bit_width(members - 1);
+    if (algorithm == Algorithm::Pat)
+      return std::bit_width(members - 1) * std::min<std::size_t>(group.calls.size(), 2);
     return 2 * nodes.gpus + 2;  // a head is joined to its host's GPUs and to its parent, both ways
   };
   std::size_t most = 0;
-  for (const Algorithm algorithm : algorithms)
+  for (const Algorithm algorithm : algorithmsOf(group))
     most += members * of_a_seat(algorithm) * channelsOf(algorithm, nodes, group);
   return most;
 }
 
-void wireChannels(const NodeLayout& nodes, const std::vector<int>& originals,
-                  const std::set<Algorithm>& algorithms, Group& group, Communicator& communicator) {
+void wireChannels(const NodeLayout& nodes, const std::vector<int>& originals, Group& group,
+                  Communicator& communicator) {
+  const std::set<Algorithm> algorithms = algorithmsOf(group);
   for (int channel = 0; channel < std::max(group.channels, group.nvls_channels); ++channel) {
     ChannelWiring wiring(nodes, group.agreement, channel, communicator);
     const auto has = [&](Algorithm algorithm) {
@@ -230,7 +237,10 @@ void wireChannels(const NodeLayout& nodes, const std::vector<int>& originals,
     if (has(Algorithm::Ring)) group.rings.push_back(wiring.ring(originals[channel]));
     if (has(Algorithm::Tree)) group.trees.push_back(wiring.tree(originals[channel]));
     if (has(Algorithm::CollNetChain)) group.collnet_chains.push_back(wiring.collnetChain(originals[channel]));
-    if (has(Algorithm::Pat)) group.pat.push_back(wiring.pat());
+    for (CallPlan& call : group.calls) {
+      if (has(Algorithm::Pat) && call.algorithms.contains(Algorithm::Pat))
+        call.pat.push_back(wiring.pat(call.collective));
+    }
     for (const Algorithm algorithm : {Algorithm::CollNetDirect, Algorithm::Nvls, Algorithm::NvlsTree}) {
       if (has(algorithm)) group.heads[algorithm].push_back(wiring.heads(algorithm));
     }

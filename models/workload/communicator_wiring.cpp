@@ -29,7 +29,11 @@ class CommunicatorWiring {
   void wire(std::span<const CollectiveCall> calls) {
     for (const CollectiveCall& call : calls) {
       forEachWorker(call, [&](const nccl::Operation& /*operation*/, const nccl::Worker& worker) {
-        for (const int output : worker.outputs) ends_[output].used = true;
+        for (const int output : worker.outputs) {
+          ends_[output].used = true;
+          const std::optional<nccl::NetworkPath>& path = communicator_.connections[output].network;
+          if (path && path->bundled_with) ends_[*path->bundled_with].used = true;
+        }
       });
     }
     for (std::size_t i = 0; i < ends_.size(); ++i) connect(communicator_.connections[i], ends_[i]);
@@ -45,7 +49,7 @@ class CommunicatorWiring {
 
   // Inside a host both ends have the same buffer.
   struct Ends {
-    bool used = false;  // by any call
+    bool used = false;  // by any call, or by one that is bundled with it
     End sender, receiver;
   };
 
@@ -189,11 +193,11 @@ class CommunicatorWiring {
 
 }  // namespace
 
-CollectiveCall callOn(const nccl::Communicator& communicator, Bytes size) {
+CollectiveCall callOn(const nccl::Communicator& communicator, const nccl::CallKind& kind, Bytes size) {
   CollectiveCall call;
   call.reserve(communicator.groups.size());
   for (std::size_t group = 0; group < communicator.groups.size(); ++group)
-    call.emplace_back(communicator, size, group);
+    call.emplace_back(communicator, kind, size, group);
   return call;
 }
 

@@ -11,7 +11,11 @@ namespace fabsim {
 // One operation for each of the communicator's groups.
 using CollectiveCall = std::vector<nccl::Operation>;
 
-CollectiveCall callOn(const nccl::Communicator& communicator, Bytes size);
+CollectiveCall callOn(const nccl::Communicator& communicator, const nccl::CallKind& kind, Bytes size);
+
+inline CollectiveCall callOn(const nccl::Communicator& communicator, Bytes size) {
+  return callOn(communicator, communicator.groups.front().calls.front(), size);
+}
 
 // What one communicator has on one host.
 struct CommunicatorHost {

@@ -78,8 +78,8 @@ std::optional<Expected> expectedAt(const Communicator& communicator, const std::
   };
   std::uint64_t all = 0;
   for (int other = 0; other < communicator.ranks; ++other) all += of(other);
-  const int root = communicator.root;
-  switch (communicator.collective) {
+  const int root = communicator.groups[0].calls[0].root;
+  switch (communicator.groups[0].calls[0].collective) {
     case AllReduce:
       return Expected{all, block};
     case Reduce:

@@ -11,32 +11,34 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Optional;
 
-Environment read(const Env& env, Collective collective = Collective::AllReduce) {
-  const Scenario scenario = cluster(2, a100(8, 8, 200), env, collective);
+// For a job that calls AllReduce and Reduce.
+Environment read(const Env& env) {
+  const Scenario scenario = cluster(2, a100(8, 8, 200), env);
   std::vector<Finding> findings;
-  return readEnvironment(scenario.source, scenario.jobs.front(), scenario.fabric.type, findings);
+  return readEnvironment(scenario.source, scenario.jobs.front(),
+                         {{Collective::AllReduce}, {Collective::Reduce}}, scenario.fabric.type, findings);
 }
 
 TEST(Environment, ListsIgnoreCase) {
-  EXPECT_THAT(read({{"NCCL_ALGO", "ring,TREE"}}).algorithms,
-              Optional(ElementsAre(Algorithm::Tree, Algorithm::Ring)));
+  EXPECT_THAT(read({{"NCCL_ALGO", "ring,TREE"}}).algorithms.of.at(Collective::AllReduce),
+              ElementsAre(Algorithm::Tree, Algorithm::Ring));
 }
 
 TEST(Environment, ACaretInvertsTheWholeList) {
-  EXPECT_THAT(read({{"NCCL_PROTO", "^LL,Simple"}}).protocols, Optional(ElementsAre(Protocol::LL128)));
+  EXPECT_THAT(read({{"NCCL_PROTO", "^LL,Simple"}}).protocols.of.at(Collective::AllReduce),
+              ElementsAre(Protocol::LL128));
 }
 
 TEST(Environment, AnEntryForTheCollectiveReplacesEarlierOnes) {
-  const Env env = {{"NCCL_PROTO", "LL,Simple;allreduce:^LL"}};
-  EXPECT_THAT(read(env).protocols, Optional(ElementsAre(Protocol::LL128, Protocol::Simple)));
-  EXPECT_THAT(read(env, Collective::Reduce).protocols, Optional(ElementsAre(Protocol::LL, Protocol::Simple)));
+  const auto lists = read({{"NCCL_PROTO", "LL,Simple;allreduce:^LL"}}).protocols.of;
+  EXPECT_THAT(lists.at(Collective::AllReduce), ElementsAre(Protocol::LL128, Protocol::Simple));
+  EXPECT_THAT(lists.at(Collective::Reduce), ElementsAre(Protocol::LL, Protocol::Simple));
 }
 
 TEST(Environment, AnEntryForAnotherCollectiveChangesNothing) {
-  EXPECT_EQ(read({{"NCCL_PROTO", "broadcast:LL"}}).protocols, std::nullopt);
-  EXPECT_EQ(read({{"NCCL_ALGO", "allgather:PAT;"}}).algorithms, read({}).algorithms);
+  EXPECT_THAT(read({{"NCCL_PROTO", "broadcast:LL"}}).protocols.of, IsEmpty());
+  EXPECT_THAT(read({{"NCCL_ALGO", "allgather:PAT;"}}).algorithms.of, IsEmpty());
 }
 
 TEST(Environment, NumbersMayBeHexadecimal) {

@@ -37,9 +37,9 @@ Scenario scenarioOf(const Json& recording, const Json& operation) {
   return scenario;
 }
 
-Json toJson(const Send& send) {
+Json toJson(const trace::Connection& send) {
   Json messages = Json::array();
-  for (const auto& [size, repeats] : send.messages) messages.push_back({size.count(), repeats});
+  for (const auto& [size, repeats] : send.messages) messages.push_back({size, repeats});
   return {{"from", send.from}, {"to", send.to}, {"channel", send.channel}, {"messages", messages}};
 }
 
@@ -61,7 +61,7 @@ void expectAsRecorded(const Json& recording, const Json& real) {
   EXPECT_EQ(operation.channelsUsed(), real.at("channels_used"));
   EXPECT_EQ(networkMessageCount(communicator, operation), messageCount(real.at("sends")));
 
-  const std::vector<Send> sends = networkSends(communicator, operation);
+  const std::vector<trace::Connection> sends = networkSends(communicator, operation);
   ASSERT_EQ(sends.size(), real.at("sends").size());
   for (std::size_t i = 0; i < sends.size(); ++i)
     ASSERT_EQ(toJson(sends[i]).dump(), real.at("sends").at(i).dump());

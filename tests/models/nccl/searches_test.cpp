@@ -48,7 +48,7 @@ void expectChoices(const Communicator& communicator, const Json& changes) {
   std::string expected;
   auto change = changes.begin();
   for (Bytes size(changes.front().at(0).get<std::int64_t>()); size <= mebibytes(16 * 1024); size = size * 2) {
-    const Choice choice = communicator.groups[0].tuner.choose(size);
+    const Choice choice = communicator.groups[0].calls[0].tuner.choose(size);
     if (change != changes.end() && change->at(0) == size.count()) {
       expected = change->at(1);
       const double estimate = change->at(2);
