@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "models/cluster/cluster.hpp"
@@ -13,7 +14,12 @@ std::string textReport(const Cluster& cluster, const RunResult& result, bool pla
 std::string jsonReport(const Cluster& cluster, const RunResult& result);
 
 // The first job's network messages. Both throw InputError if it is no collective or has too many to list.
-std::string textSchedule(const Scenario& scenario);
+void printSchedule(const Scenario& scenario, const std::function<void(const std::string&)>& print);
 std::string jsonSchedule(const Scenario& scenario);
+
+// What ports saw, as CSV.
+
+std::string countersCsv(const Cluster& cluster, const RunResult& result);
+std::string seriesCsv(const Cluster& cluster, const RunResult& result);
 
 }  // namespace fabsim

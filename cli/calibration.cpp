@@ -2,17 +2,14 @@
 #include <map>
 #include <set>
 
-#include "analysis/diagnose/absorbed_faults.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/report/html/page.hpp"
-#include "calibration/fit/profile.hpp"
-#include "calibration/fit/refit.hpp"
+#include "calibration/fit/calibrate.hpp"
 #include "calibration/gate/validation.hpp"
 #include "cli/commands.hpp"
-#include "cli/interrupts.hpp"
 #include "scenarios/format/quantities.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/import/import.hpp"
-#include "sim/parallel.hpp"
 
 namespace fabsim::cli {
 namespace {
@@ -28,7 +25,7 @@ struct Arguments {
   bool every_size = false;
 
   Cases load(Console& console) const {
-    const Imported imported = importMeasurements(files);
+    const importer::Imported imported = importer::importMeasurements(files);
     console.notes(imported.notes);
     Cases cases = casesOf(imported.sweeps, setup);
     console.outputs.check();
@@ -110,21 +107,22 @@ ExitCode validateAgainst(const Arguments& arguments, Console& console) {
       return html::page({"validate", arguments.files, arguments.setup.settings}, toJson(validation));
     });
   };
-  Validation validation = [&] {
-    Validation so_far{.cases = cases, .sweeps = {}, .changes = {}, .interrupted = true};
-    KeepOnInterrupt keeper([&] {
-      if (!so_far.sweeps.empty()) write(so_far);
-      console.note("fabsim: interrupted; only the sweeps that had finished are kept");
+  Validation validation{.cases = cases, .sweeps = {}, .changes = {}};
+  Effort effort = arguments.effort;
+  effort.interrupt = &catchInterrupts();
+  try {
+    compare(cases.cases, study, effort, [&](const Comparison& sweep, std::size_t index, std::size_t count) {
+      validation.sweeps.push_back(sweep);
+      console.print(rowsOf(sweep, index == 0, arguments.every_size));
+      console.progress(std::to_string(index + 1) + " of " + std::to_string(count) + " sweeps done");
     });
-    return validate(
-        cases, study, arguments.effort, [&](const Comparison& sweep, std::size_t index, std::size_t count) {
-          keeper.update([&] {
-            so_far.sweeps.push_back(sweep);
-            console.print(rowsOf(sweep, index == 0, arguments.every_size));
-          });
-          console.progress(std::to_string(index + 1) + " of " + std::to_string(count) + " sweeps done");
-        });
-  }();
+  } catch (const RunInterrupted&) {
+    validation.interrupted = true;
+    if (!validation.sweeps.empty()) write(validation);
+    console.note("fabsim: interrupted; only the sweeps that had finished are kept");
+    return Interrupted;
+  }
+  if (study == Study::AsGiven) validation.changes = changesOf(validation.sweeps);
   if (!baseline.empty()) judge(baseline, validation);
   console.write(Kind::Baseline, [&] { return baselineOf(validation); });
   write(validation);

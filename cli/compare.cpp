@@ -1,7 +1,6 @@
+#include "analysis/whatif/compare.hpp"
 #include "analysis/report/html/page.hpp"
-#include "analysis/whatif/compare_report.hpp"
-#include "cli/interrupts.hpp"
-#include "cli/simulation_flags.hpp"
+#include "cli/commands.hpp"
 
 namespace fabsim::cli {
 namespace {
@@ -9,7 +8,6 @@ namespace {
 struct CompareArguments : ScenarioArguments {
   std::string other;
   std::size_t changes = 0;  // how many of the settings are --set's
-  JobFlags job;
   SimulationFlags simulation;
   int seeds = 5;
 };
@@ -26,9 +24,9 @@ whatif::Comparison compareSides(const CompareArguments& arguments, Console& cons
   // Without a file the short forms describe the cluster, and --set is the change.
   std::vector<std::string> described = arguments.instead_of_file;
   if (!described.empty()) described.resize(described.size() - arguments.changes);
-  const FixedScenario first = baselineOf(arguments.file, described, arguments.job, console);
+  const FixedScenario first(arguments.file, withFlags(arguments.file, described, arguments.job, console));
   if (arguments.other.empty()) return compare({&first, {}}, {&first, arguments.settings});
-  const FixedScenario second = baselineOf(arguments.other, {}, arguments.job, console);
+  const FixedScenario second(arguments.other, withFlags(arguments.other, {}, arguments.job, console));
   return compare({&first, arguments.settings}, {&second, arguments.settings});
 }
 

@@ -1,12 +1,41 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include "cli/progress_meter.hpp"
 #include "scenarios/format/outputs.hpp"
 
 namespace fabsim::cli {
+
+// Says on standard error what a command is doing, once it has taken a while. A terminal gets one line that is
+// redrawn and then erased; anything else gets a whole line now and then. It keeps its own time, so work that
+// reports nothing is not silent either. Any thread may use it.
+class ProgressMeter {
+ public:
+  ProgressMeter();
+  ~ProgressMeter();
+
+  // Such as "3 of 8 cases done". It is cheap. An empty text, as at first, shows nothing.
+  void show(std::string status);
+
+  // Takes the line off the terminal, so that `print` starts on a clean one.
+  void aside(const std::function<void()>& print);
+
+ private:
+  void keepShowing(const std::stop_token& stop);
+  void erase();
+
+  std::mutex mutex_;
+  std::condition_variable_any ending_;
+  std::string status_;
+  bool drawn_ = false;
+  std::jthread thread_;
+};
 
 using output::Kind;
 
@@ -15,8 +44,6 @@ using output::Kind;
 class Console {
  public:
   Console();
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
   ~Console();
 
   // On standard output, at once, unless an output such as `--json -` has taken that. Throws InputError.

@@ -4,11 +4,9 @@
 #include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/report/html/page.hpp"
 #include "cli/commands.hpp"
-#include "cli/interrupts.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/import/import.hpp"
 #include "scenarios/input_error.hpp"
-#include "sim/parallel.hpp"
 
 namespace fabsim::cli {
 namespace {
@@ -21,7 +19,7 @@ struct DiagnoseArguments {
 
 // Takes the scenario out of `files`. Empty if there is none.
 std::string takeScenario(std::vector<std::string>& files) {
-  const auto scenario = std::find_if(files.begin(), files.end(), calibration::isScenarioFile);
+  const auto scenario = std::ranges::find_if(files, importer::isScenarioFile);
   if (scenario == files.end()) return "";
   std::string name = *scenario;
   files.erase(scenario);
@@ -33,7 +31,7 @@ std::string takeScenario(std::vector<std::string>& files) {
 ExitCode diagnoseLogs(const DiagnoseArguments& arguments, Console& console) {
   std::vector<std::string> logs = arguments.files;
   const std::string scenario = arguments.scenario.empty() ? takeScenario(logs) : arguments.scenario;
-  const calibration::Imported imported = calibration::importMeasurements(logs);
+  const importer::Imported imported = importer::importMeasurements(logs);
   console.notes(imported.notes);
   console.outputs.check();
   // The text of the first runs is the start of the whole.
@@ -49,24 +47,23 @@ ExitCode diagnoseLogs(const DiagnoseArguments& arguments, Console& console) {
       return html::page({"diagnose", arguments.files, arguments.settings}, toJson(result));
     });
   };
-  const diagnosis::Diagnosis result = [&] {
-    diagnosis::Diagnosis kept;
-    KeepOnInterrupt keeper([&] {
-      kept.interrupted = true;
-      if (!kept.runs.empty()) write(kept);
-      console.note("fabsim: interrupted; only the runs that had finished are kept");
-    });
-    const auto on_run = [&](const diagnosis::Diagnosis& so_far) {
-      keeper.update([&] {
-        kept = so_far;
-        print_news({so_far.scenario, so_far.runs, {}});
-      });
-    };
-    return diagnosis::diagnose(imported.sweeps, {scenario, arguments.settings, "", ""},
-                               {.threads = arguments.threads,
-                                .on_progress = [&](const std::string& line) { console.note(line); },
-                                .on_run = on_run});
-  }();
+  diagnosis::Diagnosis result;
+  const auto on_run = [&](const diagnosis::Diagnosis& so_far) {
+    result = so_far;
+    print_news({so_far.scenario, so_far.runs, {}});
+  };
+  try {
+    result = diagnosis::diagnose(imported.sweeps, {scenario, arguments.settings, "", ""},
+                                 {.threads = arguments.threads,
+                                  .on_progress = [&](const std::string& line) { console.note(line); },
+                                  .on_run = on_run,
+                                  .interrupt = &catchInterrupts()});
+  } catch (const RunInterrupted&) {
+    result.interrupted = true;
+    if (!result.runs.empty()) write(result);
+    console.note("fabsim: interrupted; only the runs that had finished are kept");
+    return Interrupted;
+  }
   write(result);
   return result.isBadNews() ? BadNews : Done;
 }
@@ -86,10 +83,7 @@ Action diagnoseCommand(CLI::App& command, Console& console) {
       ->type_name("FILE");
   addSettings(command, arguments->settings);
   addJsonFlag(command, console, Kind::Diagnosis);
-  command
-      .add_option("--threads", arguments->threads,
-                  "Threads to use; results do not depend on it (default: all cores)")
-      ->check(CLI::Range(1, 1024));
+  addThreadsFlag(command, arguments->threads);
   addReportFlag(command, console);
   return [arguments, &console] { return diagnoseLogs(*arguments, console); };
 }

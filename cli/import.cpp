@@ -3,32 +3,23 @@
 #include "cli/commands.hpp"
 
 namespace fabsim::cli {
-namespace {
-
-struct ImportArguments {
-  std::vector<std::string> files;
-};
-
-ExitCode import(const ImportArguments& arguments, Console& console) {
-  const calibration::Imported imported = calibration::importFiles(arguments.files);
-  console.outputs.check();
-  console.notes(imported.notes);
-  console.write(Kind::Import, [&] { return toJson(imported); });
-  console.print(toText(imported));
-  return Done;
-}
-
-}  // namespace
 
 Action importCommand(CLI::App& command, Console& console) {
-  const auto arguments = std::make_shared<ImportArguments>();
+  const auto files = std::make_shared<std::vector<std::string>>();
   command
-      .add_option("files", arguments->files,
+      .add_option("files", *files,
                   "Logs, measurements, listings of host tools, or folders of them; - is standard input")
       ->required()
       ->type_name("FILE");
   addJsonFlag(command, console, Kind::Import);
-  return [arguments, &console] { return import(*arguments, console); };
+  return [files, &console] {
+    const importer::Imported imported = importer::importFiles(*files);
+    console.outputs.check();
+    console.notes(imported.notes);
+    console.write(Kind::Import, [&] { return toJson(imported); });
+    console.print(toText(imported));
+    return Done;
+  };
 }
 
 }  // namespace fabsim::cli

@@ -1,8 +1,7 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
-#include "scenarios/export/schema.hpp"
-#include "scenarios/export/starter.hpp"
+#include "scenarios/export/export.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::cli {

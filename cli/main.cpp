@@ -1,8 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
-#include "scenarios/export/reference.hpp"
-#include "scenarios/export/schema.hpp"
+#include "scenarios/export/export.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
 #include "sim/huge_pages.hpp"
@@ -11,16 +10,10 @@ namespace fabsim::cli {
 
 namespace {
 
-Action referenceCommand(CLI::App& /*command*/, Console& console) {
+template <std::string (*Text)()>
+Action printingCommand(CLI::App& /*command*/, Console& console) {
   return [&console] {
-    console.print(referencePage());
-    return Done;
-  };
-}
-
-Action schemaCommand(CLI::App& /*command*/, Console& console) {
-  return [&console] {
-    console.print(scenarioSchema());
+    console.print(Text());
     return Done;
   };
 }
@@ -71,8 +64,8 @@ ExitCode dispatch(int argc, char** argv) {
   add("diagnose", "Say whether a measured run is as fast as it should be, and if not, why", diagnoseCommand);
   add("refit", "Fit the catalogue's timings to the measurements of many clusters", refitCommand);
   add("init", "Write a commented starter scenario", initCommand);
-  add("reference", "Print every scenario key, as Markdown", referenceCommand);
-  add("schema", "Print a JSON Schema of scenarios, for editors", schemaCommand);
+  add("reference", "Print every scenario key, as Markdown", printingCommand<referencePage>);
+  add("schema", "Print a JSON Schema of scenarios, for editors", printingCommand<scenarioSchema>);
 
   if (argc > 1 && argv[1][0] != '-') refuseUnknownCommand(app, argv[1]);
   try {

@@ -1,19 +1,13 @@
-#include "models/run/run.hpp"
 #include "analysis/report.hpp"
 #include "analysis/report/html/page.hpp"
-#include "analysis/report/html/run_details.hpp"
-#include "analysis/report/telemetry_report.hpp"
 #include "analysis/report/text_report.hpp"
 #include "cli/commands.hpp"
-#include "cli/interrupts.hpp"
-#include "cli/simulation_flags.hpp"
 #include "scenarios/format/quantities.hpp"
 
 namespace fabsim::cli {
 namespace {
 
 struct RunArguments : ScenarioArguments {
-  JobFlags job;
   bool plain = false;
   SimulationFlags simulation;
   std::string interval = "10us";
@@ -33,7 +27,7 @@ RunOptions optionsOf(const RunArguments& arguments, Console& console) {
 }
 
 ExitCode simulate(const RunArguments& arguments, Console& console) {
-  const Scenario scenario = loadWithFlags(arguments, arguments.job);
+  const Scenario scenario = arguments.load();
   const Cluster cluster(scenario);
   checkRunnable(cluster);
   RunOptions options = optionsOf(arguments, console);

@@ -1,20 +1,17 @@
 #include "analysis/check/trace_check.hpp"
 #include "analysis/report.hpp"
-#include "analysis/report/schedule_report.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_flags.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::cli {
 namespace {
 
 struct ScheduleArguments : ScenarioArguments {
-  JobFlags job;
   std::string against, json;
 };
 
 ExitCode schedule(const ScheduleArguments& arguments, Console& console) {
-  const Scenario scenario = loadWithFlags(arguments, arguments.job);
+  const Scenario scenario = arguments.load();
   console.outputs.add(arguments.against.empty() ? Kind::Schedule : Kind::TraceCheck, "--json",
                       arguments.json);
   console.outputs.check();

@@ -1,14 +1,10 @@
 #include <fmt/core.h>
 
-#include <mutex>
-#include <thread>
-
 #include "analysis/mpi/ranks.hpp"
 #include "analysis/report/html/page.hpp"
-#include "analysis/whatif/journal.hpp"
+#include "analysis/whatif/sweep.hpp"
 #include "analysis/whatif/sweep_report.hpp"
-#include "cli/interrupts.hpp"
-#include "cli/simulation_flags.hpp"
+#include "cli/commands.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::cli {
@@ -17,7 +13,6 @@ namespace {
 struct SweepArguments : ScenarioArguments {
   std::vector<std::string> axes;
   std::string journal;
-  JobFlags job;
   SimulationFlags simulation;
   bool threads_given = false;
   bool prints_csv = false;
@@ -69,8 +64,8 @@ ExitCode sweepGrid(const SweepArguments& arguments, Console& console) {
   const int cores_each = static_cast<int>(std::thread::hardware_concurrency()) / ranks.onThisMachine();
   if (!arguments.threads_given) options.threads = std::clamp(cores_each, 1, options.threads);
   const whatif::Grid grid(arguments.axes);
-  const whatif::Sweep sweep(baselineOf(arguments.file, describedBy(arguments, grid), arguments.job, console),
-                            arguments.settings, grid, options);
+  const Settings described = withFlags(arguments.file, describedBy(arguments, grid), arguments.job, console);
+  const whatif::Sweep sweep(FixedScenario(arguments.file, described), arguments.settings, grid, options);
   if (!ranks.leads()) {
     ranks.share(sweep, nullptr, 0);
     return Done;

@@ -1,6 +1,5 @@
-#include "analysis/tune/tune_report.hpp"
-#include "cli/interrupts.hpp"
-#include "cli/simulation_flags.hpp"
+#include "analysis/tune/commands.hpp"
+#include "cli/commands.hpp"
 
 namespace fabsim::cli {
 namespace {
@@ -9,7 +8,6 @@ struct TuneArguments : ScenarioArguments {
   std::string scripts;
   std::vector<std::string> scopes;
   tune::Request request;
-  JobFlags job;
   SimulationFlags simulation;
 };
 
@@ -29,8 +27,8 @@ tune::Tuning search(const FixedScenario& baseline, const TuneArguments& argument
 }
 
 ExitCode tuneScenario(const TuneArguments& arguments, Console& console) {
-  const FixedScenario baseline =
-      baselineOf(arguments.file, arguments.instead_of_file, arguments.job, console);
+  const FixedScenario baseline(arguments.file,
+                               withFlags(arguments.file, arguments.instead_of_file, arguments.job, console));
   std::vector<std::string> scripts;
   for (const auto& [name, text] : tune::scriptsOf({})) scripts.push_back(name);
   console.outputs.addFolder(Kind::Scripts, "--scripts", arguments.scripts, scripts);

@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "hwrun/commands.hpp"
-#include "hwrun/verbs/flows_worker.hpp"
-#include "scenarios/flags/short_forms.hpp"
+#include "hwrun/protocol.hpp"
+#include "scenarios/flags/job_flags.hpp"
 
 namespace fabsim::hwrun {
 namespace {
@@ -60,13 +60,10 @@ void addRunFlags(CLI::App& command, RunOptions& run) {
       ->allow_extra_args(false);
   command.add_option("-c,--check", run.method.checks, "0 leaves results unchecked (1)")->type_name("X");
   for (const FlagDeclaration& flag : jobFlagDeclarations()) {
-    const std::string name(flag.name);
     // hwrun has its own -c, -J, -N and -T.
     if (!flag.letter.empty() && command.get_option_no_throw("-" + std::string(flag.letter)) != nullptr)
       continue;
-    command
-        .add_option((flag.letter.empty() ? "--" : "-" + std::string(flag.letter) + ",--") + name,
-                    run.flags.values[name], std::string(flag.help))
+    command.add_option(flag.spellings(), run.flags.values[std::string(flag.name)], std::string(flag.help))
         ->type_name("X");
   }
   command.add_option("--env-file", run.flags.env_files, "NCCL_ variables from nccl.conf or a job script")

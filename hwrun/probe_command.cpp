@@ -1,10 +1,8 @@
 #include <map>
 
 #include "hwrun/commands.hpp"
-#include "hwrun/probe/hosts_section.hpp"
-#include "hwrun/probe/outliers.hpp"
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/probe/wording.hpp"
-#include "hwrun/run/inventory.hpp"
 
 namespace fabsim::hwrun {
 namespace {
@@ -85,9 +83,8 @@ std::string describe(const inventory::Cluster& cluster) {
 }
 
 std::string rulesFileOf(std::string host) {
-  std::replace_if(
-      host.begin(), host.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; },
-      '_');
+  std::ranges::replace_if(
+      host, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
   return host + ".rules";
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 
@@ -131,5 +132,9 @@ using Handler = std::function<std::optional<std::string>(Step, std::string_view 
 
 // A worker's life. Returns its exit code.
 int serve(const Handler& handle);
+
+// Sends and receives one host's flows of one job, as protocol.hpp asks. Returns the exit code.
+// `allocate` gives memory of a GPU, and is only called for flows that ask for it.
+int serveFlows(const std::function<void*(int gpu, std::size_t bytes)>& allocate);
 
 }  // namespace fabsim::hwrun

@@ -1,12 +1,11 @@
 #include <ctime>
 
 #include "hwrun/commands.hpp"
-#include "hwrun/probe/outliers.hpp"
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/probe/wording.hpp"
-#include "hwrun/run/counters.hpp"
-#include "hwrun/run/differences.hpp"
+#include "hwrun/run/placement.hpp"
 #include "hwrun/system/files.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/measurements/verbs_jobs.hpp"
 
 namespace fabsim::hwrun {
@@ -96,7 +95,7 @@ void run(World& world, const RunOptions& options, output::Outputs& outputs, Log&
   Scenario scenario = loadScenario(options.file, options.settings, options.flags);
   const std::vector<Environment> variants = readVariants(options);
   const auto is_flows = [](const Job& job) { return std::holds_alternative<FlowsJob>(job.work); };
-  const bool runs_jobs = !options.verbs || std::any_of(scenario.jobs.begin(), scenario.jobs.end(), is_flows);
+  const bool runs_jobs = !options.verbs || std::ranges::any_of(scenario.jobs, is_flows);
   const std::vector<int> launched_for = hostsOf(scenario);
   const Flow swept = options.verbs ? keepFlows(scenario) : Flow();
   if (!runs_jobs && options.sweep_iterations == 0)
@@ -104,8 +103,7 @@ void run(World& world, const RunOptions& options, output::Outputs& outputs, Log&
   if (is_flows(scenario.jobs.front()) && (!options.trace.empty() || !options.variants.empty()))
     scenario.source.refuse(scenario.jobs.front().key,
                            "--trace and --with are for NCCL, and this job is flows");
-  if (scenario.fabric.type == FabricType::Tcp &&
-      std::any_of(scenario.jobs.begin(), scenario.jobs.end(), is_flows))
+  if (scenario.fabric.type == FabricType::Tcp && std::ranges::any_of(scenario.jobs, is_flows))
     scenario.source.refuse("fabric.type", "hwrun sends flows as RDMA writes, not over TCP");
   outputs.addInput(options.file);
   for (const std::string& file : options.flags.env_files) outputs.addInput(file);

@@ -1,6 +1,6 @@
 #include "scenarios/load.hpp"
 
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/sections/document.hpp"
 
 namespace fabsim {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "models/nccl/release.hpp"
 #include "scenarios/format/text.hpp"
@@ -11,7 +11,7 @@
 namespace fabsim::check {
 namespace {
 
-using KeyTable = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+using KeyTable = std::map<std::string_view, std::string_view>;
 
 // Keys that settle another one too.
 const KeyTable kDecidedBy{
@@ -47,9 +47,7 @@ const KeyTable kRestsOn{
 };
 
 input::Words keysListedFor(const KeyTable& table, std::string_view name) {
-  const auto* entry =
-      std::find_if(table.begin(), table.end(), [&](const auto& each) { return each.first == name; });
-  return entry == table.end() ? input::Words() : input::split(entry->second, ' ');
+  return table.contains(name) ? input::split(table.at(name), ' ') : input::Words();
 }
 
 // These fixes hold only from some release, so where it is not stated they have another form.
@@ -96,7 +94,7 @@ void stateAssumptions(const Scenario& scenario, Finding& finding) {
   std::vector<std::string> keys = assumedBehind(scenario, finding.id);
   const bool of_equipment = finding.key.starts_with("hosts.") || finding.key.starts_with("fabric.");
   if (of_equipment && finding.severity != Severity::Info && isAssumed(scenario, finding.key) &&
-      std::find(keys.begin(), keys.end(), finding.key) == keys.end())
+      std::ranges::count(keys, finding.key) == 0)
     keys.insert(keys.begin(), finding.key);
   if (keys.empty()) return;
   finding.fix += fmt::format(" This rests on what is only assumed: give the real {}, and check again.",

@@ -93,7 +93,7 @@ void checkBonds(const Usage& usage, Report& report) {
   const auto bonded = [&](const Stream& stream) {
     return usage.cluster.settingsOf(stream.to).bond.has_value();
   };
-  if (std::none_of(usage.streams.begin(), usage.streams.end(), bonded)) return;
+  if (std::ranges::none_of(usage.streams, bonded)) return;
   for (std::size_t job = 0; job < usage.scenario.jobs.size(); ++job) {
     for (const auto& [nic, arrivals] : arrivalsOf(usage, job))
       checkBond(usage, {nic.first, nic.second}, arrivals, report);

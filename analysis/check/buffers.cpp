@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
-#include <cmath>
 #include <set>
 
 #include "analysis/check/usage.hpp"
 #include "scenarios/equipment/mlx5_headroom.hpp"
-#include "scenarios/sections/in_flight.hpp"
+#include "scenarios/sections/switches.hpp"
 
 // The buffers at the receiving end of each Ethernet link.
 namespace fabsim::check {
@@ -113,20 +112,11 @@ void checkSwitchHeadroom(const Usage& usage, PortRef link, const LinkTraffic& cr
   });
 }
 
-// What one port holds when it pauses, if no other holds anything.
-Bytes pauseThreshold(const Switch& settings, std::size_t ports) {
-  const SwitchPfc& pfc = settings.pfc;
-  if (const auto* fixed = std::get_if<FixedThreshold>(&pfc.threshold)) return fixed->xoff;
-  const auto groups = static_cast<std::int64_t>(ports * pfc.priorities.count());
-  const Bytes shared =
-      settings.buffer - pfc.headroom_pool.value_or(std::min(pfc.headroom * groups, settings.buffer / 2));
-  const double alpha = std::get<DynamicThreshold>(pfc.threshold).alpha;
-  return Bytes(std::llround(static_cast<double>(shared.count()) * alpha / (1 + alpha)));
-}
-
 void checkMarks(const Usage& usage, int device, Report& report) {
   const Switch& settings = usage.cluster.settingsOfSwitch(device);
-  const Bytes xoff = pauseThreshold(settings, usage.topology.devices[device].ports.size());
+  const auto groups = static_cast<std::int64_t>(usage.topology.devices[device].ports.size() *
+                                                settings.pfc.priorities.count());
+  const Bytes xoff = pauseThreshold(settings, settings.pfc.headroom * groups);
   if (!settings.ecn || settings.ecn->kmin < xoff) return;
   const std::string key = usage.switchKey(device, "ecn.kmin", [](const Switch& each) { return each.ecn; });
   report.offer("ecn-above-pfc", key, ratio(settings.ecn->kmin, xoff + Bytes(1)), [&] {
@@ -160,7 +150,7 @@ void checkBuffers(const Usage& usage, Report& report) {
   const auto reacts = [&](const Stream& stream) {
     return stream.wire.ecn_capable && usage.cluster.settingsOf(stream.from).dcqcn;
   };
-  if (std::none_of(usage.streams.begin(), usage.streams.end(), reacts)) return;
+  if (std::ranges::none_of(usage.streams, reacts)) return;
   for (const int device : pausing) checkMarks(usage, device, report);
   report.close("switches");
 }

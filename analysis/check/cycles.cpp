@@ -23,7 +23,7 @@ struct CycleFinder : boost::default_dfs_visitor {
   void discover_vertex(std::size_t vertex, const WaitGraph& /*graph*/) const { stack.push_back(vertex); }
   void finish_vertex(std::size_t /*vertex*/, const WaitGraph& /*graph*/) const { stack.pop_back(); }
   void back_edge(WaitGraph::edge_descriptor edge, const WaitGraph& graph) const {
-    if (cycle.empty()) cycle.assign(std::find(stack.begin(), stack.end(), target(edge, graph)), stack.end());
+    if (cycle.empty()) cycle.assign(std::ranges::find(stack, target(edge, graph)), stack.end());
   }
   // NOLINTEND(readability-identifier-naming)
 };
@@ -69,7 +69,7 @@ void reportCycle(const Usage& usage, const std::vector<PortRef>& cycle, const st
   for (std::size_t i = 0; i < std::min(cycle.size(), kMostNamed); ++i)
     names.push_back(usage.nameOf(cycle[i]));
   if (cycle.size() > kMostNamed) names.push_back(fmt::format("and {} more", cycle.size() - kMostNamed));
-  const bool watched = std::any_of(cycle.begin(), cycle.end(), [&](PortRef link) {
+  const bool watched = std::ranges::any_of(cycle, [&](PortRef link) {
     return usage.cluster.settingsOfSwitch(link.device).pfc.watchdog.has_value();
   });
   const bool always = key == "fabric.topology";

@@ -1,9 +1,8 @@
-#include "analysis/check/fault_paths.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
+
+#include "analysis/check/usage.hpp"
 
 namespace fabsim::check {
 namespace {
@@ -26,7 +25,7 @@ bool cutsOffANic(const Usage& usage, std::size_t index) {
     }
     return true;
   };
-  return std::any_of(usage.streams.begin(), usage.streams.end(), [&](const Stream& stream) {
+  return std::ranges::any_of(usage.streams, [&](const Stream& stream) {
     return stream.job == 0 && (is_cut_off(stream.from) || is_cut_off(stream.to));
   });
 }
@@ -80,7 +79,7 @@ void checkFaults(const Usage& usage, Report& report) {
   });
   for (std::size_t i = 0; i < faults.size(); ++i) {
     const std::vector<PortRef>& ends = usage.cluster.linksOfFault(i);
-    if (std::none_of(ends.begin(), ends.end(), [&](PortRef end) { return used.contains(end); })) continue;
+    if (std::ranges::none_of(ends, [&](PortRef end) { return used.contains(end); })) continue;
     const bool fatal = cutsOffANic(usage, i);
     report.offer("fault-on-path", "faults", fatal ? 1 : 0, [&] {
       return Report::Text{fatal ? Severity::Warning : Severity::Info,

@@ -33,7 +33,7 @@ double chanceOf(const Choices& choices) {
 bool mayBeUnfair(const Fabric& fabric) {
   const auto seeded = [](const auto& entry) { return entry.second.hash_seed.has_value(); };
   return fabric.hash.function != Hash::Function::Mixed || fabric.switches.hash_seed ||
-         std::any_of(fabric.overridden_switches.begin(), fabric.overridden_switches.end(), seeded);
+         std::ranges::any_of(fabric.overridden_switches, seeded);
 }
 
 using ChoicesByHops =

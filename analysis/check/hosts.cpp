@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
 #include <set>
 
 #include "analysis/check/outliers.hpp"
@@ -35,7 +33,7 @@ void addUser(const Usage& usage, NicRef ref, bool sends, const Memory& memory, U
   Served& served = users[ref.host][{ref.nic, sends}];
   if (served.memories.empty() || distance < served.distance) served = {distance, {}};
   const auto same = [&](const Memory& other) { return other.gpu == memory.gpu; };
-  if (distance == served.distance && std::none_of(served.memories.begin(), served.memories.end(), same))
+  if (distance == served.distance && std::ranges::none_of(served.memories, same))
     served.memories.push_back(memory);
 }
 
@@ -177,8 +175,8 @@ void checkOutliers(const Usage& usage, Report& report) {
     std::vector<Place> places = outlier.places;
     std::erase_if(places, [&](const Place& place) {
       const std::vector<PortRef>& links = used[place.device];
-      const bool on_a_path = std::any_of(links.begin(), links.end(),
-                                         [&](PortRef link) { return place.touches(usage.topology, link); });
+      const bool on_a_path =
+          std::ranges::any_of(links, [&](PortRef link) { return place.touches(usage.topology, link); });
       return !on_a_path && !replans;
     });
     if (places.empty()) continue;

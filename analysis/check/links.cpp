@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include "analysis/check/fault_paths.hpp"
-#include "analysis/check/timers.hpp"
 #include "analysis/check/usage.hpp"
 
 // What keeps a link below the rate of its likes: its speed, its credits or its errors.
@@ -30,7 +28,7 @@ std::string keyOfSpeed(const Usage& usage, PortRef link) {
       usage.cluster.settingsOf(topology.nicAt(link)).speed > topology[link].speed) {
     const std::vector<LinkOverride>& changes = usage.scenario.fabric.link_overrides;
     const auto sets_speed = [](const LinkOverride& change) { return change.speed.has_value(); };
-    return std::any_of(changes.begin(), changes.end(), sets_speed) ? "fabric.overrides" : "fabric.topology";
+    return std::ranges::any_of(changes, sets_speed) ? "fabric.overrides" : "fabric.topology";
   }
   const std::string key = usage.nicKey(topology.nicAt(link), "speed");
   return key == "hosts.speed" ? "fabric.speed" : key;

@@ -1,13 +1,10 @@
-#include "analysis/check/lossless.hpp"
-
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "analysis/check/assumptions.hpp"
-#include "analysis/check/switches_on_path.hpp"
+#include "analysis/check/usage.hpp"
 
 namespace fabsim::check {
 
@@ -90,16 +87,17 @@ std::string losslessFix(const Usage& usage, const Stream& stream, const std::str
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 
+Bytes pauseThreshold(const Switch& settings, Bytes all_headroom) {
+  if (const auto* fixed = std::get_if<FixedThreshold>(&settings.pfc.threshold)) return fixed->xoff;
+  const Bytes shared =
+      settings.buffer - settings.pfc.headroom_pool.value_or(std::min(all_headroom, settings.buffer / 2));
+  const double alpha = std::get<DynamicThreshold>(settings.pfc.threshold).alpha;
+  return Bytes(std::llround(static_cast<double>(shared.count()) * alpha / (1 + alpha)));
+}
+
 Ecn ecnBeforePfc(const Switch& settings) {
   constexpr Ecn kCumulus{Bytes(150'000), Bytes(1'500'000), 1};  // its RoCE profile
-  Bytes xoff;
-  if (const auto* fixed = std::get_if<FixedThreshold>(&settings.pfc.threshold)) {
-    xoff = fixed->xoff;
-  } else {
-    const double alpha = std::get<DynamicThreshold>(settings.pfc.threshold).alpha;
-    const Bytes shared = settings.buffer - settings.pfc.headroom_pool.value_or(settings.buffer / 2);
-    xoff = Bytes(std::llround(static_cast<double>(shared.count()) * alpha / (1 + alpha)));
-  }
+  const Bytes xoff = pauseThreshold(settings, settings.buffer);
   // Assumed: the profile's proportions, ending where pauses begin.
   return kCumulus.kmin < xoff ? kCumulus : Ecn{xoff / 10, xoff, 1};
 }

@@ -1,11 +1,10 @@
-#include "analysis/check/outlier_traits.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
+#include "analysis/check/outliers.hpp"
 #include "models/nic/pcie.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -26,16 +25,17 @@ std::string slotText(Pcie slot) {
   return fmt::format("gen{}x{}{}", slot.generation, slot.lanes, share);
 }
 
+// `get` gives a figure of which more is better, and `format` spells it.
 template <class Part, class Get>
-Comparable<Part> byRate(Trait trait, const char* noun, Get get) {
-  return {std::move(trait), noun, [=](const Part& part) { return toGigabytesPerSecond(get(part)); },
-          [=](const Part& part) { return fmt::format("{:.3g} GB/s", toGigabytesPerSecond(get(part))); }};
+Comparable<Part> byFigure(Trait trait, const char* noun, const char* format, Get get) {
+  return {std::move(trait), noun, get,
+          [=](const Part& part) { return fmt::format(fmt::runtime(format), get(part)); }};
 }
 
 template <class Part, class Get>
-Comparable<Part> bySpeed(Trait trait, const char* noun, Get get) {
-  return {std::move(trait), noun, [=](const Part& part) { return toGigabitsPerSecond(get(part)); },
-          [=](const Part& part) { return fmt::format("{:g}G", toGigabitsPerSecond(get(part))); }};
+Comparable<Part> byRate(Trait trait, const char* noun, Get get) {
+  return byFigure<Part>(std::move(trait), noun, "{:.3g} GB/s",
+                        [=](const Part& part) { return toGigabytesPerSecond(get(part)); });
 }
 
 template <class Part, class Get>
@@ -43,12 +43,6 @@ Comparable<Part> byDelay(Trait trait, const char* noun, Get get) {
   return {std::move(trait), noun, [=](const Part& part) { return -toMicroseconds(get(part)); },
           [=](const Part& part) { return fmt::format("{:.4g} us", toMicroseconds(get(part))); },
           kNoticedMicroseconds};
-}
-
-template <class Part, class Get>
-Comparable<Part> bySize(Trait trait, const char* noun, Get get) {
-  return {std::move(trait), noun, [=](const Part& part) { return static_cast<double>(get(part).count()); },
-          [=](const Part& part) { return fmt::format("{} bytes", get(part).count()); }};
 }
 
 template <class Part, class Get>
@@ -98,9 +92,8 @@ std::vector<Comparable<const Host*>> gpuTraits() {
       byRate<Part>(info("gpu", {.loads = {Channel}}), "thread blocks that copy ", slowest_copy),
       byRate<Part>(info("gpu", {.loads = {Channel}}), "thread blocks that reduce through NVSwitch ",
                    [](Part host) { return host->gpu.nvls_copy; }),
-      {info("gpu", {.loads = {InsideHost}}), "a GPU read efficiency of ",
-       [](Part host) { return host->gpu.read_efficiency; },
-       [](Part host) { return fmt::format("{:g}", host->gpu.read_efficiency); }},
+      byFigure<Part>(info("gpu", {.loads = {InsideHost}}), "a GPU read efficiency of ", "{:g}",
+                     [](Part host) { return host->gpu.read_efficiency; }),
       byDelay<Part>(info("gpu", {.delays = {Delay::Launch, Delay::GpuSteps}}), "a kernel launch of ",
                     [](Part host) { return host->gpu.launch + host->gpu.dispatch; }),
       byDelay<Part>(info("gpu", {.delays = {Delay::GpuSteps, Delay::GpuLinks, Delay::GpuCopy}}),
@@ -121,17 +114,16 @@ std::vector<Comparable<NicInHost>> nicTraits(FabricType type, const std::vector<
   const auto is_near = [](const Part& part) { return part.nic->pcie_switch.has_value(); };
   const std::optional<Dcqcn> dcqcn = usualDcqcn(peers);
   return {
-      bySpeed<Part>({"speed",
-                     "slow-port",
-                     {.loads = {Link}, .plan = true},
-                     "Check its cable and set both ends' speed, or keep the job off this host."},
-                    "a line rate of ", [](const Part& part) { return part.line; }),
+      byFigure<Part>({"speed",
+                      "slow-port",
+                      {.loads = {Link}, .plan = true},
+                      "Check its cable and set both ends' speed, or keep the job off this host."},
+                     "a line rate of ", "{:g}G",
+                     [](const Part& part) { return toGigabitsPerSecond(part.line); }),
       {{"pcie", "slow-pcie", {.loads = {PcieOut, PcieIn}, .plan = true}, kReseat},
        "a PCIe slot of ",
        // A slot that is faster than the fastest link gains nothing.
-       [fastest = std::max_element(peers.begin(), peers.end(),
-                                   [](const Part& a, const Part& b) { return a.line < b.line; })
-                      ->line](const Part& part) {
+       [fastest = std::ranges::max_element(peers, {}, &Part::line)->line](const Part& part) {
          return toGigabitsPerSecond(std::min(fastest, payloadRate(pcieRate(part.nic->pcie))));
        },
        [](const Part& part) { return slotText(part.nic->pcie); }},
@@ -140,10 +132,7 @@ std::vector<Comparable<NicInHost>> nicTraits(FabricType type, const std::vector<
                      {.loads = {InsideHost}, .plan = true},
                      "Fit it on its GPU's PCIe switch; see nvidia-smi topo -m."},
                     "a way to its GPU through the CPU", "a PCIe switch", is_near),
-      {{"mtu", nullptr, {.loads = {Link}}},
-       "packets of ",
-       payload,
-       [=](const Part& part) { return fmt::format("{} bytes", payload(part)); }},
+      byFigure<Part>({"mtu", nullptr, {.loads = {Link}}}, "packets of ", "{} bytes", payload),
       byDelay<Part>({"latency", kUnlike, {.delays = {Delay::Nic}}, kAsPeers, Severity::Info}, "a latency of ",
                     [](const Part& part) { return part.nic->latency; }),
       byState<Part>({"pfc", nullptr, {.loss = true}}, "no PFC", "it on",
@@ -158,10 +147,7 @@ std::vector<Comparable<NicInHost>> nicTraits(FabricType type, const std::vector<
 std::vector<Comparable<const Host*>> hostTraits() {
   using Part = const Host*;
   using enum Resource;
-  const auto nics = [](Part host) {
-    return std::count_if(host->nics.begin(), host->nics.end(),
-                         [](const Nic& nic) { return nic.network.empty(); });
-  };
+  const auto nics = [](Part host) { return nicsOnFabric(*host); };
   const auto cap = [](Part host) {
     return host->cpu_peer_rate == Rate() ? kUnlimited : toGigabytesPerSecond(host->cpu_peer_rate);
   };
@@ -199,8 +185,8 @@ std::vector<Comparable<const Host*>> hostTraits() {
                    "socket threads of ", [](Part host) { return host->tcp.thread_rate; }),
       byDelay<Part>({"tcp.latency", kUnlike, {.delays = {Delay::Proxy}}, kAsPeers, Severity::Info},
                     "a TCP latency of ", [](Part host) { return host->tcp.latency; }),
-      bySize<Part>({"tcp.window", nullptr, {.delays = {Delay::RateControl}}}, "a TCP window of ",
-                   [](Part host) { return host->tcp.window; }),
+      byFigure<Part>({"tcp.window", nullptr, {.delays = {Delay::RateControl}}}, "a TCP window of ",
+                     "{} bytes", [](Part host) { return host->tcp.window.count(); }),
   };
   for (Comparable<Part>& trait : gpuTraits()) traits.push_back(std::move(trait));
   return traits;
@@ -226,8 +212,8 @@ std::vector<Comparable<const Socket*>> cableTraits(bool between_switches) {
                     [](Part link) { return link->fec != Fec::None && link->fec != Fec::Firecode; }),
   };
   if (between_switches) {
-    traits.push_back(bySpeed<Part>({"", nullptr, {.loads = {Resource::Link}}}, "a speed of ",
-                                   [](Part link) { return link->speed; }));
+    traits.push_back(byFigure<Part>({"", nullptr, {.loads = {Resource::Link}}}, "a speed of ", "{:g}G",
+                                    [](Part link) { return toGigabitsPerSecond(link->speed); }));
   }
   return traits;
 }
@@ -244,8 +230,8 @@ std::vector<Comparable<const Switch*>> switchTraits() {
   return {
       byDelay<Part>({"", kUnlike, {.delays = {Delay::Latency}}, kAsPeers, Severity::Info}, "a latency of ",
                     [](Part each) { return each->latency; }),
-      bySize<Part>({"", nullptr, {.delays = {Delay::Pauses, Delay::Queues}}}, "credits for ",
-                   [](Part each) { return each->credits.vl_buffer; }),
+      byFigure<Part>({"", nullptr, {.delays = {Delay::Pauses, Delay::Queues}}}, "credits for ", "{} bytes",
+                     [](Part each) { return each->credits.vl_buffer.count(); }),
       byDelay<Part>({"", nullptr, {.delays = {Delay::Pauses, Delay::Queues}}}, "a credit delay of ",
                     [](Part each) { return each->credits.delay; }),
       {{"", nullptr, {.delays = {Delay::RateControl}}},
@@ -253,8 +239,8 @@ std::vector<Comparable<const Switch*>> switchTraits() {
        kmin,
        [](Part each) { return each->ecn ? fmt::format("{} bytes", each->ecn->kmin.count()) : "none"; }},
       byState<Part>(drops, "no PFC", "it on", [](Part each) { return each->pfc.priorities.any(); }),
-      bySize<Part>(drops, "a buffer of ", [](Part each) { return each->buffer; }),
-      bySize<Part>(drops, "headroom of ", [](Part each) { return each->pfc.headroom; }),
+      byFigure<Part>(drops, "a buffer of ", "{} bytes", [](Part each) { return each->buffer.count(); }),
+      byFigure<Part>(drops, "headroom of ", "{} bytes", [](Part each) { return each->pfc.headroom.count(); }),
       {drops, "a PFC watchdog of ", watchdog,
        [=](Part each) { return each->pfc.watchdog ? fmt::format("{:g} us", watchdog(each)) : "none"; }},
   };

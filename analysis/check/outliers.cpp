@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
 
-#include "analysis/check/outlier_traits.hpp"
+#include "analysis/check/usage.hpp"
+#include "scenarios/used_hosts.hpp"
 
 namespace fabsim::check {
 namespace {
@@ -31,12 +30,12 @@ template <class Part>
 void addOutliers(const Peers<Part>& peers, const Comparable<Part>& comparable,
                  std::vector<Outlier>& outliers) {
   std::vector<double> merits(peers.parts.size());
-  std::transform(peers.parts.begin(), peers.parts.end(), merits.begin(), comparable.merit);
+  std::ranges::transform(peers.parts, merits.begin(), comparable.merit);
   if (std::adjacent_find(merits.begin(), merits.end(), std::not_equal_to()) == merits.end()) return;
   std::vector<double> sorted = merits;
   const auto median = sorted.begin() + std::ssize(sorted) / 2;
   std::nth_element(sorted.begin(), median, sorted.end());
-  const Part& usual = peers.parts[std::find(merits.begin(), merits.end(), *median) - merits.begin()];
+  const Part& usual = peers.parts[std::ranges::find(merits, *median) - merits.begin()];
 
   std::map<double, Outlier> by_merit;
   for (std::size_t i = 0; i < merits.size(); ++i) {
@@ -60,25 +59,13 @@ void addOutliers(const Peers<Part>& peers, const std::vector<Comparable<Part>>& 
   for (const Comparable<Part>& trait : traits) addOutliers(peers, trait, outliers);
 }
 
-std::set<int> hostsWithAJob(const Scenario& scenario) {
-  std::set<int> hosts;
-  for (const Job& job : scenario.jobs) {
-    if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
-      hosts.insert(collective->hosts.begin(), collective->hosts.end());
-      continue;
-    }
-    for (const Flow& flow : std::get<FlowsJob>(job.work).flows) hosts.insert({flow.from.host, flow.to.host});
-  }
-  return hosts;
-}
-
 void addOfHosts(const Cluster& cluster, std::vector<Outlier>& outliers) {
   const Scenario& scenario = cluster.scenario();
   // A cable between two NICs runs at the slower one's speed, which is no fault of the other.
   const bool direct = std::holds_alternative<DirectTopology>(scenario.fabric.topology);
   Peers<const Host*> hosts;
   Peers<NicInHost> nics;
-  for (const int index : hostsWithAJob(scenario)) {
+  for (const int index : hostsOf(scenario)) {
     const Host& host = scenario.hosts[index];
     hosts.add(&host, {index});
     for (int i = 0; i < std::ssize(host.nics); ++i) {
@@ -159,8 +146,8 @@ void addReplanning(const Scenario& scenario, std::vector<Outlier>& outliers) {
   if (job == nullptr || job->hosts.size() < 2) return;
   const std::set<int> own(job->hosts.begin(), job->hosts.end());
   for (Outlier& outlier : outliers) {
-    const auto place = std::find_if(outlier.places.begin(), outlier.places.end(),
-                                    [&](const Place& each) { return own.contains(each.device); });
+    const auto place =
+        std::ranges::find_if(outlier.places, [&](const Place& each) { return own.contains(each.device); });
     if (!outlier.trait.symptoms.plan || place == outlier.places.end()) continue;
     const Host peer = healthyPeer(scenario, *job, outliers, place->device);
     const std::optional<Plan> with = planOf(scenario, scenario.hosts[place->device], peer);
@@ -215,23 +202,26 @@ std::vector<Outlier> outliersOf(const Cluster& cluster) {
 
 Rate lineRateOf(const Cluster& cluster, NicRef nic) {
   Rate rate;
-  for (int member = 0; member < cluster.settingsOf(nic).ports; ++member) {
-    const Socket& link = cluster.topology()[cluster.topology().portOf(nic, member)];
-    if (link.cabled()) rate += link.speed;
-  }
+  for (const PortRef port : cabledPortsOf(cluster, nic)) rate += cluster.topology()[port].speed;
   return rate;
 }
 
-int nicsPerHost(const CollectiveJob& job, const nccl::Communicator& communicator) {
-  std::set<int> nics;
+NicsByHost nicsInUse(const CollectiveJob& job, const nccl::Communicator& communicator) {
+  NicsByHost nics;
   for (const nccl::Connection& connection : communicator.connections) {
     if (!connection.network) continue;
     const std::pair ends = nicsOf(job, connection, *connection.network);
-    for (const NicRef nic : {ends.first, ends.second}) {
-      if (nic.host == job.hosts.back()) nics.insert(nic.nic);
-    }
+    for (const NicRef nic : {ends.first, ends.second}) nics[nic.host].insert(nic.nic);
   }
-  return static_cast<int>(nics.size());
+  return nics;
+}
+
+int nicsPerHost(const CollectiveJob& job, const nccl::Communicator& communicator) {
+  return static_cast<int>(nicsInUse(job, communicator)[job.hosts.back()].size());
+}
+
+std::size_t nicsOnFabric(const Host& host) {
+  return std::ranges::count(host.nics, std::string(), &Nic::network);
 }
 
 }  // namespace fabsim::check

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -56,7 +59,33 @@ std::vector<Outlier> outliersOf(const Cluster& cluster);
 // Of all its ports.
 Rate lineRateOf(const Cluster& cluster, NicRef nic);
 
-// The NICs that a collective may use on the last of its hosts.
+std::size_t nicsOnFabric(const Host& host);
+
+// The NICs that a collective may use, and their number on the last of its hosts.
+using NicsByHost = std::map<int, std::set<int>>;
+NicsByHost nicsInUse(const CollectiveJob& job, const nccl::Communicator& communicator);
 int nicsPerHost(const CollectiveJob& job, const nccl::Communicator& communicator);
+
+// What is compared between peers.
+
+template <class Part>
+struct Comparable {
+  Trait trait;
+  const char* noun;                          // before the value: "a line rate of "
+  std::function<double(const Part&)> merit;  // more is better, so a delay is negative
+  std::function<std::string(const Part&)> text;
+  double least_gap = 0;  // in merit
+};
+
+struct NicInHost {
+  const Host* host;
+  const Nic* nic;
+  Rate line;
+};
+
+std::vector<Comparable<NicInHost>> nicTraits(FabricType type, const std::vector<NicInHost>& peers);
+std::vector<Comparable<const Host*>> hostTraits();
+std::vector<Comparable<const Socket*>> cableTraits(bool between_switches);
+std::vector<Comparable<const Switch*>> switchTraits();
 
 }  // namespace fabsim::check

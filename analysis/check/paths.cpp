@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "analysis/check/lossless.hpp"
-#include "analysis/check/switches_on_path.hpp"
+#include "analysis/check/usage.hpp"
 #include "models/cluster/connection_failures.hpp"
 
 // What the two ends of a stream, and the switches between them, must agree on.

@@ -1,12 +1,9 @@
-#include "analysis/check/timers.hpp"
-
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "analysis/check/outliers.hpp"
+#include "analysis/check/usage.hpp"
 #include "models/nic/pcie.hpp"
 #include "models/transport/requester.hpp"
 
@@ -111,11 +108,6 @@ void checkStallPrevention(const Usage& usage, PortRef port, const LinkTraffic& c
   });
 }
 
-Time roundTripOf(const Usage& usage, const Stream& stream) {
-  const Flight flight = flightOf(usage.cluster, stream.path.value());
-  return 2 * (flight.links + 2 * flight.nic);
-}
-
 void checkAckTimeout(const Usage& usage, const Stream& stream, Time backlog, Report& report) {
   if (stream.transport.timeout == 0) return;
   const Nic& nic = usage.cluster.settingsOf(stream.from);
@@ -157,6 +149,11 @@ void checkTcpWindow(const Usage& usage, const Stream& stream, Report& report) {
 }
 
 }  // namespace
+
+Time roundTripOf(const Usage& usage, const Stream& stream) {
+  const Flight flight = flightOf(usage.cluster, stream.path.value());
+  return 2 * (flight.links + 2 * flight.nic);
+}
 
 void checkTimers(const Usage& usage, Report& report) {
   const Time backlog = longestBacklog(usage);

@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "analysis/report.hpp"
+#include "scenarios/format/json_text.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 using Messages = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
@@ -164,7 +161,7 @@ std::string jsonReport(const TraceCheck& check) {
                     {"messages", check.messages},
                     {"differences", std::move(differences)},
                     {"notes", check.notes}};
-  return report.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return dumpJson(report, -1);
 }
 
 }  // namespace fabsim

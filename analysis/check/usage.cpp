@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 namespace fabsim::check {
@@ -12,18 +11,8 @@ namespace {
 struct Destination {
   int edge = 0, port = 0, priority = 0, mtu = 0, payload = 0;
 
-  auto tied() const { return std::tie(edge, port, priority, mtu, payload); }
-  bool operator<(const Destination& other) const { return tied() < other.tied(); }
+  auto operator<=>(const Destination&) const = default;
 };
-
-std::vector<PortRef> cabledPortsOf(const Cluster& cluster, NicRef nic) {
-  std::vector<PortRef> ports;
-  for (int member = 0; member < cluster.settingsOf(nic).ports; ++member) {
-    const PortRef port = cluster.topology().portOf(nic, member);
-    if (cluster.topology()[port].cabled()) ports.push_back(port);
-  }
-  return ports;
-}
 
 int mtuOf(const Cluster& cluster, const Stream& stream) {
   return std::min(cluster.settingsOf(stream.from).mtu, cluster.settingsOf(stream.to).mtu);
@@ -59,6 +48,15 @@ std::map<Destination, std::set<int>> sourcesOf(const Usage& usage, const Routes&
 
 }  // namespace
 
+std::vector<PortRef> cabledPortsOf(const Cluster& cluster, NicRef nic) {
+  std::vector<PortRef> ports;
+  for (int member = 0; member < cluster.settingsOf(nic).ports; ++member) {
+    const PortRef port = cluster.topology().portOf(nic, member);
+    if (cluster.topology()[port].cabled()) ports.push_back(port);
+  }
+  return ports;
+}
+
 // Visits each link between switches once for each destination that may be reached over it.
 template <class Visit>
 void Usage::walk(const Routes& routes, Visit visit) const {
@@ -71,7 +69,7 @@ void Usage::walk(const Routes& routes, Visit visit) const {
     const auto choices_at = [&](int device) {
       const std::span<const std::uint16_t> hops = routes.tableOf(device).nextHops(address);
       if (to.port < 0 || hops.empty()) return hops;
-      const auto chosen = std::find(hops.begin(), hops.end(), routes.tableOf(device).portFor(address, 0));
+      const auto chosen = std::ranges::find(hops, routes.tableOf(device).portFor(address, 0));
       return hops.subspan(chosen - hops.begin(), 1);
     };
     for (std::vector<int> next(entry.second.begin(), entry.second.end()); !next.empty();) {
@@ -129,7 +127,7 @@ std::string Usage::placeKey(NicRef nic) const {
   }
   const std::vector<int>& nodes = scenario.hosts[nic.host].gpu_numa;
   const Nic& settings = cluster.settingsOf(nic);
-  const bool could_be_near = std::find(nodes.begin(), nodes.end(), settings.numa) != nodes.end();
+  const bool could_be_near = std::ranges::count(nodes, settings.numa) > 0;
   return could_be_near && !settings.pcie_switch ? "hosts.nic.path" : "hosts.nic.numa";
 }
 
@@ -145,7 +143,7 @@ std::vector<Turn> Usage::turnsUnder(const Routes& routes) const {
       return other.onwards.data() == turn.onwards.data() && other.onwards.size() == turn.onwards.size() &&
              other.priority == turn.priority;
     };
-    if (std::any_of(known.begin(), known.end(), same)) return;
+    if (std::ranges::any_of(known, same)) return;
     known.push_back(turns.size());
     turns.push_back(turn);
   });
@@ -154,7 +152,7 @@ std::vector<Turn> Usage::turnsUnder(const Routes& routes) const {
 
 void addOnce(std::vector<Finding>& findings, const Finding& finding) {
   const auto same = [&](const Finding& other) { return other.id == finding.id && other.key == finding.key; };
-  if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
+  if (std::ranges::none_of(findings, same)) findings.push_back(finding);
 }
 
 void Report::close(const char* things) {

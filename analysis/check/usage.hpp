@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "models/cluster/nic_paths.hpp"
@@ -78,6 +81,11 @@ class Usage {
   std::vector<std::vector<LinkTraffic>> crossings_;
 };
 
+std::vector<PortRef> cabledPortsOf(const Cluster& cluster, NicRef nic);
+
+// With empty queues.
+Time roundTripOf(const Usage& usage, const Stream& stream);
+
 // Many links or NICs share one mistake. This keeps the worst case for each id and key, and counts the others.
 class Report {
  public:
@@ -123,5 +131,75 @@ void checkHosts(const Usage& usage, Report& report);
 void checkVariables(const Usage& usage, Report& report);
 void checkHashes(const Usage& usage, Report& report);
 void checkCycles(const Usage& usage, Report& report);
+
+// Watchdogs, timeouts and windows that are too short for what a healthy fabric does.
+void checkTimers(const Usage& usage, Report& report);
+
+// A scenario's faults in words, and those that its jobs may meet.
+
+// "host3:mlx5_0", "spine1" or "leaf3 -> spine1", as the fault selects its links.
+std::string placeOfFault(const Cluster& cluster, std::size_t index);
+
+// "faults.0 takes the link host3:mlx5_0 -> leaf3 down at 1 ms for 1 ms"
+std::string describeFault(const Cluster& cluster, std::size_t index);
+
+void checkFaults(const Usage& usage, Report& report);
+
+// One switch of each kind that may lie between two leaves.
+class SwitchesOnPath {
+ public:
+  explicit SwitchesOnPath(const Usage& usage) : usage_(usage) {}
+
+  const std::vector<int>& of(const NicPath& path) {
+    const int first = usage_.topology[path.out].peer.device;
+    const auto known = kinds_.try_emplace({first, usage_.topology[path.in].peer.device});
+    std::vector<int>& kinds = known.first->second;
+    if (!known.second || usage_.topology.isHost(first)) return kinds;
+    if (usage_.scenario.fabric.overridden_switches.empty()) return kinds = {first};
+    for (const int device : usage_.cluster.routes().switchesBetween(path.out, path.in)) {
+      const auto alike = [&](int other) {
+        return usage_.cluster.settingsOfSwitch(other) == usage_.cluster.settingsOfSwitch(device);
+      };
+      if (std::none_of(kinds.begin(), kinds.end(), alike)) kinds.push_back(device);
+    }
+    return kinds;
+  }
+
+ private:
+  const Usage& usage_;
+  std::map<std::pair<int, int>, std::vector<int>> kinds_;
+};
+
+// How a RoCE job becomes lossless. `check` words its fixes from these rules, and `tune` makes its repairs.
+
+// The traffic class to give a job for this priority.
+int trafficClassFor(int priority);
+
+// Where a job stands.
+struct Lossless {
+  int priority = 0;           // that it travels on
+  PrioritySet on_nics;        // with PFC on all of its NICs
+  PrioritySet on_switches;    // with PFC on all switches between them
+  bool nics_assumed = false;  // the scenario does not say, so any priority may have it
+  bool switches_assumed = false;
+};
+
+Lossless losslessOf(const Usage& usage, std::size_t job);
+
+struct MayChange {
+  bool traffic_class = true, nics = true, switches = true;
+};
+
+// The priority that takes the least work to be lossless on, or the job's own if none can be reached.
+int losslessPriority(const Lossless& state, MayChange may = {});
+
+// `key` is what sets the stream's traffic class.
+std::string losslessFix(const Usage& usage, const Stream& stream, const std::string& key);
+
+// What one port holds when it pauses, if no other holds anything.
+Bytes pauseThreshold(const Switch& settings, Bytes all_headroom);
+
+// Thresholds at which this switch marks before it pauses.
+Ecn ecnBeforePfc(const Switch& settings);
 
 }  // namespace fabsim::check

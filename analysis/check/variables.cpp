@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "analysis/check/outliers.hpp"
 #include "analysis/check/usage.hpp"
 #include "models/nccl/sentinels.hpp"
 #include "scenarios/nccl_tests.hpp"
@@ -114,7 +115,7 @@ class JobCheck {
     for (const auto& [index, nics] : used_) {
       const Host& host = usage_.scenario.hosts[index];
       const auto strays = [&](int nic) { return !host.nics[nic].network.empty(); };
-      const auto stray = std::find_if(nics.begin(), nics.end(), strays);
+      const auto stray = std::ranges::find_if(nics, strays);
       if (stray == nics.end() || nicsOnFabric(host) == 0) continue;
       const Nic& nic = host.nics[*stray];
       return warn("socket-off-fabric", "NCCL_SOCKET_IFNAME",
@@ -159,10 +160,6 @@ class JobCheck {
     }
   }
 
-  static std::size_t nicsOnFabric(const Host& host) {
-    return std::count_if(host.nics.begin(), host.nics.end(),
-                         [](const Nic& nic) { return nic.network.empty(); });
-  }
   bool selectsAll(int host) const {
     return used_.at(host).size() >= nicsOnFabric(usage_.scenario.hosts[host]);
   }
@@ -204,7 +201,7 @@ class JobCheck {
     const auto selected = [&](const Nic& nic) {
       return nic.network.empty() && environment.hcas.selects(nic.name, 1);
     };
-    if (given("NCCL_IB_HCA") && std::count_if(host.nics.begin(), host.nics.end(), selected) < could)
+    if (given("NCCL_IB_HCA") && std::ranges::count_if(host.nics, selected) < could)
       return {{key_ + ".env.NCCL_IB_HCA",
                "List every NIC of the fabric, by names that are the same on all hosts."}};
     const int channels = communicator_.groups.front().channels;
@@ -251,8 +248,7 @@ class JobCheck {
         static_cast<std::int64_t>(communicator_.groups.size()) * communicator_.groups.front().channels;
     for (const Stream* stream : streams_) {
       if (!stream->path) continue;
-      const Flight flight = flightOf(usage_.cluster, *stream->path);
-      const Time round_trip = 2 * (flight.links + 2 * flight.nic);
+      const Time round_trip = roundTripOf(usage_, *stream);
       const std::int64_t each_nic = divideRoundingUp(channels, std::ssize(used_.at(stream->from.host)));
       const Bytes need = bytesIn(round_trip, usage_.topology[stream->path->out].speed);
       if (buffer * each_nic >= need) continue;
@@ -277,7 +273,7 @@ class JobCheck {
       return usage_.cluster.settingsOf(stream->from).bond.has_value();
     };
     if (communicator_.environment.queue_pairs == 1 || (fabric.routing != Routing::Static && !by_addresses) ||
-        std::any_of(streams_.begin(), streams_.end(), bonded))
+        std::ranges::any_of(streams_, bonded))
       return;
     warn("qps-add-no-paths", "NCCL_IB_QPS_PER_CONNECTION",
          "Switches route by addresses alone, so all queue pairs of a connection take one path, and collide "

@@ -1,14 +1,13 @@
 // A fit cannot tell a slower model from a fault. This asks whether one of diagnose's faults, on the figures
 // from before the fit, gives the same times.
-#include "analysis/diagnose/absorbed_faults.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "analysis/diagnose/logged_facts.hpp"
-#include "analysis/diagnose/what_if.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
+#include "analysis/diagnose/subject.hpp"
+#include "analysis/diagnose/suspects.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::diagnosis {
@@ -38,8 +37,8 @@ Settings fittedDelays(const calibration::Calibration& fit) {
 class ShortfallSearch {
  public:
   ShortfallSearch(const calibration::Case& given, const calibration::Setup& setup, Simulations& simulations,
-                  int threads)
-      : subject_(given, setup, simulations, threads), healthy_(subject_, {}) {}
+                  const calibration::Effort& effort)
+      : subject_(given, setup, simulations, effort), healthy_(subject_, {}) {}
 
   std::optional<calibration::Shortfall> find(const calibration::Effort& effort) {
     const Curve& measured = subject_.measured;
@@ -77,8 +76,8 @@ class ShortfallSearch {
     for (std::size_t i = 0; i < suspects.size(); ++i) {
       if (!magnitudes[i].empty()) order.push_back(i);
     }
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::size_t a, std::size_t b) { return suspects[a].prior > suspects[b].prior; });
+    std::ranges::stable_sort(
+        order, [&](std::size_t a, std::size_t b) { return suspects[a].prior > suspects[b].prior; });
     for (const std::size_t i : order) {
       const Confirmation& test = suspects[i].confirm.front();
       shortfall.faults.push_back(
@@ -144,11 +143,11 @@ std::vector<calibration::Shortfall> shortfallsOf(const calibration::Calibration&
   for (calibration::Case given : cases) {
     std::int64_t largest = 0;
     for (const calibration::Observation& each : given.observations) largest = std::max(largest, each.bytes);
-    const bool stream = given.sweep.collective == calibration::kWriteStream;
+    const bool stream = given.sweep.collective == importer::kWriteStream;
     if (largest < kLeastCompared && !stream) continue;
     if (largest < kBoundByRates) given.settings = joined(given.settings, fittedDelays(fit));
     try {
-      if (auto shortfall = ShortfallSearch(given, setup, simulations, effort.threads).find(effort))
+      if (auto shortfall = ShortfallSearch(given, setup, simulations, effort).find(effort))
         all.push_back(std::move(*shortfall));
     } catch (const InputError& error) {
       if (effort.on_progress)

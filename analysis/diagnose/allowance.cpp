@@ -1,14 +1,12 @@
-#include "analysis/diagnose/allowance.hpp"
-
 #include <cmath>
+
+#include "analysis/diagnose/ranking.hpp"
+#include "scenarios/measurements/measurement.hpp"
 
 namespace fabsim::diagnosis {
 namespace {
 
-double medianOf(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
+using measured::medianOf;
 
 Verdict verdictOf(const Band& band) {
   if (band.slowdown >= band.slow_from) return Verdict::Slow;
@@ -45,17 +43,16 @@ Judgement Allowance::judge(const Curve& simulated) const {
 
 bool Allowance::admits(const Curve& simulated) const {
   const Judgement judgement = judge(simulated);
-  return judgement.verdict == Verdict::Healthy &&
-         std::all_of(judgement.bands.begin(), judgement.bands.end(),
-                     [](const Band& band) { return band.slowdown * band.slow_from > 1; });
+  return judgement.verdict == Verdict::Healthy && std::ranges::all_of(judgement.bands, [](const Band& band) {
+           return band.slowdown * band.slow_from > 1;
+         });
 }
 
 bool Allowance::comesNear(const Curve& simulated, std::size_t anchor) const {
   if (admits(simulated)) return true;
   const std::string_view name = error_.at(measured_[anchor].bytes).name;
   const std::vector<Band> bands = judge(simulated).bands;
-  const Verdict verdict = verdictOf(
-      *std::find_if(bands.begin(), bands.end(), [&](const Band& band) { return band.name == name; }));
+  const Verdict verdict = verdictOf(*std::ranges::find(bands, name, &Band::name));
   return verdict == Verdict::Healthy || verdict == Verdict::Doubtful;
 }
 

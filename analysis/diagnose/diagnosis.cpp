@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "analysis/diagnose/logged_facts.hpp"
 #include "analysis/diagnose/ranking.hpp"
-#include "analysis/diagnose/what_if.hpp"
+#include "analysis/diagnose/subject.hpp"
+#include "analysis/diagnose/suspects.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -39,8 +38,8 @@ std::vector<LoggedVariable> costlyVariables(const Subject& subject) {
     }
   };
   std::vector<LoggedVariable> costly;
-  std::copy_if(subject.variables.begin(), subject.variables.end(), std::back_inserter(costly),
-               [&](const LoggedVariable& each) { return cost({each}); });
+  std::ranges::copy_if(subject.variables, std::back_inserter(costly),
+                       [&](const LoggedVariable& each) { return cost({each}); });
   if (!costly.empty() && cost(costly)) return costly;
   return cost(subject.variables) ? subject.variables : std::vector<LoggedVariable>();
 }
@@ -78,7 +77,7 @@ Run describe(const calibration::Case& given, const Subject& subject) {
     run.notes.emplace_back("The run did not reach its end; the sizes that it timed are judged.");
   run.compared = subject.measured;
   run.too_small = !subject.modelError().showsBandwidth(run.compared.back().bytes);
-  for (const calibration::Row& row : given.sweep.rows) {
+  for (const importer::Row& row : given.sweep.rows) {
     if (row.bytes > 0 && row.time_us > 0.0) run.measured.push_back({row.bytes, *row.time_us});
     run.wrong_results = run.wrong_results || row.wrong > 0.0;
   }
@@ -96,7 +95,7 @@ Run describe(const calibration::Case& given, const Subject& subject) {
 calibration::Case onLoggedFabric(calibration::Case given, std::vector<std::string>& notes) {
   const std::string logged = given.sweep.fabric;
   if (logged != "roce" && logged != "infiniband") return given;
-  const std::string stated = calibration::nodeAt(given.load().resolved, "fabric.type")->text;
+  const std::string stated = given.load().resolved.at("fabric.type")->text;
   if (stated == logged || given.sweep.nodes == 1) return given;
   given.settings.push_back("fabric.type=" + logged);
   try {
@@ -121,10 +120,8 @@ void noteContradictions(const JobEquipment& equipment, Run& run) {
 
 // A bus bandwidth equal to the algorithm's is let pass on import. Where the scenario had to supply the
 // collective, it is the only sign that it is not the log's.
-void checkBusFactor(const calibration::Sweep& sweep, const Run& run) {
-  const calibration::Row& row =
-      *std::max_element(sweep.rows.begin(), sweep.rows.end(),
-                        [](const auto& a, const auto& b) { return a.algbw_GBps < b.algbw_GBps; });
+void checkBusFactor(const importer::Sweep& sweep, const Run& run) {
+  const importer::Row& row = *std::ranges::max_element(sweep.rows, {}, &importer::Row::algbw_GBps);
   if (run.gpus == 0 || row.algbw_GBps < 1.0 || row.busbw_GBps != row.algbw_GBps ||
       std::abs(run.bus_factor - 1) < 0.02)
     return;
@@ -140,7 +137,8 @@ Run diagnoseOne(const calibration::Case& stated, const calibration::Setup& setup
   const bool unnamed = stated.sweep.collective.empty() && !setup.scenario.empty();
   std::vector<std::string> notes;
   const calibration::Case given = onLoggedFabric(stated, notes);
-  const Subject subject(given, setup, *options.simulations, options.threads);
+  const Subject subject(given, setup, *options.simulations,
+                        {.threads = options.threads, .interrupt = options.interrupt});
   Run run = describe(given, subject);
   run.notes.insert(run.notes.begin(), notes.begin(), notes.end());
   if (setup.scenario.empty()) run.scenario = given.yaml;
@@ -177,6 +175,7 @@ Run diagnoseOne(const calibration::Case& stated, const calibration::Setup& setup
     holdToLog(equipment, suspects);
     if (!costly.empty()) suspects.insert(suspects.begin(), variablesSuspect(costly));
     rank({subject, allowance, ran.curve(), judgement.anchor}, suspects, run);
+    subject.evaluator->throwIfInterrupted();
     return run;
   }
   if (!costly.empty()) suspects.insert(suspects.begin(), variablesSuspect(costly));
@@ -190,17 +189,17 @@ Run diagnoseOne(const calibration::Case& stated, const calibration::Setup& setup
 }  // namespace
 
 bool Diagnosis::isBadNews() const {
-  return std::any_of(runs.begin(), runs.end(),
-                     [](const Run& run) { return run.verdict == Verdict::Slow || run.wrong_results; });
+  return std::ranges::any_of(
+      runs, [](const Run& run) { return run.verdict == Verdict::Slow || run.wrong_results; });
 }
 
-Diagnosis diagnose(std::vector<calibration::Sweep> sweeps, calibration::Setup setup, Options options) {
+Diagnosis diagnose(std::vector<importer::Sweep> sweeps, calibration::Setup setup, Options options) {
   setup.as_intended = true;
   Simulations own;
   if (options.simulations == nullptr) options.simulations = &own;
   if (sweeps.empty()) throw InputError("fabsim: the log holds no timed run");
   // What a fit leaves out as unhealthy is what a diagnosis is for.
-  for (calibration::Sweep& sweep : sweeps) sweep.healthy.reset();
+  for (importer::Sweep& sweep : sweeps) sweep.healthy.reset();
   const calibration::Cases cases = calibration::casesOf(sweeps, setup);
   Diagnosis diagnosis{setup.scenario, {}, cases.left_out};
   for (const calibration::Case& each : cases.cases) {

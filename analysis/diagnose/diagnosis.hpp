@@ -1,16 +1,31 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/diagnose/curve.hpp"
+#include "calibration/fit/calibrate.hpp"
 #include "calibration/predict/case.hpp"
 #include "models/evaluate/cache.hpp"
 
 // Whether a measured run is as fast as its scenario says, and what would explain the difference.
 namespace fabsim::diagnosis {
+
+struct CurvePoint {
+  std::int64_t bytes = 0;
+  double time_us = 0;
+  bool congested = false;  // the simulation passed over congestion, so packets would take longer
+  bool extended = false;   // along the line through two smaller sizes
+};
+using Curve = std::vector<CurvePoint>;
+
+inline bool isCongested(const Curve& curve) {
+  return std::any_of(curve.begin(), curve.end(), [](const CurvePoint& each) { return each.congested; });
+}
 
 enum class Verdict { Healthy, Faster, Doubtful, Slow };
 
@@ -83,11 +98,12 @@ struct Options {
   std::function<void(const std::string&)> on_progress{};
   Simulations* simulations = nullptr;  // to share with other diagnoses, while no file changes
   std::function<void(const Diagnosis& so_far)> on_run{};  // as each is added
+  const std::atomic<bool>* interrupt = nullptr;           // once it is set, the work throws RunInterrupted
 };
 
 // Without a scenario, each sweep is held against the cluster that it describes. Throws InputError if no sweep
 // can be compared.
-Diagnosis diagnose(std::vector<calibration::Sweep> sweeps, calibration::Setup setup, Options options);
+Diagnosis diagnose(std::vector<importer::Sweep> sweeps, calibration::Setup setup, Options options);
 
 std::string_view nameOf(Verdict verdict);
 
@@ -96,5 +112,12 @@ std::string summaryOf(const Run& run);
 
 std::string toText(const Diagnosis& diagnosis);
 std::string toJson(const Diagnosis& diagnosis);
+
+// The sweeps whose largest sizes a fault would explain as well as the fitted figures do, or that are slower
+// than most healthy clusters. `setup` is the one that made the cases.
+std::vector<calibration::Shortfall> shortfallsOf(const calibration::Calibration& fit,
+                                                 const std::vector<calibration::Case>& cases,
+                                                 const calibration::Setup& setup,
+                                                 const calibration::Effort& effort);
 
 }  // namespace fabsim::diagnosis

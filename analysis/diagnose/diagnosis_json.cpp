@@ -1,27 +1,23 @@
-#include <nlohmann/json.hpp>
-
 #include "analysis/diagnose/diagnosis.hpp"
-#include "analysis/report/finding_forms.hpp"
+#include "analysis/explain/findings.hpp"
 
 namespace fabsim::diagnosis {
 namespace {
 
-using Document = nlohmann::ordered_json;
-
-Document curveJson(const Curve& curve, const Run& run, bool simulated) {
-  Document points = Document::array();
+Json curveJson(const Curve& curve, const Run& run, bool simulated) {
+  Json points = Json::array();
   for (const CurvePoint& each : curve) {
-    Document point{{"bytes", each.bytes},
-                   {"time_us", each.time_us},
-                   {"busbw_GBps", static_cast<double>(each.bytes) / each.time_us / 1e3 * run.bus_factor}};
+    Json point{{"bytes", each.bytes},
+               {"time_us", each.time_us},
+               {"busbw_GBps", static_cast<double>(each.bytes) / each.time_us / 1e3 * run.bus_factor}};
     if (simulated) point.update({{"extended", each.extended}, {"congestion_ignored", each.congested}});
     points.push_back(std::move(point));
   }
   return points;
 }
 
-Document causeJson(const Cause& cause, const Run& run) {
-  Document confirm = Document::array();
+Json causeJson(const Cause& cause, const Run& run) {
+  Json confirm = Json::array();
   for (const Confirmation& each : cause.confirm)
     confirm.push_back({{"command", each.command}, {"look_for", each.look_for}});
   return {{"id", cause.id},
@@ -32,14 +28,14 @@ Document causeJson(const Cause& cause, const Run& run) {
           {"tied", cause.tied},
           {"weight", cause.weight},
           {"misfit", cause.misfit},
-          {"evidence", cause.evidence.empty() ? Document() : Document(cause.evidence)},
+          {"evidence", cause.evidence.empty() ? Json() : Json(cause.evidence)},
           {"settings", cause.settings},
           {"confirm", confirm},
           {"curve", curveJson(cause.curve, run, true)}};
 }
 
-Document runJson(const Run& run) {
-  Document bands = Document::array(), causes = Document::array(), ruled_out = Document::array();
+Json runJson(const Run& run) {
+  Json bands = Json::array(), causes = Json::array(), ruled_out = Json::array();
   for (const Band& each : run.bands) {
     bands.push_back({{"sizes", each.name},
                      {"slowdown", each.slowdown},
@@ -51,8 +47,8 @@ Document runJson(const Run& run) {
     ruled_out.push_back({{"id", each.id}, {"title", each.title}, {"why", each.why}});
   return {{"id", run.id},
           {"collective", run.collective},
-          {"hosts", run.gpus > 0 ? Document(run.hosts) : Document()},
-          {"gpus", run.gpus > 0 ? Document(run.gpus) : Document()},
+          {"hosts", run.gpus > 0 ? Json(run.hosts) : Json()},
+          {"gpus", run.gpus > 0 ? Json(run.gpus) : Json()},
           {"verdict", nameOf(run.verdict)},
           {"summary", summaryOf(run)},
           {"slowdown", run.bands[run.deciding].slowdown},
@@ -62,7 +58,7 @@ Document runJson(const Run& run) {
           {"stalled", run.stalled},
           {"too_small", run.too_small},
           {"notes", run.notes},
-          {"scenario", run.scenario.empty() ? Document() : Document(run.scenario)},
+          {"scenario", run.scenario.empty() ? Json() : Json(run.scenario)},
           {"settings", run.settings},
           {"measured", curveJson(run.measured, run, false)},
           {"expected", curveJson(run.expected, run, true)},
@@ -73,14 +69,14 @@ Document runJson(const Run& run) {
 }  // namespace
 
 std::string toJson(const Diagnosis& diagnosis) {
-  Document runs = Document::array(), left_out = Document::array();
+  Json runs = Json::array(), left_out = Json::array();
   for (const Run& run : diagnosis.runs) runs.push_back(runJson(run));
   for (const auto& [id, why] : diagnosis.left_out) left_out.push_back({{"id", id}, {"why", why}});
-  const Document all{{"format", 1},
-                     {"kind", "diagnose"},
-                     {"runs", runs},
-                     {"left_out", left_out},
-                     {"interrupted", diagnosis.interrupted}};
+  const Json all{{"format", 1},
+                 {"kind", "diagnose"},
+                 {"runs", runs},
+                 {"left_out", left_out},
+                 {"interrupted", diagnosis.interrupted}};
   return dumpJson(all);
 }
 

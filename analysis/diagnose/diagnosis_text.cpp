@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -65,7 +64,7 @@ std::string causeSentence(const Run& run) {
                        : first.fits ? ", which explains it"
                                     : ", but that alone does not give these times");
   }
-  if (std::none_of(run.causes.begin(), run.causes.end(), [](const Cause& each) { return each.fits; }))
+  if (std::ranges::none_of(run.causes, &Cause::fits))
     return "No single cause fits: there may be several, or one that fabsim does not try, or the scenario is "
            "wrong.";
   std::vector<std::string> tied;

@@ -16,12 +16,70 @@ Settings below(const std::string& key, const Settings& changes) {
   return settings;
 }
 
-}  // namespace
+using calibration::Contradiction;
 
-Settings joined(Settings first, const Settings& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+struct HeldLevel {
+  std::string against;  // what the log states, and the fault would change
+  bool as_shown = false;
+};
+
+// Which algorithm NCCL would choose under a fault is too uncertain to clear one by.
+HeldLevel holdLevel(const JobEquipment& equipment, const Suspect& suspect, const FaultLevel& level) {
+  HeldLevel held;
+  try {
+    WhatIf what_if(equipment.subject, level.settings);
+    held.as_shown = true;
+    for (const Contradiction& each :
+         calibration::contradictionsOf(equipment.subject.sweep(), what_if.cluster())) {
+      const bool is_new = std::ranges::count(equipment.contradictions, each) == 0;
+      if (is_new && each.topic != Topic::Algorithm && held.against.empty()) held.against = each.fact();
+      if (each.topic == suspect.topic) held.as_shown = false;
+    }
+  } catch (const InputError&) {
+    // The ranking reports a level that cannot be simulated.
+    held.as_shown = false;
+  }
+  return held;
 }
+
+bool statesAnything(const importer::Sweep& sweep) {
+  return !sweep.logged_hosts.empty() || !sweep.nics.empty() || !sweep.env.empty() || !sweep.fabric.empty() ||
+         sweep.gpudirect || sweep.nic_gbps || sweep.mtu || sweep.channels || sweep.rdma;
+}
+
+void holdSuspect(const JobEquipment& equipment, Suspect& suspect) {
+  // A log shows nothing of the magnitudes that lie on a continuous scale, so the first stands for all.
+  std::vector<std::vector<HeldLevel>> held;
+  for (const FaultForm& form : suspect.forms) {
+    std::vector<HeldLevel>& levels = held.emplace_back();
+    for (const FaultLevel& level : form.levels)
+      levels.push_back(form.between && !levels.empty() ? levels.front()
+                                                       : holdLevel(equipment, suspect, level));
+  }
+  const auto any = [&](auto test) {
+    return std::ranges::any_of(held, [&](const auto& levels) { return std::ranges::any_of(levels, test); });
+  };
+  const bool shown = !suspect.evidence.empty();
+  if (shown && !any([](const HeldLevel& each) { return each.as_shown; })) return;
+  const bool exact = any([](const HeldLevel& each) { return each.as_shown && each.against.empty(); });
+  std::string against;
+  bool left = false;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    std::vector<FaultLevel> kept;
+    for (std::size_t k = 0; k < held[i].size(); ++k) {
+      const HeldLevel& level = held[i][k];
+      if (against.empty()) against = level.against;
+      if (shown ? level.as_shown && (!exact || level.against.empty()) : level.against.empty())
+        kept.push_back(std::move(suspect.forms[i].levels[k]));
+    }
+    left = left || !kept.empty();
+    suspect.forms[i].levels = std::move(kept);
+  }
+  if (!against.empty())
+    (left ? suspect.partly_ruled_out_by : suspect.ruled_out_by) = "the log shows that " + against;
+}
+
+}  // namespace
 
 Settings variableSetting(const std::string& name, const std::string& value) {
   return {fmt::format("jobs.0.env.{}={}", name, value)};
@@ -45,16 +103,18 @@ std::vector<int> fewerThan(int all) {
 }
 
 JobEquipment::JobEquipment(const Subject& given, const Cluster& healthy)
-    : subject(given), cluster(healthy), contradictions(contradictionsOf(given.sweep(), healthy)) {
+    : subject(given),
+      cluster(healthy),
+      contradictions(calibration::contradictionsOf(given.sweep(), healthy)) {
   const std::vector<Cluster::Traffic> traffic = cluster.trafficOf(0);
   if (traffic.empty()) {
     sample.host = subject.job() == nullptr ? 0 : subject.job()->hosts.front();
     return;
   }
   sample = traffic.front().to;
-  const auto worse = std::find_if(contradictions.begin(), contradictions.end(),
-                                  [](const auto& each) { return each.log_is_worse && each.host >= 0; });
-  const std::vector<int> unlogged = unloggedHosts(subject.sweep(), scenario());
+  const auto worse = std::ranges::find_if(
+      contradictions, [](const auto& each) { return each.log_is_worse && each.host >= 0; });
+  const std::vector<int> unlogged = calibration::unloggedHosts(subject.sweep(), scenario());
   int chosen = sample.host;
   if (worse != contradictions.end()) {
     chosen = worse->host;
@@ -64,7 +124,7 @@ JobEquipment::JobEquipment(const Subject& given, const Cluster& healthy)
     one_host = "a host of which the log has no NCCL INFO";
   }
   const auto reaches =
-      std::find_if(traffic.begin(), traffic.end(), [&](const auto& each) { return each.to.host == chosen; });
+      std::ranges::find_if(traffic, [&](const auto& each) { return each.to.host == chosen; });
   if (reaches != traffic.end()) sample = reaches->to;
   sockets = traffic.front().transport.sockets;
   std::set<int> used;
@@ -74,10 +134,9 @@ JobEquipment::JobEquipment(const Subject& given, const Cluster& healthy)
     }
   }
   for (const int index : used) nics.push_back(host().nics[index].name);
-  if (const calibration::LoggedHost* logged = loggedHost();
+  if (const importer::LoggedHost* logged = loggedHost();
       logged != nullptr && logged->nic_gbps.size() == used.size()) {
-    const auto slowest =
-        std::min_element(logged->nic_gbps.begin(), logged->nic_gbps.end()) - logged->nic_gbps.begin();
+    const auto slowest = std::ranges::min_element(logged->nic_gbps) - logged->nic_gbps.begin();
     sample.nic = *std::next(used.begin(), slowest);
   }
   if (subject.job() == nullptr) return;
@@ -100,10 +159,9 @@ void JobEquipment::lookFor(Topic topic, Suspect& suspect) const {
   suspect.evidence = fmt::format("{} ran {}", all ? "it" : someOf(alike), shown.front()->logged);
 }
 
-const calibration::LoggedHost* JobEquipment::loggedHost() const {
-  const std::vector<calibration::LoggedHost>& all = subject.sweep().logged_hosts;
-  const auto found =
-      std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name == one_host; });
+const importer::LoggedHost* JobEquipment::loggedHost() const {
+  const std::vector<importer::LoggedHost>& all = subject.sweep().logged_hosts;
+  const auto found = std::ranges::find_if(all, [&](const auto& each) { return each.name == one_host; });
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -135,11 +193,17 @@ Settings JobEquipment::onOneNic(const std::string& change, std::size_t count) co
   std::vector<std::string> entries(host().nics.size(), "{}");
   entries[sample.nic] = "{" + change + "}";
   for (std::size_t i = 0; i < entries.size() && count > 1; ++i) {
-    if (entries[i] != "{}" || std::count(nics.begin(), nics.end(), host().nics[i].name) == 0) continue;
+    if (entries[i] != "{}" || std::ranges::count(nics, host().nics[i].name) == 0) continue;
     entries[i] = entries[sample.nic];
     --count;
   }
   return onOneHost({fmt::format("nics=[{}]", fmt::join(entries, ", "))});
+}
+
+void holdToLog(const JobEquipment& equipment, std::vector<Suspect>& suspects) {
+  if (!statesAnything(equipment.subject.sweep())) return;
+  equipment.subject.evaluator->forEach(
+      suspects.size(), [&](const Evaluator::Item& item) { holdSuspect(equipment, suspects[item.variant]); });
 }
 
 }  // namespace fabsim::diagnosis

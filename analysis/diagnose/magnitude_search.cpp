@@ -1,9 +1,7 @@
-#include "analysis/diagnose/magnitude_search.hpp"
-
 #include <cmath>
 
-#include "analysis/diagnose/timeouts.hpp"
-#include "analysis/diagnose/what_if.hpp"
+#include "analysis/diagnose/ranking.hpp"
+#include "analysis/diagnose/subject.hpp"
 
 namespace fabsim::diagnosis {
 namespace {

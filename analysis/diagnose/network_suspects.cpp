@@ -20,9 +20,9 @@ bool hasUplinks(const JobEquipment& equipment) {
 }
 
 // The NICs that the log shows on the sample's host, or else on any.
-calibration::LoggedHost loggedNics(const JobEquipment& equipment) {
-  if (const calibration::LoggedHost* host = equipment.loggedHost()) return *host;
-  const calibration::Sweep& sweep = equipment.subject.sweep();
+importer::LoggedHost loggedNics(const JobEquipment& equipment) {
+  if (const importer::LoggedHost* host = equipment.loggedHost()) return *host;
+  const importer::Sweep& sweep = equipment.subject.sweep();
   return {"", sweep.nics, std::vector<double>(sweep.nic_gbps ? 1 : 0, sweep.nic_gbps.value_or(0))};
 }
 
@@ -96,9 +96,9 @@ Suspect slowLink(const JobEquipment& equipment) {
   };
   equipment.lookFor(Topic::NicSpeed, suspect);
   std::vector<double> speeds{gigabits / 2, gigabits / 4, gigabits / 8};
-  if (const calibration::LoggedHost logged = loggedNics(equipment);
+  if (const importer::LoggedHost logged = loggedNics(equipment);
       !suspect.evidence.empty() && !logged.nic_gbps.empty())
-    speeds = {*std::min_element(logged.nic_gbps.begin(), logged.nic_gbps.end()) / equipment.nic().ports};
+    speeds = {*std::ranges::min_element(logged.nic_gbps) / equipment.nic().ports};
   const std::string where = equipment.one_host == "one host" ? "" : " of " + equipment.one_host;
   FaultForm one_nic{.trust = Trust::Exact}, one_host = one_nic, every = one_nic, uplinks;
   for (const double slower : speeds) {

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/diagnose/magnitude_search.hpp"
-#include "analysis/diagnose/what_if.hpp"
+#include "analysis/diagnose/subject.hpp"
 
 // Each form of a cause has levels, from mild to severe. Bisection finds those near the measured time, and
 // those get a whole curve at `fast` fidelity. The first causes are then simulated again, with packets where
@@ -47,9 +46,9 @@ struct Candidate {
 std::optional<Candidate> candidateOf(const Suspect& suspect, const std::vector<FittedForm>& forms) {
   std::optional<Candidate> candidate;
   double heaviest = -1;
-  const auto effective = std::count_if(forms.begin(), forms.end(), [](const FittedForm& each) {
-    return !each.fits.empty() || std::any_of(each.slowdowns.begin(), each.slowdowns.end(),
-                                             [](double slowdown) { return slowdown > kLeastEffect; });
+  const auto effective = std::ranges::count_if(forms, [](const FittedForm& each) {
+    return !each.fits.empty() ||
+           std::ranges::any_of(each.slowdowns, [](double slowdown) { return slowdown > kLeastEffect; });
   });
   for (const FittedForm& each : forms) {
     if (each.fits.empty()) continue;
@@ -59,8 +58,7 @@ std::optional<Candidate> candidateOf(const Suspect& suspect, const std::vector<F
     candidate->weight += weight * suspect.prior / static_cast<double>(effective);
     if (weight <= heaviest) continue;
     heaviest = weight;
-    candidate->best = *std::max_element(each.fits.begin(), each.fits.end(),
-                                        [](const Fit& a, const Fit& b) { return a.weight < b.weight; });
+    candidate->best = *std::ranges::max_element(each.fits, {}, &Fit::weight);
   }
   return candidate;
 }
@@ -81,7 +79,7 @@ void simulateWithCare(const Subject& subject, const Likelihood& likelihood, Fit&
 }
 
 void sortCandidates(std::vector<Candidate>& candidates) {
-  std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
+  std::ranges::stable_sort(candidates, [](const Candidate& a, const Candidate& b) {
     return std::pair(!a.suspect->evidence.empty(), a.weight) >
            std::pair(!b.suspect->evidence.empty(), b.weight);
   });
@@ -92,7 +90,7 @@ void discountMisfits(const SlowRun& slow_run, std::vector<Candidate>& candidates
   const auto near = [&](const Candidate& each) {
     return slow_run.allowance.comesNear(each.best.curve, slow_run.anchor);
   };
-  if (std::none_of(candidates.begin(), candidates.end(), near)) return;
+  if (std::ranges::none_of(candidates, near)) return;
   for (Candidate& each : candidates) {
     if (!near(each)) each.weight = 0;
   }

@@ -6,12 +6,11 @@
 #include <cmath>
 
 #include "scenarios/format/spelling.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::diagnosis {
 namespace {
 
-using calibration::nodeAt;
 using calibration::Observation;
 
 constexpr std::string_view kVariablePrefix = "jobs.0.env.";
@@ -27,14 +26,14 @@ bool isSpike(const std::vector<Observation>& all, std::size_t i) {
 
 // No size takes longer than a larger one, nor longer for each byte than a smaller one. One that does by far,
 // and by a timeout in all its iterations together, lost a message's last packet.
-std::string stallOf(const calibration::Sweep& sweep, int iterations, Time timeout) {
+std::string stallOf(const importer::Sweep& sweep, int iterations, Time timeout) {
   std::vector<CurvePoint> all;
-  for (const calibration::Row& row : sweep.rows) {
+  for (const importer::Row& row : sweep.rows) {
     for (const std::optional<double>& time_us : {row.time_us, row.in_place_us}) {
       if (row.bytes > 0 && time_us > 0.0) all.push_back({row.bytes, *time_us});
     }
   }
-  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
+  std::ranges::stable_sort(all, {}, &CurvePoint::bytes);
   std::vector<double> usual(all.size());
   double least = HUGE_VAL;
   for (std::size_t i = all.size(); i-- > 0;) usual[i] = least = std::min(least, all[i].time_us);
@@ -59,8 +58,8 @@ void noteDifferences(const calibration::Case& given, const input::Document& stat
                      const calibration::Setup& setup, Subject& subject) {
   for (const std::string& setting : given.settings) {
     const std::string key = setting.substr(0, setting.find('=')), value = setting.substr(key.size() + 1);
-    const input::Node* node = nodeAt(stated.resolved, key);
-    const bool users = std::count(setup.settings.begin(), setup.settings.end(), setting) > 0;
+    const input::Node* node = stated.resolved.at(key);
+    const bool users = std::ranges::count(setup.settings, setting) > 0;
     if (!users && node != nullptr && yamlText(node->text) == value) continue;
     subject.settings.push_back(setting);
     if (users || !key.starts_with(kVariablePrefix)) continue;
@@ -89,8 +88,7 @@ void noteDifferences(const calibration::Case& given, const input::Document& stat
         "The log does not say how its ranks were placed, so the scenario's were taken.");
 }
 
-}  // namespace
-
+// A few sizes that show latency, the changes of protocol and bandwidth, and that are no lone spikes.
 std::vector<Observation> sizesToCompare(const std::vector<Observation>& ascending) {
   constexpr double kLargest = 4.0 * (1 << 30), kSmallest = 1 << 10, kFinerFrom = 1 << 19;
   std::vector<Observation> steady, compared;
@@ -101,9 +99,7 @@ std::vector<Observation> sizesToCompare(const std::vector<Observation>& ascendin
   double wanted = std::min(size_of(steady.back()), std::max(kLargest, size_of(steady.front())));
   do {
     const auto distance = [&](const Observation& each) { return std::abs(std::log(size_of(each) / wanted)); };
-    const Observation& nearest =
-        *std::min_element(steady.begin(), steady.end(),
-                          [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
+    const Observation& nearest = *std::ranges::min_element(steady, {}, distance);
     if (compared.empty() || compared.front().bytes != nearest.bytes)
       compared.insert(compared.begin(), nearest);
     wanted /= wanted > kFinerFrom ? 4 : 8;
@@ -111,21 +107,21 @@ std::vector<Observation> sizesToCompare(const std::vector<Observation>& ascendin
   return compared;
 }
 
+}  // namespace
+
 Subject::Subject(const calibration::Case& given, const calibration::Setup& setup, Simulations& shared,
-                 int threads)
+                 const calibration::Effort& effort)
     : compared(given),
       baseline(given.yaml, given.file, given.settings),
       scenario(baseline.with({}).scenario),
-      simulations(shared) {
-  RunOptions options;
-  options.threads = threads;
-  evaluator = std::make_unique<Evaluator>(options);
+      simulations(shared),
+      evaluator(std::make_unique<Evaluator>(effort.runOptions())),
+      interrupt(effort.interrupt) {
   std::vector<Observation>& observations = compared.observations;
-  std::stable_sort(observations.begin(), observations.end(),
-                   [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
+  std::ranges::stable_sort(observations, {}, &Observation::bytes);
   for (const Observation& each : observations) every_size.push_back({each.bytes, each.time_us});
-  observations = given.sweep.collective == calibration::kFlows ? calibration::thinned(observations, 9)
-                                                               : sizesToCompare(observations);
+  observations = given.sweep.collective == importer::kFlows ? calibration::thinned(observations, 9)
+                                                            : sizesToCompare(observations);
   for (const Observation& each : observations) measured.push_back({each.bytes, each.time_us});
 
   if (job() != nullptr && job()->hosts.size() > 1) {
@@ -137,17 +133,17 @@ Subject::Subject(const calibration::Case& given, const calibration::Setup& setup
 
   const input::Document stated = input::readDocument(given.yaml, given.file, setup.settings);
   const auto count = [&](const std::string& key) {
-    const input::Node* list = nodeAt(stated.resolved, key);
+    const input::Node* list = stated.resolved.at(key);
     return list == nullptr ? 0 : static_cast<int>(list->children.size());
   };
   host_overrides = count("hosts.overrides");
   fabric_overrides = count("fabric.overrides");
   lists_nics = count("hosts.nics") > 0;
-  const input::Node* leaves = nodeAt(stated.resolved, "fabric.topology.leaves");
+  const input::Node* leaves = stated.resolved.at("fabric.topology.leaves");
   topology_assumed = leaves != nullptr && !leaves->origin.empty();
   calibrated = input::readYaml(given.yaml, given.file.string()).find("profile") != nullptr ||
-               std::any_of(given.settings.begin(), given.settings.end(),
-                           [](const std::string& each) { return each.starts_with("profile="); });
+               std::ranges::any_of(given.settings,
+                                   [](const std::string& each) { return each.starts_with("profile="); });
   noteDifferences(given, stated, setup, *this);
 }
 

@@ -52,7 +52,7 @@ class JobEquipment {
   void lookFor(Topic topic, Suspect& suspect) const;
 
   // What the log says of the sample's host, if anything.
-  const calibration::LoggedHost* loggedHost() const;
+  const importer::LoggedHost* loggedHost() const;
 
   // `changes` are keys below `hosts`.
   Settings onEveryHost(const Settings& changes) const;
@@ -81,7 +81,6 @@ class JobEquipment {
   bool gpudirect = false;  // some connection has it
 };
 
-Settings joined(Settings first, const Settings& second);
 Settings variableSetting(const std::string& name, const std::string& value);
 
 // The rate of raw bit errors that the FEC of a NIC's link turns into this share of lost frames.
@@ -92,5 +91,10 @@ std::vector<Suspect> networkSuspects(const JobEquipment& equipment);
 
 // Both of them.
 std::vector<Suspect> suspectsOf(const JobEquipment& equipment);
+
+// Takes out each magnitude of a fault under which the job would have run otherwise than the log states. A
+// suspect that has none left is ruled out by that. One that the log shows keeps those that give what it
+// shows.
+void holdToLog(const JobEquipment& equipment, std::vector<Suspect>& suspects);
 
 }  // namespace fabsim::diagnosis

@@ -1,6 +1,6 @@
-#include "analysis/diagnose/timeouts.hpp"
-
 #include <cmath>
+
+#include "analysis/diagnose/ranking.hpp"
 
 namespace fabsim::diagnosis {
 namespace {
@@ -111,9 +111,8 @@ class TimeoutFit {
     constexpr double kMostOdds = 100;
     double logarithm = 0;
     for (const CurvePoint& each : slow_run_.subject.every_size) {
-      const auto above =
-          std::partition_point(measured_.begin(), measured_.end(),
-                               [&](const CurvePoint& other) { return other.bytes < each.bytes; });
+      const auto above = std::ranges::partition_point(
+          measured_, [&](const CurvePoint& other) { return other.bytes < each.bytes; });
       if (above == measured_.begin() || above == measured_.end() || above->bytes == each.bytes) continue;
       const auto high = static_cast<std::size_t>(above - measured_.begin()), low = high - 1;
       const double share = static_cast<double>(each.bytes - measured_[low].bytes) /

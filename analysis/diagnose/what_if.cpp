@@ -1,12 +1,10 @@
-#include "analysis/diagnose/what_if.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
+#include "analysis/diagnose/subject.hpp"
 #include "calibration/predict/predict.hpp"
-#include "models/nccl/operation.hpp"
 #include "models/shortcuts/cost.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -67,7 +65,7 @@ const Curve& WhatIf::withoutNccl() {
   changed.yaml = subject_.baseline.fileWith(settings_);
   changed.settings.clear();
   const std::vector<calibration::Prediction> times =
-      calibration::predict({{&changed, changed.observations, {}}}, 1)[0];
+      calibration::predict({{&changed, changed.observations, {}}}, {.interrupt = subject_.interrupt})[0];
   for (std::size_t i = 0; i < times.size(); ++i)
     without_nccl_.push_back({changed.observations[i].bytes, times[i].time_us});
   return without_nccl_;
@@ -138,7 +136,9 @@ CurvePoint WhatIf::simulate(Loaded& variant, Bytes size, Fidelity fidelity) {
     const double affordable =
         (packets ? budget_.packets : budget_.messages) / (costOf(variant, size, packets) + 1e-9);
     job.iterations = static_cast<int>(std::min<double>(job.iterations, std::max(affordable, 2.0)));
-    const SimulationResult result = subject_.evaluator->run(variant.cluster, fidelity).simulations.at(0);
+    const RunResult run = subject_.evaluator->run(variant.cluster, fidelity);
+    subject_.evaluator->throwIfInterrupted();
+    const SimulationResult& result = run.simulations.at(0);
     if (result.observed.failure) throw InputError("the job fails: " + result.observed.failure->message);
     const double time_us = toMicroseconds(result.jobs.front().point.value().time.value());
     return CurvePoint{size.count(), time_us, result.shortcuts.missedCongestion()};

@@ -1,5 +1,3 @@
-#include "analysis/explain/bound.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <set>
 
 #include "analysis/check/outliers.hpp"
+#include "analysis/explain/explanation.hpp"
 #include "models/cluster/nic_paths.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -66,24 +65,13 @@ Cut cutOfLeaves(const Topology& topology, const std::set<int>& leaves) {
           rate};
 }
 
-using NicsByHost = std::map<int, std::set<int>>;
-
-NicsByHost nicsInUse(const Cluster& cluster, const CollectiveJob& job) {
-  NicsByHost nics;
-  for (const nccl::Connection& connection : cluster.communicator(0).connections) {
-    if (!connection.network) continue;
-    const std::pair ends = nicsOf(job, connection, *connection.network);
-    for (const NicRef nic : {ends.first, ends.second}) nics[nic.host].insert(nic.nic);
-  }
-  return nics;
-}
+using check::NicsByHost;
 
 Division byGpus(const Cluster& cluster, const CollectiveJob& job) {
   const std::vector<nccl::Connection>& connections = cluster.communicator(0).connections;
-  const bool uses_pcie =
-      std::any_of(connections.begin(), connections.end(), [](const nccl::Connection& each) {
-        return each.network || each.via == nccl::Via::Pcie || each.via == nccl::Via::SharedMemory;
-      });
+  const bool uses_pcie = std::ranges::any_of(connections, [](const nccl::Connection& each) {
+    return each.network || each.via == nccl::Via::Pcie || each.via == nccl::Via::SharedMemory;
+  });
   Division division;
   for (const int index : job.hosts) {
     const Host& host = cluster.scenario().hosts[index];
@@ -275,7 +263,7 @@ Bounds::Bounds(const Cluster& cluster) {
     return;
   }
   const nccl::Communicator& communicator = cluster.communicator(0);
-  NicsByHost nics = nicsInUse(cluster, *job);
+  NicsByHost nics = check::nicsInUse(*job, communicator);
   const Division gpus = byGpus(cluster, *job);
   const Division hosts = byHosts(cluster, *job, nics), leaves = byLeaves(cluster, *job, nics);
   for (const bool switches_add : {false, true}) {

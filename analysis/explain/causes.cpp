@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/check/fault_paths.hpp"
+#include "analysis/check/usage.hpp"
 #include "analysis/explain/limit.hpp"
 
 namespace fabsim::explain {
@@ -52,7 +52,7 @@ class Evidence {
   bool met(const Place& place) const {
     const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work);
     if (job != nullptr && !place.port && topology_.isHost(place.device))
-      return std::find(job->hosts.begin(), job->hosts.end(), place.device) != job->hosts.end();
+      return std::ranges::count(job->hosts, place.device) > 0;
     return crossed(place);
   }
 
@@ -97,8 +97,7 @@ class Evidence {
   template <class Test>
   bool anyLink(const Place& place, Test test) const {
     const auto uses = at_.find(place.device);
-    return uses != at_.end() &&
-           std::any_of(uses->second.begin(), uses->second.end(), [&](const LinkTraffic* use) {
+    return uses != at_.end() && std::ranges::any_of(uses->second, [&](const LinkTraffic* use) {
              return place.touches(topology_, use->link) && test(*use);
            });
   }
@@ -115,8 +114,7 @@ class Evidence {
 
   // How busy the place's resource of this kind was, if it was among the busiest.
   double loadAt(const Place& place, Resource resource) const {
-    const auto load = std::find_if(observed_.busiest.begin(), observed_.busiest.end(),
-                                   [&](const Load& each) { return each.resource == resource; });
+    const auto load = std::ranges::find(observed_.busiest, resource, &Load::resource);
     if (load == observed_.busiest.end() || load->utilisation < std::max(kLoaded, kAsBusy * top_)) return 0;
     const auto is_full = [&](const LinkTraffic& use) {
       return use.crossed && fullness(use) >= kAsBusy * fullest_link_;
@@ -167,7 +165,7 @@ class Evidence {
       const auto is_root = [&](const CongestionRoot& root) { return root.link == use.link; };
       return use.crossed && tiers(use.link) == tiers(end) &&
              (fullness(use) >= std::max(kLoaded, kAsBusy * top_) ||
-              std::any_of(observed_.congestion_roots.begin(), observed_.congestion_roots.end(), is_root));
+              std::ranges::any_of(observed_.congestion_roots, is_root));
     };
     // Links that are no fuller than the hosts' own held nothing up.
     const double held = shareOf(Delay::Queues) + shareOf(Delay::Pauses) + shareOf(Delay::RateControl);
@@ -189,7 +187,7 @@ std::optional<Difference> differenceOf(const Cluster& cluster, const Evidence& e
     if (evidence.met(place)) met.emplace_back(evidence.weigh(outlier, place), place);
   }
   if (met.empty()) return std::nullopt;
-  std::stable_sort(met.begin(), met.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::ranges::stable_sort(met, [](const auto& a, const auto& b) { return a.first > b.first; });
   Difference difference{"outlier", {}, "", met.front().first};
   std::vector<Place> places;
   for (const auto& entry : met) {
@@ -216,8 +214,7 @@ std::vector<Difference> Causes::differences(const SimulationResult& simulation) 
   for (const Outlier& outlier : outliers_) {
     if (auto difference = differenceOf(cluster_, evidence, outlier)) all.push_back(std::move(*difference));
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Difference& a, const Difference& b) { return a.weight > b.weight; });
+  std::ranges::stable_sort(all, std::greater(), &Difference::weight);
   return all;
 }
 

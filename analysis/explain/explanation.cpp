@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
+
+#include "scenarios/format/json_text.hpp"
 
 namespace fabsim::explain {
 namespace {
@@ -130,9 +131,9 @@ std::string describeRoot(const Cluster& cluster, const CongestionRoot& root) {
                      percent(root.blocked_share), count(root.flows_held, "flow"), hurt);
 }
 
-nlohmann::ordered_json jsonOfRoot(const Cluster& cluster, const CongestionRoot& root) {
+Json jsonOfRoot(const Cluster& cluster, const CongestionRoot& root) {
   const Scenario& scenario = cluster.scenario();
-  auto flows = nlohmann::ordered_json::array();
+  auto flows = Json::array();
   for (const HeldFlow& flow : root.flows) {
     flows.push_back({{"job", flow.job},
                      {"from", describeNic(scenario, flow.from)},
@@ -151,7 +152,7 @@ nlohmann::ordered_json jsonOfRoot(const Cluster& cluster, const CongestionRoot& 
           {"flows", flows}};
 }
 
-nlohmann::ordered_json jsonOfLoad(const Load& load) {
+Json jsonOfLoad(const Load& load) {
   constexpr std::array kKinds{"link",      "pcie_out",     "pcie_in",   "inside_host",
                               "gpu_links", "thread_block", "rate_limit"};
   return {{"kind", kKinds.at(static_cast<std::size_t>(load.resource))},
@@ -204,11 +205,10 @@ std::vector<std::string> Explainer::lines(const SimulationResult& simulation) co
   return lines;
 }
 
-nlohmann::ordered_json Explainer::json(const SimulationResult& simulation) const {
-  using Ordered = nlohmann::ordered_json;
+Json Explainer::json(const SimulationResult& simulation) const {
   const Explanation explanation = explain(simulation);
-  Ordered resources = Ordered::array(), parts = Ordered::array(), roots = Ordered::array(),
-          caveats = Ordered::array(), differences = Ordered::array(), bound;
+  Json resources = Json::array(), parts = Json::array(), roots = Json::array(), caveats = Json::array(),
+       differences = Json::array(), bound;
   for (const Load& load : simulation.observed.busiest) resources.push_back(jsonOfLoad(load));
   for (const Part& part : explanation.path)
     parts.push_back({{"id", part.id}, {"name", part.name}, {"time_us", part.time_us}, {"share", part.share}});
@@ -231,10 +231,10 @@ nlohmann::ordered_json Explainer::json(const SimulationResult& simulation) const
           {"bound", bound},
           {"critical_path",
            {{"time_us", toMicroseconds(explanation.time)},
-            {"flow", explanation.flow ? Ordered(*explanation.flow) : Ordered()},
+            {"flow", explanation.flow ? Json(*explanation.flow) : Json()},
             {"extrapolated", simulation.shortcuts.kept.has_value()},
             {"parts", parts}}},
-          {"congestion", simulation.shortcuts.missedCongestion() ? Ordered() : roots},
+          {"congestion", simulation.shortcuts.missedCongestion() ? Json() : roots},
           {"not_validated", caveats}};
 }
 

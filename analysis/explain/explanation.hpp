@@ -1,13 +1,43 @@
 #pragma once
 
+#include <array>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
 #include <string_view>
 
-#include "analysis/explain/bound.hpp"
 #include "analysis/explain/causes.hpp"
+#include "models/cluster/cluster.hpp"
+#include "models/simulation/result.hpp"
 
 // Why a simulation took as long as it did. docs/guides/predict.md describes each part.
 namespace fabsim::explain {
+
+// A time that no tuning can beat on this hardware, and what sets it.
+struct Bound {
+  std::string name;
+  Time time;
+};
+
+// The bounds of a scenario's first job. They follow from the bytes that any algorithm must move, without
+// headers, and not from the simulation.
+class Bounds {
+ public:
+  explicit Bounds(const Cluster& cluster);
+
+  // Nothing if nothing has to be sent.
+  std::optional<Bound> of(const SimulationResult& simulation) const;
+
+  struct PerByte {
+    std::string name;
+    double seconds = 0;
+  };
+
+ private:
+  // The tightest of GPUs' links, and of the network's; each without and with switches that add up.
+  std::array<PerByte, 2> inside_, between_;
+  Bound fixed_;
+};
 
 struct Part {
   std::string_view id, name;

@@ -125,4 +125,25 @@ std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result)
   return findings;
 }
 
+Json findingsJson(const std::vector<Finding>& findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    list.push_back({{"id", finding.id},
+                    {"severity", nameOf(finding.severity)},
+                    {"key", finding.key},
+                    {"message", finding.message},
+                    {"fix", finding.fix}});
+  }
+  return list;
+}
+
+std::string findingsText(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("{} [{}] {}\n  {}\n  Fix: {}\n", nameOf(finding.severity), finding.id, finding.key,
+                        finding.message, finding.fix);
+  }
+  return text;
+}
+
 }  // namespace fabsim

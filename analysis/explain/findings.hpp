@@ -1,10 +1,14 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "models/cluster/cluster.hpp"
 #include "models/simulation/result.hpp"
+#include "scenarios/finding.hpp"
+#include "scenarios/format/json_text.hpp"
 
 namespace fabsim {
 
@@ -15,5 +19,10 @@ std::vector<Finding> findingsOf(const Cluster& cluster);
 
 // Those, remarks on NCCL's own choices, then each kind of failure and drop as the first size met it.
 std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result);
+
+nlohmann::ordered_json findingsJson(const std::vector<Finding>& findings);
+
+// Three lines each: what and where, the consequence, the fix.
+std::string findingsText(const std::vector<Finding>& findings);
 
 }  // namespace fabsim

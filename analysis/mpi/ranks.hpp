@@ -1,8 +1,20 @@
 #pragma once
 
+#include <cstdlib>
+
 #include "analysis/whatif/sweep.hpp"
+#include "scenarios/format/text.hpp"
 
 namespace fabsim::whatif {
+
+// Whether Open MPI's, MPICH's or Slurm's launcher started several processes. Starting MPI to ask takes a
+// second.
+inline bool launchedWithOthers() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* size = std::getenv(name)) return input::digitsValue(size) > 1;
+  }
+  return false;
+}
 
 // The processes that a launcher started for one sweep; without a launcher, this one alone. Rank 0 deals out
 // the cases, and works too.

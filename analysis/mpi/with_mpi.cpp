@@ -5,7 +5,6 @@
 #include <mutex>
 #include <thread>
 
-#include "analysis/mpi/launcher.hpp"
 #include "analysis/mpi/ranks.hpp"
 
 namespace fabsim::whatif {

@@ -1,4 +1,3 @@
-#include "analysis/mpi/launcher.hpp"
 #include "analysis/mpi/ranks.hpp"
 
 namespace fabsim::whatif {

@@ -3,15 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "analysis/explain/findings.hpp"
-#include "analysis/report/finding_forms.hpp"
-#include "calibration/predict/case.hpp"
 #include "models/run/run.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/format/yaml_reader.hpp"
-#include "scenarios/format/yaml_writer.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/sections/document.hpp"
 
 namespace fabsim::check {
@@ -31,7 +27,7 @@ constexpr std::string_view kDecisiveKeys =
 std::vector<Default> assumedIn(const input::Node& resolved) {
   std::vector<Default> assumed;
   for (const std::string_view key : input::split(kDecisiveKeys, ' ')) {
-    const input::Node* node = calibration::nodeAt(resolved, std::string(key));
+    const input::Node* node = resolved.at(std::string(key));
     if (node == nullptr || node->origin.empty()) continue;
     const bool is_dcqcn = node->name == "congestion_control" && node->isMap();
     assumed.push_back({std::string(key), is_dcqcn ? "dcqcn" : input::flowText(*node), node->origin});
@@ -43,8 +39,7 @@ std::string tallyOf(const std::vector<Finding>& findings) {
   std::vector<std::string> counts;
   for (const auto& kind :
        {std::pair(Severity::Error, "error"), {Severity::Warning, "warning"}, {Severity::Info, "note"}}) {
-    const auto count = std::count_if(findings.begin(), findings.end(),
-                                     [&](const Finding& each) { return each.severity == kind.first; });
+    const auto count = std::ranges::count(findings, kind.first, &Finding::severity);
     if (count > 0) counts.push_back(fmt::format("{} {}{}", count, kind.second, count == 1 ? "" : "s"));
   }
   return counts.empty() ? "No findings.\n" : fmt::format("{}.\n", fmt::join(counts, ", "));
@@ -69,8 +64,7 @@ std::string listOfAssumed(const std::vector<Default>& assumed) {
 }  // namespace
 
 bool Verdict::hasError() const {
-  return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& finding) { return finding.severity == Severity::Error; });
+  return std::ranges::count(findings, Severity::Error, &Finding::severity) > 0;
 }
 
 Verdict examine(const std::filesystem::path& file, const std::vector<std::string>& settings,
@@ -83,8 +77,7 @@ Verdict examine(const std::filesystem::path& file, const std::vector<std::string
   const Cluster cluster(flagged ? flagged->scenario : document.scenario);
   checkRunnable(cluster);
   Verdict verdict{findingsOf(cluster), assumedIn(document.resolved)};
-  std::stable_sort(verdict.findings.begin(), verdict.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
+  std::ranges::stable_sort(verdict.findings, std::greater(), &Finding::severity);
   return verdict;
 }
 
@@ -95,8 +88,7 @@ std::string textOf(const Verdict& verdict) {
 }
 
 std::string jsonOf(const Verdict& verdict) {
-  using Ordered = nlohmann::ordered_json;
-  Ordered assumed = Ordered::array();
+  Json assumed = Json::array();
   for (const Default& each : verdict.assumed)
     assumed.push_back({{"key", each.key}, {"value", each.value}, {"origin", each.origin}});
   return dumpJson({{"format", 1}, {"findings", findingsJson(verdict.findings)}, {"assumed", assumed}});

@@ -1,16 +1,11 @@
-#include <nlohmann/json.hpp>
-
 #include "analysis/explain/explanation.hpp"
 #include "analysis/explain/findings.hpp"
 #include "analysis/explain/limit.hpp"
 #include "analysis/report.hpp"
-#include "analysis/report/bandwidth.hpp"
-#include "analysis/report/finding_forms.hpp"
+#include "scenarios/nccl_tests.hpp"
 
 namespace fabsim {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json microsecondsOrNull(std::optional<Time> time) { return time ? Json(toMicroseconds(*time)) : Json(); }
 
@@ -45,12 +40,13 @@ Json toJson(const Shortcuts& shortcuts) {
 }
 
 Json toJson(const Point& point) {
-  const std::optional<Bandwidth> bandwidth = bandwidthOf(point);
+  const Timing timing =
+      timingOf({point.size, point.count, point.bus_factor}, toMicroseconds(point.time.value_or(Time())));
   return {{"bytes", point.size.count()},
           {"count", point.count},
           {"time_us", microsecondsOrNull(point.time)},
-          {"algbw_GBps", bandwidth ? Json(bandwidth->algorithm) : Json()},
-          {"busbw_GBps", bandwidth ? Json(bandwidth->bus) : Json()},
+          {"algbw_GBps", point.time ? Json(timing.algbw) : Json()},
+          {"busbw_GBps", point.time ? Json(timing.busbw) : Json()},
           {"algorithm", nccl::nameOf(point.algorithm)},
           {"protocol", nccl::nameOf(point.protocol)},
           {"channels", point.channels},

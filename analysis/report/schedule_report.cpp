@@ -1,16 +1,13 @@
-#include "analysis/report/schedule_report.hpp"
+#include "analysis/report.hpp"
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "analysis/report.hpp"
 #include "models/nccl/schedule.hpp"
+#include "scenarios/format/json_text.hpp"
 
 namespace fabsim {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::int64_t kMostMessages = 20'000'000;
 
@@ -61,12 +58,6 @@ void printSchedule(const Scenario& scenario, const std::function<void(const std:
     }
     print(text);
   });
-}
-
-std::string textSchedule(const Scenario& scenario) {
-  std::string text;
-  printSchedule(scenario, [&](const std::string& more) { text += more; });
-  return text;
 }
 
 std::string jsonSchedule(const Scenario& scenario) {

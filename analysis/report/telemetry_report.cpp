@@ -1,7 +1,6 @@
-#include "analysis/report/telemetry_report.hpp"
-
 #include <fmt/core.h>
 
+#include "analysis/report.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim {

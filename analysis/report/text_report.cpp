@@ -9,8 +9,6 @@
 #include "analysis/explain/findings.hpp"
 #include "analysis/explain/limit.hpp"
 #include "analysis/report.hpp"
-#include "analysis/report/bandwidth.hpp"
-#include "scenarios/nccl_tests.hpp"
 #include "scenarios/ranks.hpp"
 
 namespace fabsim {
@@ -97,7 +95,8 @@ void TextReport::flows(const std::vector<FlowResult>& results) {
   for (const FlowResult& flow : results) {
     line("{:>16} {:>16} {:>14} {:>12} {:>15}", hosts[flow.from].name, hosts[flow.to].name, flow.size.count(),
          flow.time ? fmt::format("{:.2f}", toMicroseconds(*flow.time)) : "N/A",
-         flow.time ? fmt::format("{:.2f}", 8 * gigabytesPerSecondOf(flow.size, *flow.time)) : "N/A");
+         flow.time ? fmt::format("{:.2f}", 8 * timingOf({flow.size}, toMicroseconds(*flow.time)).algbw)
+                   : "N/A");
   }
 }
 
@@ -107,9 +106,10 @@ void TextReport::background(const Job& job, const JobResult& result) {
     const auto finished = std::count_if(result.flows.begin(), result.flows.end(),
                                         [](const FlowResult& flow) { return flow.time.has_value(); });
     line("# Background {}: {} of {} flows finished at least once", name, finished, result.flows.size());
-  } else if (const std::optional<Bandwidth> bandwidth = bandwidthOf(*result.point)) {
-    line("# Background {}: {} iterations of {:.1f} us, busbw {:.2f} GB/s", name, result.point->iterations,
-         bandwidth->time_us, bandwidth->bus);
+  } else if (const Point& point = *result.point; point.time) {
+    const Timing timing = timingOf({point.size, point.count, point.bus_factor}, toMicroseconds(*point.time));
+    line("# Background {}: {} iterations of {:.1f} us, busbw {:.2f} GB/s", name, point.iterations,
+         timing.time_us, timing.busbw);
   } else {
     line("# Background {}: no iteration finished", name);
   }

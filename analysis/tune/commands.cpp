@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/tune/host_script.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::tune {
@@ -51,8 +50,8 @@ std::string jobScript(const Recipes& recipes, bool applies) {
   std::string text = noticeOf(recipes, applies) + "# Source this in the job script.\n";
   for (const std::string& line : applies ? recipes.job.apply : recipes.job.undo) {
     const std::string name = line.substr(0, line.find('=')).substr(line.find(' ') + 1);
-    if (!std::all_of(name.begin(), name.end(),
-                     [](unsigned char each) { return each == '_' || std::isalnum(each) != 0; })) {
+    if (!std::ranges::all_of(name,
+                             [](unsigned char each) { return each == '_' || std::isalnum(each) != 0; })) {
       text += line + "\n";
       continue;
     }
@@ -68,7 +67,7 @@ std::string jobScript(const Recipes& recipes, bool applies) {
 
 bool namesItsNics(const Scenario& scenario) {
   const auto& given = scenario.source.places();
-  return std::any_of(given.begin(), given.end(), [](const auto& entry) {
+  return std::ranges::any_of(given, [](const auto& entry) {
     return entry.first.starts_with("hosts.") &&
            (entry.first.ends_with(".name") || entry.first.ends_with(".topology_xml")) &&
            entry.first.find(".gpu.") == std::string::npos;
@@ -135,7 +134,7 @@ std::string noticeOf(const Recipes& recipes, bool applies) {
     text = fmt::format("# Drain all jobs first, until every step is done:\n#   {}.\n",
                        fmt::join(recipes.drain, ";\n#   "));
   std::vector<std::string> order = recipes.order;
-  if (!applies) std::reverse(order.begin(), order.end());
+  if (!applies) std::ranges::reverse(order);
   if (order.size() > 1)
     text += fmt::format("# {} in this order: {}.\n", applies ? "Apply" : "Undo", fmt::join(order, ", "));
   return text;

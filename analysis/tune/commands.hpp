@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "analysis/tune/tune.hpp"
 
 // What to type for a tuning. It follows from how the two scenarios differ.
@@ -49,5 +51,15 @@ Use useOf(const Scenario& scenario);
 // saved, so its lines are only those for the operator.
 std::vector<std::string> hostLines(const Tuning& tuning, const Use& use, int host, bool applies);
 std::vector<std::string> switchLines(const Tuning& tuning, bool applies);
+
+// A whole script for `groups`, which are some of the recipes' hosts. If it `chooses`, it picks the group by
+// the host's name.
+std::string hostScript(const Recipes& recipes, std::span<const Recipe> groups, bool chooses, bool applies);
+
+// host_functions.sh
+std::string_view hostFunctionsText();
+
+std::string textOf(const Tuning& tuning, const Recipes& recipes);
+std::string jsonOf(const Tuning& tuning, const Recipes& recipes);
 
 }  // namespace fabsim::tune

@@ -125,8 +125,7 @@ Lines hostLines(const Tuning& tuning, const Use& use, int host, bool applies) {
       own = ethernetLines(tuning.before, from.nics[i], to.nics[i], use);
     addManualLines(from.nics[i], to.nics[i], use.type, applies, own);
     if (own.empty()) continue;
-    auto group =
-        std::find_if(groups.begin(), groups.end(), [&](const auto& other) { return other.first == own; });
+    auto group = std::ranges::find_if(groups, [&](const auto& other) { return other.first == own; });
     if (group == groups.end()) group = groups.emplace(groups.end(), own, Lines());
     group->second.push_back(input::shellWord(to.nics[i].name));
   }

@@ -1,9 +1,8 @@
-#include "analysis/tune/host_script.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "analysis/tune/commands.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::tune {
@@ -21,7 +20,7 @@ std::string functionsFor(std::span<const Recipe> groups) {
     rest.remove_prefix(rest.find("\n## ") + 4);
     const std::size_t body = rest.find('\n');
     const input::Words names = input::split(rest.substr(0, body), ' ');
-    if (std::any_of(names.begin(), names.end(), [&](std::string_view name) { return called.contains(name); }))
+    if (std::ranges::any_of(names, [&](std::string_view name) { return called.contains(name); }))
       text += rest.substr(0, rest.find("\n## ")).substr(body);
   }
   return text;
@@ -59,7 +58,7 @@ std::string hostScript(const Recipes& recipes, std::span<const Recipe> groups, b
                 "reboot.\n"
               : "# Run as root on each host. It restores the settings that the apply script saved there.\n";
   const auto has_undo = [](const Recipe& group) { return !group.undo.empty(); };
-  const std::string changes = chooses && (applies || std::any_of(groups.begin(), groups.end(), has_undo))
+  const std::string changes = chooses && (applies || std::ranges::any_of(groups, has_undo))
                                   ? choiceOfHost(recipes, groups, applies)
                                   : indentedLines(applies ? groups.front().apply : groups.front().undo, "  ");
   const std::string drain =

@@ -75,10 +75,8 @@ Settings carefulSettings(const Situation& situation, const std::string& section,
   for (const std::string_view key : keys) paths.push_back(fmt::format("{}.{}{}", section, prefix, key));
   Settings settings;
   try {
-    for (const auto& [path, value] : situation.baseline.carefulValues(situation.settings, paths)) {
-      for (std::string& setting : situation.everywhere(section, path.substr(section.size() + 1), value))
-        settings.push_back(std::move(setting));
-    }
+    for (const auto& [path, value] : situation.baseline.carefulValues(situation.settings, paths))
+      settings = joined(settings, situation.everywhere(section, path.substr(section.size() + 1), value));
   } catch (const InputError&) {
     return {};  // no setting suits this link
   }
@@ -92,10 +90,9 @@ Knob headroomKnob(const Situation& situation) {
   const std::string* model = situation.valueOf("fabric.switch.model");
   const bool in_kbytes = model != nullptr && cloud_engine::isModel(*model);
   if (!settings.empty() && (in_kbytes || situation.valueOf(key)->ends_with("cells"))) {
-    Settings all = situation.settings;
-    all.insert(all.end(), settings.begin(), settings.end());
     try {
-      const Switch careful = situation.baseline.with(all).scenario.fabric.switches;
+      const Switch careful =
+          situation.baseline.with(joined(situation.settings, settings)).scenario.fabric.switches;
       settings = situation.everywhere(
           "fabric.switch", "pfc.headroom",
           in_kbytes ? fmt::format("{}KiB", divideRoundingUp(careful.pfc.headroom, kibibytes(1)))
@@ -185,12 +182,10 @@ void addPathKnobs(const Situation& situation, std::vector<Knob>& knobs) {
   }
   // Other switches are not known to have it.
   if (fabric.type == FabricType::InfiniBand || (model != nullptr && *model == "Spectrum-4")) {
-    knobs.push_back(knobOf("fabric.routing", {{"fabric.routing=adaptive"}},
+    const Settings on_hosts =
+        situation.allows(Scope::Host) ? situation.everywhere("hosts", "nic.reordering", "true") : Settings();
+    knobs.push_back(knobOf("fabric.routing", {joined({"fabric.routing=adaptive"}, on_hosts)},
                            "Every NIC must accept packets out of order."));
-    if (situation.allows(Scope::Host)) {
-      for (std::string& setting : situation.everywhere("hosts", "nic.reordering", "true"))
-        knobs.back().positions.front().settings.push_back(std::move(setting));
-    }
   }
 }
 
@@ -248,8 +243,7 @@ void addCongestionKnobs(const Situation& situation, const Counters& seen, std::v
 }  // namespace
 
 bool Situation::found(std::string_view id) const {
-  return std::any_of(findings.begin(), findings.end(),
-                     [&](const Finding& finding) { return finding.id == id; });
+  return std::ranges::count(findings, id, &Finding::id) > 0;
 }
 
 const std::string* Situation::valueOf(const std::string& key) const {
@@ -279,17 +273,14 @@ Settings Situation::everywhere(const std::string& section, const std::string& ke
     if (at != std::string::npos && is_place(given.substr(0, at)))
       others.insert(given.substr(0, at) + own + "=" + value);
   }
-  Settings all{section + "." + key + "=" + value};
-  all.insert(all.end(), others.begin(), others.end());
-  return all;
+  return joined({section + "." + key + "=" + value}, {others.begin(), others.end()});
 }
 
 int measuredPriority(const Scenario& scenario) {
   const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
   const Flow* flow = job != nullptr ? nullptr : &std::get<FlowsJob>(scenario.jobs.front().work).flows.front();
   const std::vector<Nic>& nics = scenario.hosts[job != nullptr ? job->hosts.front() : flow->from.host].nics;
-  const auto on_fabric =
-      std::find_if(nics.begin(), nics.end(), [](const Nic& nic) { return nic.network.empty(); });
+  const auto on_fabric = std::ranges::find_if(nics, [](const Nic& nic) { return nic.network.empty(); });
   const Nic& sender = job == nullptr            ? nics[flow->from.nic]
                       : on_fabric != nics.end() ? *on_fabric
                                                 : nics.front();

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/check/lossless.hpp"
+#include "analysis/check/usage.hpp"
 #include "analysis/whatif/sampler.hpp"
 
 // What tune may change. docs/guides/tune.md lists it.

@@ -68,7 +68,7 @@ std::vector<whatif::Sample> PlanRunner::sample(const std::vector<Plan>& plans, c
   subjects.reserve(plans.size());
   for (const Plan& plan : plans) subjects.push_back({&baseline_, settingsOf(plan, precision)});
   std::vector<whatif::Sample> samples = sampler_.sample(subjects, seeds, precision.fidelity);
-  if (sampler_.evaluator().interrupted()) throw Interrupted();
+  sampler_.evaluator().throwIfInterrupted();
   return samples;
 }
 

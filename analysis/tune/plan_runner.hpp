@@ -10,7 +10,8 @@ struct Precision {
   bool every_iteration = false;  // that the job asks for, rather than a few
 };
 
-struct Interrupted : std::exception {};
+// The seeds that each knob is first tried on.
+Seeds screeningSeeds(const Safety& safety);
 
 // Runs plans as variants of the baseline, and says what is left of the request's budget.
 class PlanRunner {
@@ -22,8 +23,12 @@ class PlanRunner {
   std::optional<int> fewerIterations(Precision precision) const;
   Settings settingsOf(const Plan& plan, Precision precision) const;
 
-  // Throws Interrupted once RunOptions::interrupt is set.
+  // Throws RunInterrupted once RunOptions::interrupt is set.
   std::vector<whatif::Sample> sample(const std::vector<Plan>& plans, const Seeds& seeds, Precision precision);
+
+  whatif::Sample screen(const Plan& plan) {
+    return sample({plan}, screeningSeeds(safety_), screening()).front();
+  }
 
   // Of one run, estimated from one that screened it.
   double secondsOf(const Plan& plan, const whatif::Sample& screened, Precision precision) const;
@@ -46,5 +51,22 @@ class PlanRunner {
 
 // Of one of its runs.
 double secondsOf(const whatif::Sample& sample);
+
+// A change must shorten the time by so much to be worth typing.
+inline constexpr double kLeastGain = 0.01;
+
+inline constexpr int kSearchSeeds = 5;
+
+struct Found {
+  Plan plan;
+  std::vector<Rejection> rejected;
+  std::vector<std::string> untried;
+};
+
+// Turns one knob at a time from `start`, and keeps what gains. It leaves enough budget to weigh and confirm
+// that. `found` is up to date when the runner throws.
+void search(const Safety& safety, PlanRunner& runner, Safety::Examined start, Found& found);
+
+bool losesPackets(const whatif::Sample& sample);
 
 }  // namespace fabsim::tune

@@ -1,11 +1,10 @@
-#include "analysis/tune/rollout.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "analysis/tune/search.hpp"
+#include "analysis/tune/plan_runner.hpp"
+#include "analysis/tune/tune.hpp"
 
 namespace fabsim::tune {
 namespace {
@@ -41,8 +40,8 @@ constexpr std::array<Interruption, 13> kInterruptions{{
 Plan partWithin(Plan plan, std::initializer_list<std::string_view> sections) {
   for (Change& change : plan) {
     std::erase_if(change.settings, [&](const std::string& setting) {
-      return std::none_of(sections.begin(), sections.end(),
-                          [&](std::string_view section) { return setting.starts_with(section); });
+      return std::ranges::none_of(sections,
+                                  [&](std::string_view section) { return setting.starts_with(section); });
     });
   }
   std::erase_if(plan, [](const Change& change) { return change.settings.empty(); });
@@ -57,7 +56,7 @@ StateOnTheWay simulatedState(const char* changed, const Plan& part, const Safety
       runner.sample({{}, part}, screeningSeeds(safety), runner.screening());
   StateOnTheWay state{changed, whatif::ratioOverall(both[0], both[1]), ""};
   const std::vector<Finding> added = newFindings(safety.original().findings, examined->findings);
-  const auto risk = std::find_if(added.begin(), added.end(), risksLoss);
+  const auto risk = std::ranges::find_if(added, risksLoss);
   if (both[1].failures() > both[0].failures()) {
     state.harm = "fails";
   } else if (state.ratio && state.ratio->mean > kHarmfulSlowdown) {
@@ -102,8 +101,7 @@ std::vector<std::string> reasonsToDrain(const Tuning& tuning) {
     const auto causes = [&](const whatif::KeyChange& change) {
       return change.key.starts_with(each.section) && change.key.find(each.word) != std::string::npos;
     };
-    if (std::any_of(tuning.keys.begin(), tuning.keys.end(), causes) &&
-        std::find(reasons.begin(), reasons.end(), each.effect) == reasons.end())
+    if (std::ranges::any_of(tuning.keys, causes) && std::ranges::count(reasons, each.effect) == 0)
       reasons.emplace_back(each.effect);
   }
   return reasons;

@@ -29,8 +29,7 @@ bool runsWithoutEcn(const std::vector<Finding>& findings) {
   const auto is_lossy = [](const Finding& finding) {
     return finding.id == "lossy-traffic-class" && isError(finding);
   };
-  return std::any_of(findings.begin(), findings.end(), isUnmarkedPfc) &&
-         std::none_of(findings.begin(), findings.end(), is_lossy);
+  return std::ranges::any_of(findings, isUnmarkedPfc) && std::ranges::none_of(findings, is_lossy);
 }
 
 int losslessPriorityWithin(const Scenario& scenario, const Scopes& scopes) {
@@ -39,7 +38,7 @@ int losslessPriorityWithin(const Scenario& scenario, const Scopes& scopes) {
   const auto is_forced = [&](const check::Stream& stream) {
     return stream.job == 0 && cluster.settingsOf(stream.from).traffic_class;
   };
-  const bool hosts_set_class = std::any_of(usage.streams.begin(), usage.streams.end(), is_forced);
+  const bool hosts_set_class = std::ranges::any_of(usage.streams, is_forced);
   return check::losslessPriority(
       check::losslessOf(usage, 0),
       {.traffic_class = scopes.contains(hosts_set_class ? Scope::Host : Scope::Nccl),
@@ -71,8 +70,8 @@ bool wasBlamedOnAHop(const Finding& now, const Finding& earlier) {
 bool isSafer(const Safety::Examined& after, const Safety::Examined& before) {
   const std::vector<Finding> gone = risksAmong(newFindings(after.findings, before.findings));
   const std::vector<Finding> come = risksAmong(newFindings(before.findings, after.findings));
-  if (std::any_of(come.begin(), come.end(), isError)) return false;
-  return std::any_of(gone.begin(), gone.end(), isError) || (!gone.empty() && come.empty());
+  if (std::ranges::any_of(come, isError)) return false;
+  return std::ranges::any_of(gone, isError) || (!gone.empty() && come.empty());
 }
 
 }  // namespace
@@ -82,7 +81,7 @@ bool risksLoss(const Finding& finding) {
                                  "nic-headroom-short",  "nic-buffer-shared", "headroom-oversubscribed",
                                  "buffer-cycle",        "link-errors",       "retry-count-wraps",
                                  "no-recovery",         "pfc-without-ecn"};
-  return isError(finding) || std::find(kWarnings.begin(), kWarnings.end(), finding.id) != kWarnings.end();
+  return isError(finding) || std::ranges::count(kWarnings, finding.id) > 0;
 }
 
 std::vector<Finding> newFindings(const std::vector<Finding>& before, const std::vector<Finding>& after) {
@@ -92,14 +91,13 @@ std::vector<Finding> newFindings(const std::vector<Finding>& before, const std::
       return wasBlamedOnAHop(finding, other) ||
              (other.id == finding.id && other.key == finding.key && other.severity >= finding.severity);
     };
-    return finding.severity == Severity::Info || std::any_of(before.begin(), before.end(), same);
+    return finding.severity == Severity::Info || std::ranges::any_of(before, same);
   });
   return added;
 }
 
 Plan withChange(Plan plan, const Change& change) {
-  const auto earlier =
-      std::find_if(plan.begin(), plan.end(), [&](const Change& other) { return other.knob == change.knob; });
+  const auto earlier = std::ranges::find(plan, change.knob, &Change::knob);
   if (earlier == plan.end()) {
     plan.push_back(change);
   } else {
@@ -120,8 +118,7 @@ Safety::Safety(const FixedScenario& baseline, Settings given, Scopes scopes)
 
 Settings Safety::settingsOf(const Plan& plan) const {
   Settings settings = given_;
-  for (const Change& change : plan)
-    settings.insert(settings.end(), change.settings.begin(), change.settings.end());
+  for (const Change& change : plan) settings = joined(settings, change.settings);
   return settings;
 }
 
@@ -168,8 +165,7 @@ Safety::Examined Safety::narrowed(Examined state, const Plan& earlier) const {
   constexpr std::size_t kMostPlaces = 32;
   for (std::size_t step = 0; step < state.plan.size(); ++step) {
     const auto is_old = [&](const Change& old) { return old.settings == state.plan[step].settings; };
-    if (state.plan[step].settings.size() > kMostPlaces || std::any_of(earlier.begin(), earlier.end(), is_old))
-      continue;
+    if (state.plan[step].settings.size() > kMostPlaces || std::ranges::any_of(earlier, is_old)) continue;
     for (std::size_t i = 0; state.plan[step].settings.size() > 1 && i < state.plan[step].settings.size();) {
       Plan fewer = state.plan;
       fewer[step].settings.erase(fewer[step].settings.begin() + static_cast<std::ptrdiff_t>(i));
@@ -186,7 +182,7 @@ Safety::Examined Safety::narrowed(Examined state, const Plan& earlier) const {
 
 Safety::Examined Safety::repaired(Examined state) const {
   constexpr int kMostSteps = 5;  // a traffic class, PFC at both ends, and headroom at both
-  while (std::any_of(state.findings.begin(), state.findings.end(), risksLoss)) {
+  while (std::ranges::any_of(state.findings, risksLoss)) {
     std::optional<Examined> safer =
         fewestSteps(state, kMostSteps, [&](const Examined& tried) { return isSafer(tried, state); });
     if (!safer) break;

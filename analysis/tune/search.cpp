@@ -1,6 +1,6 @@
-#include "analysis/tune/search.hpp"
-
 #include <algorithm>
+
+#include "analysis/tune/plan_runner.hpp"
 
 namespace fabsim::tune {
 namespace {
@@ -29,7 +29,7 @@ class KnobSearch {
         best_(std::move(start)),
         screening_seeds_(screeningSeeds(safety)),
         seeds_(seedsFrom(screening_seeds_.front(), kSearchSeeds)),
-        original_seconds_(secondsOf(screen({}, screening_seeds_))),
+        original_seconds_(secondsOf(runner.screen({}))),
         found_(found) {}
 
   void run() {
@@ -42,25 +42,20 @@ class KnobSearch {
   }
 
  private:
-  Sample screen(const Plan& plan, const Seeds& seeds) {
-    return runner_.sample({plan}, seeds, runner_.screening()).front();
-  }
-
   // Each knob gets its first visit before any gets its second.
   std::optional<Knob> nextKnob() {
-    std::vector<Knob> knobs = speedingKnobs(safety_.situationOf(best_), screen(best_.plan, screening_seeds_));
+    std::vector<Knob> knobs = speedingKnobs(safety_.situationOf(best_), runner_.screen(best_.plan));
     std::erase_if(knobs, [&](const Knob& knob) {
       return settled_.contains(knob.name) || visits_[knob.name] == kMostVisits;
     });
-    const auto next = std::min_element(knobs.begin(), knobs.end(), [&](const Knob& a, const Knob& b) {
-      return visits_[a.name] < visits_[b.name];
-    });
+    const auto next = std::ranges::min_element(
+        knobs, [&](const Knob& a, const Knob& b) { return visits_[a.name] < visits_[b.name]; });
     return next == knobs.end() ? std::nullopt : std::optional(*next);
   }
 
   void reject(const Change& change, const std::string& reason) {
     const auto same = [&](const Rejection& other) { return other.setting == change.settings.front(); };
-    if (std::none_of(found_.rejected.begin(), found_.rejected.end(), same))
+    if (std::ranges::none_of(found_.rejected, same))
       found_.rejected.push_back({change.settings.front(), reason});
   }
 
@@ -78,7 +73,7 @@ class KnobSearch {
       state = safety_.completed(std::move(*state), best_);
       if (state->variant.values == best_.variant.values) continue;  // its repair took it back
       const std::vector<Finding> added = newFindings(best_.findings, state->findings);
-      if (const auto risk = std::find_if(added.begin(), added.end(), risksLoss); risk != added.end())
+      if (const auto risk = std::ranges::find_if(added, risksLoss); risk != added.end())
         reject(change, risk->message);
       if (added.empty()) candidates.push_back({change, std::move(*state)});
     }
@@ -114,7 +109,7 @@ class KnobSearch {
   bool turn(const Knob& knob) {
     const std::vector<Candidate> candidates = candidatesOf(knob);
     if (candidates.empty()) return false;
-    const Sample best = screen(best_.plan, screening_seeds_);
+    const Sample best = runner_.screen(best_.plan);
     if (!affords(candidates.size(), best)) {
       if (visits_[knob.name] == 1) found_.untried.push_back(knob.name);
       visits_[knob.name] = kMostVisits;
@@ -159,7 +154,7 @@ Seeds screeningSeeds(const Safety& safety) {
 }
 
 bool losesPackets(const Sample& sample) {
-  return std::any_of(sample.trials.begin(), sample.trials.end(), [](const auto& trial) {
+  return std::ranges::any_of(sample.trials, [](const auto& trial) {
     return trial->counters.drops + trial->counters.retransmits > 0;
   });
 }

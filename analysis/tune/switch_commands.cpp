@@ -29,7 +29,7 @@ std::string_view switchTermOf(std::string_view key) {
       {".routing", "routing"},
   }};
   const auto* term =
-      std::find_if(kTerms.begin(), kTerms.end(), [&](const auto& each) { return key.ends_with(each.first); });
+      std::ranges::find_if(kTerms, [&](const auto& each) { return key.ends_with(each.first); });
   return term == kTerms.end() ? key : term->second;
 }
 
@@ -200,9 +200,7 @@ void addDscpCheck(const Tuning& tuning, std::vector<std::string>& lines) {
   if (tuning.after.fabric.type != FabricType::Roce) return;
   const std::set<int> classes = useOf(tuning.after).traffic_classes;
   const auto adds_pfc = [](const whatif::KeyChange& change) { return change.key.ends_with(".priorities"); };
-  if (std::none_of(tuning.keys.begin(), tuning.keys.end(), adds_pfc) &&
-      classes == useOf(tuning.before).traffic_classes)
-    return;
+  if (std::ranges::none_of(tuning.keys, adds_pfc) && classes == useOf(tuning.before).traffic_classes) return;
   for (const int tc : classes)
     lines.push_back(fmt::format("Make sure that every port trusts DSCP, and maps DSCP {} to priority {}.",
                                 tc >> 2, priorityOf(tc)));

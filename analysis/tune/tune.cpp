@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/check/assumptions.hpp"
-#include "analysis/tune/search.hpp"
+#include "analysis/tune/plan_runner.hpp"
 
 namespace fabsim::tune {
 namespace {
@@ -39,7 +39,7 @@ class Tuner {
       search(safety_, runner_, repaired, found);
       plan_ = found.plan;
       settle();
-    } catch (const Interrupted&) {
+    } catch (const RunInterrupted&) {
       plan_ = found.plan;
       tuning_ = {};
       tuning_.interrupted = true;
@@ -61,12 +61,8 @@ class Tuner {
       weigh();
       confirm();
     }
-    if (plan_.empty()) last_ = screened({});
+    if (plan_.empty()) last_ = runner_.screen({});
     tuning_.rollout = rolloutOf(plan_, safety_, runner_);
-  }
-
-  Sample screened(const Plan& plan) {
-    return runner_.sample({plan}, screeningSeeds(safety_), runner_.screening()).front();
   }
 
   Seeds freshSeeds(int count, int round) const {
@@ -81,8 +77,8 @@ class Tuner {
   // Leaves each step out in turn, on seeds that did not choose it, and drops those that are not missed.
   void weigh() {
     runner_.showProgress("confirming", plan_);
-    const Sample tuned = screened(plan_);
-    const double each = secondsOf(screened({})) + static_cast<double>(plan_.size()) * secondsOf(tuned);
+    const Sample tuned = runner_.screen(plan_);
+    const double each = secondsOf(runner_.screen({})) + static_cast<double>(plan_.size()) * secondsOf(tuned);
     const Seeds seeds =
         freshSeeds(std::max(kFewestFreshSeeds, seedsWithin(runner_.left() / 3, each, tuned.seed_matters)), 0);
     while (!weighSteps(seeds)) {
@@ -119,7 +115,7 @@ class Tuner {
 
   // The closest simulation of which the budget allows enough seeds, or else the search's own.
   std::pair<Precision, int> choosePrecision() {
-    const Sample before = screened({}), after = screened(plan_);
+    const Sample before = runner_.screen({}), after = runner_.screen(plan_);
     const auto seeds_with = [&](Precision precision) {
       const double each =
           runner_.secondsOf({}, before, precision) + runner_.secondsOf(plan_, after, precision);

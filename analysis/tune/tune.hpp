@@ -1,11 +1,33 @@
 #pragma once
 
-#include "analysis/tune/rollout.hpp"
+#include <optional>
+
+#include "analysis/tune/knobs.hpp"
 #include "analysis/tune/safety.hpp"
 #include "analysis/whatif/compare.hpp"
+#include "analysis/whatif/sampler.hpp"
 
 // docs/guides/tune.md describes it.
 namespace fabsim::tune {
+
+// The way from the cluster as it is to the tuned one, as a job that is already running meets it. That job
+// keeps its variables.
+
+class PlanRunner;
+
+struct StateOnTheWay {
+  std::string changed;                 // "switches", "hosts", or "switches and hosts"
+  std::optional<whatif::Ratio> ratio;  // of the time to that before any change
+  std::string harm;                    // empty if there is none
+};
+
+struct Rollout {
+  bool hosts_first = false;  // otherwise the switches; the job's variables come last
+  std::vector<StateOnTheWay> states;
+};
+
+// Simulates each state, and takes the order that spares a running job if one does.
+Rollout rolloutOf(const std::vector<Change>& plan, const Safety& safety, PlanRunner& runner);
 
 struct Request {
   Settings given;  // changes that describe the cluster as it is
@@ -53,6 +75,9 @@ struct Tuning {
   // That it is faster, by compare's measure at some size and by its interval over all.
   bool confirmed() const;
 };
+
+// Why jobs must be drained, as clauses. Empty if they may run on.
+std::vector<std::string> reasonsToDrain(const Tuning& tuning);
 
 // `options.fidelity` is that of the search. Throws InputError.
 Tuning tune(const FixedScenario& baseline, const Request& request, const RunOptions& options);

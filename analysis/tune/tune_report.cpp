@@ -1,13 +1,11 @@
-#include "analysis/tune/tune_report.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "analysis/report/finding_forms.hpp"
-#include "analysis/tune/host_script.hpp"
-#include "analysis/tune/search.hpp"
-#include "analysis/whatif/compare_report.hpp"
+#include "analysis/explain/findings.hpp"
+#include "analysis/tune/commands.hpp"
+#include "analysis/tune/plan_runner.hpp"
+#include "analysis/whatif/compare.hpp"
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -35,7 +33,7 @@ std::string openingText(const Tuning& tuning) {
   if (!tuning.overall || tuning.confirmed()) return "";
   const auto cures = [](const Gain& gain) { return !gain.cures.empty(); };
   return fmt::format("{} All together: {}.\n\n",
-                     std::any_of(tuning.gains.begin(), tuning.gains.end(), cures)
+                     std::ranges::any_of(tuning.gains, cures)
                          ? "These changes remove a risk of loss, and are not known to make the job faster."
                          : "These changes are not known to make the job faster.",
                      describeRatio(*tuning.overall));
@@ -45,7 +43,7 @@ std::string gainsText(const Tuning& tuning) {
   if (tuning.gains.empty() && !tuning.untried.empty())
     return "The budget ran out before the search was done, so it is not known whether a change would gain.\n";
   const auto is_blind = [](const Finding& finding) { return finding.id == "fast-under-congestion"; };
-  if (tuning.gains.empty() && std::any_of(tuning.findings.begin(), tuning.findings.end(), is_blind))
+  if (tuning.gains.empty() && std::ranges::any_of(tuning.findings, is_blind))
     return "--fidelity fast passed over the congestion, so it is not known whether a change would gain.\n";
   if (tuning.gains.empty()) return "No change within the scope gains 1% or removes a cause of loss.\n";
   std::string text = "Changes, each against the tuned cluster without it:\n";
@@ -118,8 +116,7 @@ std::string recipesText(const Recipes& recipes) {
   return text;
 }
 
-nlohmann::ordered_json ratioObject(const std::optional<whatif::Ratio>& ratio) {
-  using Json = nlohmann::ordered_json;
+Json ratioObject(const std::optional<whatif::Ratio>& ratio) {
   return {{"time_ratio", ratio ? Json(ratio->mean) : Json()},
           {"time_ratio_low", ratio && ratio->low ? Json(*ratio->low) : Json()},
           {"time_ratio_high", ratio && ratio->high ? Json(*ratio->high) : Json()}};
@@ -143,7 +140,6 @@ std::string textOf(const Tuning& tuning, const Recipes& recipes) {
 }
 
 std::string jsonOf(const Tuning& tuning, const Recipes& recipes) {
-  using Json = nlohmann::ordered_json;
   Json changes = Json::array(), rejected = Json::array(), hosts = Json::array();
   for (const Gain& gain : tuning.gains) {
     changes.push_back({{"set", gain.change.settings},

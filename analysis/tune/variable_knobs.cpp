@@ -45,8 +45,7 @@ Knob gidIndexKnob(const Situation& situation) {
   if (nccl::Release(releasesFor(situation).oldest).finds_gid)
     return variableKnob(situation, "NCCL_IB_GID_INDEX", {});
   const std::vector<Nic>& nics = situation.variant.scenario.hosts[situation.collective()->hosts.front()].nics;
-  const auto nic =
-      std::find_if(nics.begin(), nics.end(), [](const Nic& each) { return each.network.empty(); });
+  const auto nic = std::ranges::find_if(nics, [](const Nic& each) { return each.network.empty(); });
   if (nic == nics.end()) return {key, {}};
   return {key,
           {{key,
@@ -65,9 +64,8 @@ void addRemovals(const Situation& situation, std::vector<Knob>& knobs) {
     };
     if (name == "NCCL_IB_GID_INDEX" || name.starts_with("NCCL_TESTS_") || name.starts_with("NCCL_DEBUG"))
       continue;
-    if (std::any_of(knobs.begin(), knobs.end(), [&](const Knob& knob) { return knob.name == key; })) continue;
-    if (std::none_of(situation.findings.begin(), situation.findings.end(), is_idle))
-      knobs.push_back(variableKnob(situation, name, {}));
+    if (std::ranges::count(knobs, key, &Knob::name) > 0) continue;
+    if (std::ranges::none_of(situation.findings, is_idle)) knobs.push_back(variableKnob(situation, name, {}));
   }
 }
 

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/whatif/no_effect.hpp"
-#include "analysis/whatif/size_by_size.hpp"
+#include "analysis/whatif/verdict.hpp"
 
 namespace fabsim::whatif {
 namespace {
@@ -20,8 +19,8 @@ Spread spreadOf(const Sample& sample, std::size_t row) {
   }
   spread.failures = static_cast<int>(sample.trials.size() - times.size());
   if (times.empty()) return spread;
-  spread.fastest_us = *std::min_element(times.begin(), times.end());
-  spread.slowest_us = *std::max_element(times.begin(), times.end());
+  spread.fastest_us = *std::ranges::min_element(times);
+  spread.slowest_us = *std::ranges::max_element(times);
   spread.time_us = spread.fastest_us == spread.slowest_us ? times.front() : estimateRatio(times, true).mean;
   spread.busbw = sample.first().readings[row].busGigabytesPerSecond(*spread.time_us);
   return spread;
@@ -54,8 +53,8 @@ std::string describeChoice(const std::vector<KeyChange>& changes, const Side& be
   const std::string other = describeOtherChoice(*row.before.choice, *row.after.choice);
   if (*row.before.choice == *row.after.choice) return "";
   const Capacity &old_one = before.sample.first().capacity, &new_one = after.sample.first().capacity;
-  const bool same_job = std::none_of(changes.begin(), changes.end(),
-                                     [](const KeyChange& change) { return change.key.starts_with("jobs."); });
+  const bool same_job =
+      std::ranges::none_of(changes, [](const KeyChange& change) { return change.key.starts_with("jobs."); });
   if (same_job && row.ratio.value().mean > 1 && new_one.exceeds(old_one))
     return fmt::format("The equipment is better, but NCCL's own choice makes it slower: {}.",
                        other.empty() ? "other routes through the GPUs and NICs" : other);
@@ -77,8 +76,7 @@ void explainRow(const Comparison& comparison, const Side& before, const Side& af
   }
   for (const Side* side : {&before, &after}) {
     for (const Reliance& each : leftToDefaults(side->reading().deciding_keys, side->variant)) {
-      if (std::find(row.rests_on.begin(), row.rests_on.end(), each) == row.rests_on.end())
-        row.rests_on.push_back(each);
+      if (std::ranges::count(row.rests_on, each) == 0) row.rests_on.push_back(each);
     }
   }
 }
@@ -86,9 +84,8 @@ void explainRow(const Comparison& comparison, const Side& before, const Side& af
 void sortFindings(const std::vector<Finding>& before, const std::vector<Finding>& after,
                   Comparison& comparison) {
   const auto has = [](const std::vector<Finding>& findings, const Finding& finding) {
-    return std::any_of(findings.begin(), findings.end(), [&](const Finding& other) {
-      return other.id == finding.id && other.key == finding.key;
-    });
+    return std::ranges::any_of(
+        findings, [&](const Finding& other) { return other.id == finding.id && other.key == finding.key; });
   };
   for (const Finding& finding : after)
     (has(before, finding) ? comparison.lasting : comparison.added).push_back(finding);
@@ -113,7 +110,7 @@ SizePairs pairRows(const Scenario& before, const Scenario& after) {
   const std::vector<std::int64_t> old_keys = keys_of(before), new_keys = keys_of(after);
   SizePairs pairs;
   for (std::size_t row = 0; row < old_keys.size(); ++row) {
-    const auto match = std::find(new_keys.begin(), new_keys.end(), old_keys[row]);
+    const auto match = std::ranges::find(new_keys, old_keys[row]);
     if (match != new_keys.end()) pairs.emplace_back(row, match - new_keys.begin());
   }
   if (pairs.empty())
@@ -136,7 +133,7 @@ Comparison comparisonOfRows(const Variant& old_variant, const Sample& before, co
   });
   for (const Variant* variant : {&new_variant, &old_variant}) {
     comparison.kept.insert(variant->kept.begin(), variant->kept.end());
-    comparison.unheld.insert(variant->unheld.begin(), variant->unheld.end());
+    comparison.new_defaults.insert(variant->new_defaults.begin(), variant->new_defaults.end());
   }
   comparison.seed_matters = before.seed_matters || after.seed_matters;
   comparison.seeds = comparison.seed_matters ? seeds : Seeds{seeds.front()};
@@ -165,7 +162,7 @@ Comparison comparisonOfRows(const Variant& old_variant, const Sample& before, co
 }  // namespace
 
 bool Comparison::afterFails() const {
-  return std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.after.failures > 0; });
+  return std::ranges::any_of(rows, [](const Row& row) { return row.after.failures > 0; });
 }
 
 std::vector<KeyChange> changesBetween(const KeyValues& before, const KeyValues& after) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 
-#include "analysis/whatif/estimate.hpp"
+#include "analysis/whatif/sampler.hpp"
 
 // docs/reference/commands.md describes it.
 namespace fabsim::whatif {
@@ -36,8 +37,8 @@ struct Row {
 
 struct Comparison {
   std::vector<KeyChange> changes;
-  KeyValues kept, unheld;  // as a Variant's
-  Seeds seeds;             // one, where they cannot matter
+  KeyValues kept, new_defaults;  // as a Variant's
+  Seeds seeds;                   // one, where they cannot matter
   bool seed_matters = false;
   std::vector<Row> rows;
   std::vector<Finding> added, removed, lasting;
@@ -56,5 +57,28 @@ Comparison comparisonOf(const Variant& old_variant, const Sample& before, const 
 // `on_rows` is called whenever there are more rows, one call at a time, with no findings yet.
 Comparison compare(const Subject& before, const Subject& after, int seeds, const RunOptions& options,
                    const std::function<void(const Comparison&)>& on_rows = {});
+
+// The text in pieces, as a comparison grows.
+class ComparisonText {
+ public:
+  // What has not been given yet of the changes and the table.
+  std::string newRows(const Comparison& comparison);
+
+  // The same, and then all that follows the table.
+  std::string rest(const Comparison& comparison);
+
+ private:
+  std::optional<bool> seed_matters_;  // as the last heading had it
+  std::size_t rows_ = 0;
+};
+
+std::string jsonOf(const Comparison& comparison);
+
+// "hosts.nics stays 1, though its default would now be 8"
+std::string describeKept(const std::string& key, const std::string& value, const std::string& new_default);
+
+// Parts that tune's answer shares.
+std::string tableOf(const Comparison& comparison);
+nlohmann::ordered_json objectOf(const Comparison& comparison);
 
 }  // namespace fabsim::whatif

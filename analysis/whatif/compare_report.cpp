@@ -1,17 +1,14 @@
-#include "analysis/whatif/compare_report.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "analysis/report/finding_forms.hpp"
+#include "analysis/explain/findings.hpp"
+#include "analysis/whatif/compare.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::whatif {
 namespace {
-
-using nlohmann::ordered_json;
 
 std::string_view wordOf(Verdict verdict) {
   constexpr std::array kWords{"faster", "slower", "no effect", "unclear", "fails", "repaired", "both fail"};
@@ -49,10 +46,10 @@ std::string changesOf(const Comparison& comparison) {
   for (const KeyChange& word : comparison.changes) {
     const input::Words words{"none", "false", "true", "dcqcn"};
     const std::string value = word.before.value_or(word.after.value_or(""));
-    if (std::find(words.begin(), words.end(), value) == words.end()) continue;
+    if (std::ranges::count(words, value) == 0) continue;
     const std::string inside = word.key + ".";
     const auto is_inside = [&](const KeyChange& other) { return other.key.starts_with(inside); };
-    if (std::none_of(changes.begin(), changes.end(), is_inside)) continue;
+    if (std::ranges::none_of(changes, is_inside)) continue;
     if (word.after) std::erase_if(changes, is_inside);
     for (KeyChange& change : changes) {
       if (change.key == word.key) (word.after ? change.before : change.after) = "{...}";
@@ -67,22 +64,18 @@ std::string changesOf(const Comparison& comparison) {
   if (changes.size() > kListed)
     text += fmt::format("and {} more, which --json lists\n", changes.size() - kListed);
   for (const auto& [key, value] : comparison.kept)
-    text += describeKept(key, value, comparison.unheld.at(key)) + "\n";
+    text += describeKept(key, value, comparison.new_defaults.at(key)) + "\n";
   return text.empty() ? "" : text + "\n";
 }
 
 template <class Value>
-ordered_json valueOrNull(const std::optional<Value>& value) {
-  return value ? ordered_json(*value) : ordered_json();
+Json valueOrNull(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
 }
 
-ordered_json objectOf(const Spread& spread) {
-  const auto if_finished = [&](double value) {
-    return spread.time_us ? ordered_json(value) : ordered_json();
-  };
-  const auto of_choice = [&](auto member) {
-    return spread.choice ? ordered_json((*spread.choice).*member) : ordered_json();
-  };
+Json objectOf(const Spread& spread) {
+  const auto if_finished = [&](double value) { return spread.time_us ? Json(value) : Json(); };
+  const auto of_choice = [&](auto member) { return spread.choice ? Json((*spread.choice).*member) : Json(); };
   return {{"time_us", valueOrNull(spread.time_us)},
           {"fastest_us", if_finished(spread.fastest_us)},
           {"slowest_us", if_finished(spread.slowest_us)},
@@ -94,18 +87,18 @@ ordered_json objectOf(const Spread& spread) {
           {"nics", of_choice(&NcclChoice::nics)}};
 }
 
-ordered_json objectOf(const Row& row) {
+Json objectOf(const Row& row) {
   return {{"label", row.label},
           {"bytes", row.size.count()},
           {"before", objectOf(row.before)},
           {"after", objectOf(row.after)},
-          {"time_ratio", row.ratio ? ordered_json(row.ratio->mean) : ordered_json()},
-          {"time_ratio_low", row.ratio ? valueOrNull(row.ratio->low) : ordered_json()},
-          {"time_ratio_high", row.ratio ? valueOrNull(row.ratio->high) : ordered_json()},
+          {"time_ratio", row.ratio ? Json(row.ratio->mean) : Json()},
+          {"time_ratio_low", row.ratio ? valueOrNull(row.ratio->low) : Json()},
+          {"time_ratio_high", row.ratio ? valueOrNull(row.ratio->high) : Json()},
           {"margin", row.margin},
           {"verdict", wordOf(row.verdict)},
           {"rests_on", relianceJson(row.rests_on)},
-          {"reason", row.reason.empty() ? ordered_json() : ordered_json(row.reason)}};
+          {"reason", row.reason.empty() ? Json() : Json(row.reason)}};
 }
 
 constexpr const char* kRowLayout = "{:>10} {} {} {:>8} {:>{}}  {}\n";
@@ -126,16 +119,16 @@ std::string lineOf(const Row& row, bool seed_matters) {
                      seed_matters ? kIntervalWidth : 0, wordOf(row.verdict));
 }
 
-ordered_json rowsOf(const Comparison& comparison) {
-  ordered_json rows = ordered_json::array();
+Json rowsOf(const Comparison& comparison) {
+  Json rows = Json::array();
   for (const Row& row : comparison.rows) rows.push_back(objectOf(row));
   return rows;
 }
 
 }  // namespace
 
-std::string describeKept(const std::string& key, const std::string& value, const std::string& unheld) {
-  return fmt::format("{} stays {}, though its default would now be {}", key, value, unheld);
+std::string describeKept(const std::string& key, const std::string& value, const std::string& new_default) {
+  return fmt::format("{} stays {}, though its default would now be {}", key, value, new_default);
 }
 
 std::string tableOf(const Comparison& comparison) {
@@ -153,8 +146,6 @@ std::string ComparisonText::newRows(const Comparison& comparison) {
     text += lineOf(comparison.rows[rows_], comparison.seed_matters);
   return text;
 }
-
-std::string textOf(const Comparison& comparison) { return ComparisonText().rest(comparison); }
 
 std::string ComparisonText::rest(const Comparison& comparison) {
   std::string text = newRows(comparison);
@@ -177,8 +168,8 @@ std::string ComparisonText::rest(const Comparison& comparison) {
   return text;
 }
 
-ordered_json objectOf(const Comparison& comparison) {
-  ordered_json changes = ordered_json::array();
+Json objectOf(const Comparison& comparison) {
+  Json changes = Json::array();
   for (const KeyChange& change : comparison.changes)
     changes.push_back(
         {{"key", change.key}, {"before", valueOrNull(change.before)}, {"after", valueOrNull(change.after)}});

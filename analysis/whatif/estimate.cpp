@@ -1,10 +1,10 @@
-#include "analysis/whatif/estimate.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+
+#include "analysis/whatif/sampler.hpp"
 
 namespace fabsim::whatif {
 namespace {

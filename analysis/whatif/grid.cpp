@@ -1,9 +1,8 @@
-#include "analysis/whatif/grid.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "analysis/whatif/sweep.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::whatif {
@@ -60,8 +59,8 @@ Grid::Grid(const std::vector<std::string>& flags) {
     const std::size_t equals = flag.find('=');
     if (equals == std::string::npos) refuseAxis(flag, "expected KEY=V1,V2, such as hosts.nic.mtu=1500,4200");
     Axis axis{std::string(input::trimmed(std::string_view(flag).substr(0, equals))), {}};
-    if (std::any_of(axes_.begin(), axes_.end(),
-                    [&](const Axis& other) { return input::equalIgnoringCase(other.key, axis.key); }))
+    if (std::ranges::any_of(axes_,
+                            [&](const Axis& other) { return input::equalIgnoringCase(other.key, axis.key); }))
       refuseAxis(flag, "this key is varied twice; list all its values at once");
     for (const std::string_view value : splitValues(flag, std::string_view(flag).substr(equals + 1)))
       addValue(flag, value, axis);

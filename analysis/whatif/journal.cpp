@@ -1,5 +1,3 @@
-#include "analysis/whatif/journal.hpp"
-
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -8,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "analysis/whatif/sweep.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::whatif {
@@ -59,7 +58,6 @@ void Journal::append(const std::string& text) {
 }
 
 std::optional<std::size_t> Journal::exchange(const std::string& finished) {
-  const std::scoped_lock lock(mutex_);
   if (!finished.empty()) {
     const auto result = nlohmann::json::parse(finished);
     results_.at(result["case"].get<std::size_t>()) = finished;
@@ -72,11 +70,6 @@ std::optional<std::size_t> Journal::exchange(const std::string& finished) {
   }
   while (next_ < results_.size() && !results_[next_].empty()) ++next_;
   return next_ < results_.size() ? std::optional(next_++) : std::nullopt;
-}
-
-std::size_t Journal::finished() const {
-  const std::scoped_lock lock(mutex_);
-  return finished_;
 }
 
 void Journal::discard() {

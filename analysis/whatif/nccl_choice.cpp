@@ -1,11 +1,10 @@
-#include "analysis/whatif/nccl_choice.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 #include <functional>
 
+#include "analysis/whatif/trial.hpp"
 #include "models/nic/pcie.hpp"
 
 namespace fabsim::whatif {

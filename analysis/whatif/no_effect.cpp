@@ -1,11 +1,11 @@
-#include "analysis/whatif/no_effect.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
+#include "analysis/whatif/verdict.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/used_hosts.hpp"
 
 namespace fabsim::whatif {
 namespace {
@@ -84,14 +84,10 @@ std::optional<std::string> halfOfDcqcn(const std::vector<KeyChange>& changes, co
     return std::all_of(changes.begin(), changes.end(),
                        [&](const KeyChange& change) { return change.key.find(part) != std::string::npos; });
   };
-  const auto reacts = [](const Host& host) {
-    return std::any_of(host.nics.begin(), host.nics.end(),
-                       [](const Nic& nic) { return nic.dcqcn.has_value(); });
-  };
   const Fabric& fabric = scenario.fabric;
   if (all_have(".congestion_control") && !fabric.switches.ecn && fabric.overridden_switches.empty())
     return "ECN is off on the switches, so DCQCN never acts.";
-  if (all_have(".ecn") && std::none_of(scenario.hosts.begin(), scenario.hosts.end(), reacts))
+  if (all_have(".ecn") && !anyNic(scenario.hosts, runsDcqcn))
     return "No NIC runs DCQCN, so nothing reacts to ECN's marks.";
   return std::nullopt;
 }

@@ -1,11 +1,10 @@
-#include "analysis/whatif/reliance.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "analysis/whatif/trial.hpp"
 #include "models/nic/pcie.hpp"
+#include "scenarios/format/json_text.hpp"
 
 namespace fabsim::whatif {
 namespace {
@@ -83,9 +82,9 @@ std::vector<Reliance> decidingKeys(const Cluster& cluster, const SimulationResul
     keys.push_back({*key, fmt::format("sets the limit ({:.1f} GB/s)", toGigabytesPerSecond(top.rate)), true});
   }
   addOfCriticalPath(cluster, simulation, keys);
-  const bool loads_links = std::any_of(
-      observed.busiest.begin(), observed.busiest.end(),
-      [](const Load& load) { return load.resource == Resource::Link && load.utilisation >= kDecides; });
+  const bool loads_links = std::ranges::any_of(observed.busiest, [](const Load& load) {
+    return load.resource == Resource::Link && load.utilisation >= kDecides;
+  });
   if (has_choice_of_paths && loads_links)
     keys.push_back({"fabric.routing", "decides which flows share a link"});
   if (observed.own.cnps > 0) keys.push_back({"hosts.nic.congestion_control", "cuts the job's rates"});
@@ -107,8 +106,7 @@ std::vector<Reliance> leftToDefaults(const std::vector<Reliance>& keys, const Va
     } else if (const auto kept = variant.kept.find(each.key); kept != variant.kept.end()) {
       each.value = kept->second;
       each.origin = "a default";
-    } else if (each.key.ends_with("congestion_control") &&
-               std::none_of(variant.given.begin(), variant.given.end(), is_inside)) {
+    } else if (each.key.ends_with("congestion_control") && std::ranges::none_of(variant.given, is_inside)) {
       each.value = "dcqcn";
       each.origin = "mlx5's defaults, not checked on a NIC";
     } else {
@@ -123,26 +121,24 @@ std::string describeValue(const Reliance& reliance) {
   return fmt::format("{} = {} ({})", reliance.key, reliance.value, reliance.origin);
 }
 
-nlohmann::ordered_json relianceJson(const std::vector<Reliance>& all) {
-  auto list = nlohmann::ordered_json::array();
+Json relianceJson(const std::vector<Reliance>& all) {
+  auto list = Json::array();
   for (const Reliance& each : all)
     list.push_back({{"key", each.key}, {"value", each.value}, {"origin", each.origin}, {"role", each.role}});
   return list;
 }
 
-std::string relianceText(const nlohmann::ordered_json& rows) {
+std::string relianceText(const Json& rows) {
   constexpr std::size_t kMostLines = 8, kMostLabels = 3;
   std::vector<std::pair<std::string, std::vector<std::string>>> lines;
   for (const auto& row : rows) {
-    for (const auto& each : row.value("rests_on", nlohmann::ordered_json::array())) {
+    for (const auto& each : row.value("rests_on", Json::array())) {
       const std::string line = describeValue({each["key"], "", false, each["value"], each["origin"]}) + " " +
                                each["role"].get<std::string>();
-      auto known =
-          std::find_if(lines.begin(), lines.end(), [&](const auto& other) { return other.first == line; });
+      auto known = std::ranges::find_if(lines, [&](const auto& other) { return other.first == line; });
       if (known == lines.end()) known = lines.insert(known, {line, {}});
       std::vector<std::string>& labels = known->second;
-      if (std::find(labels.begin(), labels.end(), row["label"]) == labels.end())
-        labels.push_back(row["label"]);
+      if (std::ranges::count(labels, row["label"].get<std::string>()) == 0) labels.push_back(row["label"]);
     }
   }
   if (lines.empty()) return "";

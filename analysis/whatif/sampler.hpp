@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <tuple>
+#include <vector>
 
 #include "analysis/whatif/trial.hpp"
 #include "models/evaluate/cache.hpp"
@@ -47,5 +51,33 @@ class SeedSampler {
   Evaluator evaluator_;
   std::map<std::tuple<const FixedScenario*, Settings, Fidelity>, Known> known_;
 };
+
+using SizePairs = std::vector<std::pair<std::size_t, std::size_t>>;  // an index into each side's sizes
+using Samples = std::array<Sample, 2>;
+
+// Runs two subjects on seeds, starting sizes in order, so that each row can be shown when it is known. A
+// reading's index is that of its pair; of flows there is one run, with a reading for each entry.
+// `on_size` gets what is known so far, without findings. After an interrupt, the result has the whole rows.
+Samples sampleSizeBySize(const std::array<Subject, 2>& subjects, const SizePairs& sizes, const Seeds& seeds,
+                         const RunOptions& options, const std::function<void(const Samples&)>& on_size);
+
+// A ratio of times, after over before: the geometric mean over seeds, and Student's interval for it.
+struct Ratio {
+  double mean = 1;
+  std::optional<double> low, high;  // absent if there is one seed, and seeds matter
+};
+
+// As a percentage, or as a factor where a percentage would hide it.
+std::string describeChange(double ratio);
+
+// Two-sided, from the ratio on each seed.
+Ratio estimateRatio(const std::vector<double>& ratios, bool seed_matters, double confidence = 0.95);
+
+// Over the seeds on which both finished. Nothing if there is none.
+std::optional<Ratio> ratioOfRow(const Sample& before, std::size_t old_row, const Sample& after,
+                                std::size_t new_row);
+
+// The same for the geometric mean of all rows, which must correspond.
+std::optional<Ratio> ratioOverall(const Sample& before, const Sample& after, double confidence = 0.95);
 
 }  // namespace fabsim::whatif

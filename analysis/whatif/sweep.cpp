@@ -4,14 +4,13 @@
 
 #include <boost/crc.hpp>
 
-#include "analysis/report/finding_forms.hpp"
+#include "analysis/explain/findings.hpp"
 #include "analysis/whatif/trial.hpp"
 
 namespace fabsim::whatif {
 namespace {
 
-nlohmann::ordered_json rowOf(const Reading& reading, const Variant& variant) {
-  using Json = nlohmann::ordered_json;
+Json rowOf(const Reading& reading, const Variant& variant) {
   const auto when = [](bool known, const auto& value) { return known ? Json(value) : Json(); };
   const Point point = reading.point.value_or(Point());
   const bool finished = reading.time_us.has_value(), collective = reading.point.has_value();
@@ -79,14 +78,11 @@ Sweep::Sweep(FixedScenario baseline, Settings changes, Grid grid, RunOptions opt
 }
 
 Variant Sweep::variantOf(std::size_t index) const {
-  Settings settings = changes_;
-  for (std::string& setting : grid_.settingsOf(index)) settings.push_back(std::move(setting));
-  return baseline_.with(settings);
+  return baseline_.with(joined(changes_, grid_.settingsOf(index)));
 }
 
 std::string Sweep::fingerprint() const {
-  nlohmann::ordered_json all{FABSIM_VERSION, static_cast<int>(options_.fidelity), baseline_values_,
-                             first_valid_, changes_};
+  Json all{FABSIM_VERSION, static_cast<int>(options_.fidelity), baseline_values_, first_valid_, changes_};
   for (const Axis& axis : grid_.axes()) all.push_back({axis.key, axis.values});
   const std::string text = dumpJson(all, -1);
   boost::crc_32_type checksum;
@@ -95,7 +91,6 @@ std::string Sweep::fingerprint() const {
 }
 
 std::string Sweep::runCase(Evaluator& evaluator, std::size_t index, int threads) const {
-  using Json = nlohmann::ordered_json;
   Json result{{"case", index},    {"values", Json::object()}, {"status", "error"},
               {"error", nullptr}, {"rows", Json::array()},    {"findings", Json::array()}};
   const std::vector<std::string> values = grid_.valuesOf(index);
@@ -107,7 +102,7 @@ std::string Sweep::runCase(Evaluator& evaluator, std::size_t index, int threads)
     if (trial.interrupted) return "";
     for (const Reading& reading : trial.readings) result["rows"].push_back(rowOf(reading, variant));
     result["kept"] = variant.kept;
-    result["unheld"] = variant.unheld;
+    result["unheld"] = variant.new_defaults;
     result["followed"] = followedIn(variant, baseline_values_);
     result["capacity"] = {{"work", trial.capacity.work}, {"amounts", trial.capacity.amounts}};
     result["findings"] = findingsJson(trial.findings);

@@ -4,35 +4,139 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <nlohmann/json.hpp>
 
-#include "analysis/report/finding_forms.hpp"
-#include "analysis/whatif/reliance.hpp"
-#include "analysis/whatif/sweep_notes.hpp"
+#include "analysis/explain/findings.hpp"
+#include "analysis/whatif/compare.hpp"
+#include "analysis/whatif/trial.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::whatif {
 namespace {
 
+// By key, the values that a member of the cases has, in order of first appearance.
+std::map<std::string, std::string> valuesAcross(const Json& cases, const char* member) {
+  constexpr std::size_t kMostValues = 6;
+  std::map<std::string, std::vector<std::string>> all;
+  for (const auto& each : cases) {
+    if (!each.contains(member)) continue;
+    for (const auto& entry : each[member].items()) {
+      std::vector<std::string>& values = all[entry.key()];
+      const std::string value = values.size() < kMostValues ? entry.value().get<std::string>() : "more";
+      if (std::ranges::count(values, value) == 0) values.push_back(value);
+    }
+  }
+  std::map<std::string, std::string> joined;
+  for (const auto& [key, values] : all) joined[key] = fmt::format("{}", fmt::join(values, " or "));
+  return joined;
+}
+
+NcclChoice choiceOfRow(const Json& row) {
+  return {row["algorithm"], row["protocol"], row["channels"], row["nics"]};
+}
+
+Capacity capacityOfCase(const Json& each) { return {each["capacity"]["work"], each["capacity"]["amounts"]}; }
+
+// Notes the rows of `better` that are slower than those of `worse` under another choice of NCCL's.
+void noteSlowerRows(Json& better, const Json& worse, const std::string& key) {
+  constexpr double kSlower = 1.01;
+  if (better["rows"].size() != worse["rows"].size()) return;
+  for (std::size_t i = 0; i < better["rows"].size(); ++i) {
+    Json& row = better["rows"][i];
+    const Json& other = worse["rows"][i];
+    if (!row["note"].is_null() || row["time_us"].is_null() || other["time_us"].is_null() ||
+        row["algorithm"].is_null())
+      continue;
+    const double time = row["time_us"], other_time = other["time_us"];
+    const std::string choice = describeOtherChoice(choiceOfRow(other), choiceOfRow(row));
+    if (time <= kSlower * other_time || choice.empty()) continue;
+    row["note"] = fmt::format(
+        "It is {:.0f}% slower than with {}={}. The equipment is better, but NCCL's own choice makes it "
+        "slower: {}.",
+        100 * (time / other_time - 1), key, input::excerpt(worse["values"][key].get<std::string>()), choice);
+  }
+}
+
+// Each case is held against those that differ from it in one key, the nearest values first.
+void noteSlowerCases(const Grid& grid, Json& cases) {
+  constexpr std::int64_t kFurthest = 8;
+  std::map<std::int64_t, Json*> simulated;
+  for (Json& each : cases) {
+    for (Json& row : each["rows"]) row["note"] = nullptr;
+    if (each.contains("capacity")) simulated[each["case"]] = &each;
+  }
+  for (const auto& [index, each] : simulated) {
+    const Capacity capacity = capacityOfCase(*each);
+    auto stride = static_cast<std::int64_t>(grid.size());
+    for (const Axis& axis : grid.axes()) {
+      const std::int64_t count = std::ssize(axis.values);
+      stride /= count;
+      for (std::int64_t i = 2; i < 2 * (kFurthest + 1); ++i) {
+        const std::int64_t step = i % 2 == 0 ? -i / 2 : i / 2, place = index / stride % count + step;
+        const auto other = simulated.find(index + step * stride);
+        if (place < 0 || place >= count || other == simulated.end()) continue;
+        if (capacity.exceeds(capacityOfCase(*other->second))) noteSlowerRows(*each, *other->second, axis.key);
+      }
+    }
+  }
+}
+
+std::string settingsOfCase(const Json& each) {
+  std::vector<std::string> settings;
+  for (const auto& entry : each["values"].items())
+    settings.push_back(input::oneLine(entry.key()) + "=" + input::excerpt(entry.value().get<std::string>()));
+  return fmt::format("{}", fmt::join(settings, " "));
+}
+
+// Sentences on what a sweep's table does not show: defaults that stayed or followed, and better equipment
+// that is slower. `cases` are Sweep::runCase's, in order. Each row gains its `note`, and each case loses what
+// only this needed.
+std::vector<std::string> annotateCases(const Grid& grid, Json& cases) {
+  constexpr std::size_t kMostRowNotes = 12;
+  std::vector<std::string> notes;
+  const std::map<std::string, std::string> new_defaults = valuesAcross(cases, "unheld");
+  for (const auto& [key, value] : valuesAcross(cases, "kept"))
+    notes.push_back(fmt::format("{}; --set {}=null lets it follow.",
+                                describeKept(key, value, new_defaults.at(key)), key));
+  for (const auto& [key, values] : valuesAcross(cases, "followed"))
+    notes.push_back(fmt::format("{} follows, to {}.", key, values));
+
+  noteSlowerCases(grid, cases);
+  std::size_t count = 0;
+  for (Json& each : cases) {
+    each.erase("capacity");
+    each.erase("unheld");
+    for (const Json& row : each["rows"]) {
+      if (row["note"].is_null() || ++count > kMostRowNotes) continue;
+      notes.push_back(fmt::format("{}, {}: {}", settingsOfCase(each), row["label"].get<std::string>(),
+                                  row["note"].get<std::string>()));
+    }
+  }
+  if (count > kMostRowNotes)
+    notes.push_back(fmt::format("So are {} more rows, which --json notes.", count - kMostRowNotes));
+  return notes;
+}
+
 constexpr std::array kCsvColumns{"label",     "bytes",       "time_us",   "algbw_GBps", "busbw_GBps",
                                  "algorithm", "protocol",    "channels",  "fidelity",   "pause_frames",
                                  "drops",     "retransmits", "ecn_marks", "limit"};
 
-std::string cellOf(const nlohmann::ordered_json& value) {
+std::string cellOf(const Json& value) {
   if (value.is_null()) return "";
   return value.is_string() ? input::csvField(value.get<std::string>()) : value.dump();
 }
 
-std::string findingIdsOf(const nlohmann::ordered_json& result) {
+std::string findingIdsOf(const Json& result) {
   input::Words ids;
   for (const auto& finding : result["findings"]) {
     const auto& id = finding["id"].get_ref<const std::string&>();
-    if (finding["severity"] != "info" && std::find(ids.begin(), ids.end(), id) == ids.end())
-      ids.emplace_back(id);
+    if (finding["severity"] != "info" && std::ranges::count(ids, id) == 0) ids.emplace_back(id);
   }
   return input::joined(ids, " ");
 }
 
-std::string csvOf(const nlohmann::ordered_json& result) {
+std::string csvOf(const Json& result) {
   std::string start = cellOf(result["case"]);
   for (const auto& value : result["values"]) start += "," + cellOf(value);
   start += "," + cellOf(result["status"]);
@@ -77,7 +181,7 @@ std::string SweepRows::heading() const {
 }
 
 std::string SweepRows::of(const std::string& finished) const {
-  const auto result = nlohmann::ordered_json::parse(finished);
+  const auto result = Json::parse(finished);
   if (form_ == Form::Csv) return csvOf(result);
   std::string text;
   const auto add = [&](std::initializer_list<std::string> own) {
@@ -99,13 +203,12 @@ std::string SweepRows::of(const std::string& finished) const {
 }
 
 SweepReport::SweepReport(const Grid& grid, const std::vector<std::string>& results)
-    : report_(std::make_shared<nlohmann::ordered_json>()),
-      csv_(SweepRows(grid, SweepRows::Form::Csv).heading()) {
-  nlohmann::ordered_json keys, cases = nlohmann::ordered_json::array();
+    : report_(std::make_shared<Json>()), csv_(SweepRows(grid, SweepRows::Form::Csv).heading()) {
+  Json keys, cases = Json::array();
   for (const Axis& axis : grid.axes()) keys.push_back(axis.key);
   for (const std::string& result : results) {
     if (result.empty()) continue;
-    cases.push_back(nlohmann::ordered_json::parse(result));
+    cases.push_back(Json::parse(result));
     csv_ += csvOf(cases.back());
   }
   const std::vector<std::string> notes = annotateCases(grid, cases);
@@ -119,8 +222,7 @@ SweepReport::SweepReport(const Grid& grid, const std::vector<std::string>& resul
 
 bool SweepReport::allDone() const {
   const auto& cases = report_->at("cases");
-  return std::all_of(cases.begin(), cases.end(),
-                     [](const auto& result) { return result["status"] == "done"; });
+  return std::ranges::all_of(cases, [](const auto& result) { return result["status"] == "done"; });
 }
 
 bool SweepReport::interrupted() const { return report_->at("interrupted"); }
@@ -130,7 +232,7 @@ std::string SweepReport::json() const { return dumpJson(*report_); }
 std::string SweepReport::notes() const {
   std::string text;
   for (const auto& note : report_->at("notes")) text += note.get<std::string>() + "\n";
-  auto rows = nlohmann::ordered_json::array();
+  auto rows = Json::array();
   for (const auto& result : report_->at("cases"))
     rows.insert(rows.end(), result["rows"].begin(), result["rows"].end());
   return (text.empty() ? "" : "\n") + text + relianceText(rows);

@@ -3,7 +3,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 
-#include "analysis/whatif/grid.hpp"
+#include "analysis/whatif/sweep.hpp"
 
 namespace fabsim::whatif {
 

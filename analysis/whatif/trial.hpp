@@ -1,15 +1,71 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/whatif/nccl_choice.hpp"
-#include "analysis/whatif/reliance.hpp"
+#include "models/cluster/cluster.hpp"
 #include "models/evaluate/evaluator.hpp"
 #include "models/evaluate/seeds.hpp"
+#include "models/simulation/result.hpp"
+#include "scenarios/variants/fixed_scenario.hpp"
 
 namespace fabsim::whatif {
+
+// Better equipment can be slower, where NCCL answers it with another plan.
+
+struct NcclChoice {
+  std::string algorithm, protocol;
+  int channels = 0;
+  int nics = 0;            // of a host, for any size
+  std::size_t routes = 0;  // see routesOf
+
+  bool operator==(const NcclChoice&) const = default;
+};
+
+// A hash of which ranks NCCL joins, and through which NICs.
+std::size_t routesOf(const nccl::Communicator& communicator);
+
+// "54 channels instead of 16, and 8 NICs a host instead of 4"; empty if they are the same.
+std::string describeOtherChoice(const NcclChoice& before, const NcclChoice& after);
+
+// What a cluster's equipment can do.
+struct Capacity {
+  std::string work;             // clusters compare only if this is the same
+  std::vector<double> amounts;  // more of each is better
+
+  // It has more of something, and less of nothing.
+  bool exceeds(const Capacity& other) const;
+};
+
+Capacity capacityOf(const Cluster& cluster);
+
+// The fitted and assumed values that decide a result.
+
+struct Reliance {
+  std::string key;
+  std::string role;   // "sets the limit"
+  bool caps = false;  // it holds the result down whatever else improves
+  std::string value{}, origin{};
+
+  bool operator==(const Reliance&) const = default;
+};
+
+// The keys whose mechanisms the simulation spent its time in, without values.
+std::vector<Reliance> decidingKeys(const Cluster& cluster, const SimulationResult& simulation,
+                                   bool has_choice_of_paths);
+
+// Those of them that the variant leaves to a default, with their values.
+std::vector<Reliance> leftToDefaults(const std::vector<Reliance>& keys, const Variant& variant);
+
+// "hosts.gpu.read_efficiency = 0.787 (fitted)"
+std::string describeValue(const Reliance& reliance);
+
+nlohmann::ordered_json relianceJson(const std::vector<Reliance>& all);
+
+// A paragraph that lists each once, from rows of JSON with `label` and `rests_on`. Empty if there is none.
+std::string relianceText(const nlohmann::ordered_json& rows);
 
 // One size of the measured collective, or the slowest flow of one entry of `flows`.
 struct Reading {

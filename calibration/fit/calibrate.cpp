@@ -21,7 +21,7 @@ void addParameters(const Case& first, const input::Document& document, Experimen
                    Calibration& result) {
   for (const Parameter& parameter : parameters()) {
     const std::string key(parameter.key);
-    const input::Node* node = nodeAt(document.resolved, key);
+    const input::Node* node = document.resolved.at(key);
     if (node == nullptr) continue;
     // A profile cannot change what the scenario states.
     if (node->origin.empty() &&
@@ -37,10 +37,11 @@ void addParameters(const Case& first, const input::Document& document, Experimen
   }
 }
 
-Calibration::Errors errorsOf(const std::vector<Question>& questions, const Figures& figures, int threads) {
+Calibration::Errors errorsOf(const std::vector<Question>& questions, const Figures& figures,
+                             const Effort& effort) {
   std::vector<Question> both = questions;
   for (const Question& question : questions) both.push_back({question.of, question.observations, figures});
-  const auto answers = predict(both, threads);
+  const auto answers = predict(both, effort);
   Vector before, after;
   for (std::size_t i = 0; i < both.size(); ++i) {
     for (std::size_t k = 0; k < answers[i].size(); ++k)
@@ -98,7 +99,7 @@ std::vector<Question> questionsOf(const std::vector<Case>& cases, int hold_back,
 Calibration fitCases(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
   Calibration result;
   const auto names_gpu = [](const Case& each) { return each.sweep.isCollective(); };
-  const auto named = std::find_if(cases.begin(), cases.end(), names_gpu);
+  const auto named = std::ranges::find_if(cases, names_gpu);
   const Case& first = named == cases.end() ? cases.front() : *named;
   Experiment experiment(effort);
   const input::Document document = first.load();
@@ -119,7 +120,7 @@ Calibration fitCases(const std::vector<Case>& cases, int hold_back, const Effort
   }
   result.fitted = fittedOf(experiment, fit(experiment.problem(), experiment.start(), effort.rounds));
   for (Fitted& each : result.fitted) {
-    each.inherited = nodeAt(document.resolved, std::string(each.parameter->key))->origin.empty();
+    each.inherited = document.resolved.at(std::string(each.parameter->key))->origin.empty();
     if (!each.deviation) each.value = each.before;
     if (each.parameter->usual > 0 && (each.inherited || named != cases.end())) result.gpu = first.gpu;
   }
@@ -139,8 +140,8 @@ Figures fitFigures(const std::vector<Case>& cases, int hold_back, const Effort& 
 
 Calibration calibrate(const std::vector<Case>& cases, int hold_back, const Effort& effort) {
   Calibration result = fitCases(cases, hold_back, effort);
-  result.used = errorsOf(questionsOf(cases, hold_back, false), result.figures(), effort.threads);
-  result.held_back = errorsOf(questionsOf(cases, hold_back, true), result.figures(), effort.threads);
+  result.used = errorsOf(questionsOf(cases, hold_back, false), result.figures(), effort);
+  result.held_back = errorsOf(questionsOf(cases, hold_back, true), result.figures(), effort);
   return result;
 }
 

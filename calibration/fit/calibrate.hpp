@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,5 +59,25 @@ bool isHeldBack(std::size_t index, int hold_back);
 
 // What the fit made of each of the experiment's columns.
 std::vector<Fitted> fittedOf(const Experiment& experiment, const Estimate& estimate);
+
+// A calibration, for a scenario to name and for its user to read.
+
+// `origin` is a sentence for the first comment.
+std::string profileOf(const std::string& gpu, const std::vector<Fitted>& fitted, const std::string& origin);
+std::string profileOf(const Calibration& calibration, const Cases& cases);
+
+std::string toText(const std::vector<Fitted>& fitted);
+std::string toText(const Calibration& calibration, const Cases& cases);
+std::string toJson(const Calibration& calibration, const Cases& cases);
+
+struct Refit {
+  std::string catalogue;  // the text, with the new figures
+  std::string report;
+  std::map<std::string, std::string> profiles;  // by cluster: the figures of a fit that left it out
+};
+
+// Fits every generation of the catalogue `text` at once, starting from its figures. Throws InputError.
+Refit refit(const std::vector<Case>& cases, const std::string& text, const std::string& name, bool leave_out,
+            const Effort& effort);
 
 }  // namespace fabsim::calibration

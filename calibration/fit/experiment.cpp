@@ -6,7 +6,7 @@
 
 namespace fabsim::calibration {
 
-Experiment::Experiment(const Effort& effort) : threads_(effort.threads) {
+Experiment::Experiment(const Effort& effort) : effort_(effort) {
   problem_.evaluate = [this](const std::vector<Problem::Request>& requests) { return evaluate(requests); };
   problem_.depends = [this](std::size_t row, std::size_t unknown) {
     const Column& column = columns_[unknown];
@@ -54,7 +54,7 @@ std::vector<Vector> Experiment::evaluate(const std::vector<Problem::Request>& re
     }
   }
   std::vector<Prediction> all;
-  for (const std::vector<Prediction>& answer : predict(questions, threads_))
+  for (const std::vector<Prediction>& answer : predict(questions, effort_))
     all.insert(all.end(), answer.begin(), answer.end());
 
   std::vector<Vector> times;

@@ -9,12 +9,6 @@
 
 namespace fabsim::calibration {
 
-struct Effort {
-  int threads = 1;
-  int rounds = 3;
-  std::function<void(const std::string&)> on_progress{};
-};
-
 // Poses the fit of some parameters to some observations as a Problem, whose unknowns are their costs.
 class Experiment {
  public:
@@ -48,7 +42,7 @@ class Experiment {
  private:
   std::vector<Vector> evaluate(const std::vector<Problem::Request>& requests);
 
-  int threads_;
+  Effort effort_;
   Problem problem_;
   Vector start_;
   std::vector<Column> columns_;

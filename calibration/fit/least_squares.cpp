@@ -241,9 +241,4 @@ std::vector<std::optional<double>> deviationsOf(const Problem& problem, const Es
   return deviations;
 }
 
-double medianOf(Vector values) {
-  std::sort(values.begin(), values.end());
-  return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
-}
-
 }  // namespace fabsim::calibration

@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "scenarios/measurements/measurement.hpp"
+
 // Bounded, robust least squares for a model that is dear to evaluate. It fits the logarithms of times, with
 // Geman and McClure's loss and a log-normal prior. Times are taken to be nearly linear in the unknowns, which
 // are positive.
@@ -54,7 +56,6 @@ Estimate improve(const Problem& problem, Estimate estimate, int steps);
 // The standard deviation of each unknown's logarithm; absent for one that changes no row.
 std::vector<std::optional<double>> deviationsOf(const Problem& problem, const Estimate& estimate);
 
-// `values` must not be empty.
-double medianOf(Vector values);
+using measured::medianOf;
 
 }  // namespace fabsim::calibration

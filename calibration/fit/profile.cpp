@@ -1,17 +1,14 @@
-#include "calibration/fit/profile.hpp"
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <set>
 
+#include "calibration/fit/calibrate.hpp"
 #include "scenarios/format/json_text.hpp"
 #include "scenarios/format/spelling.hpp"
 
 namespace fabsim::calibration {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kDigits = 4;
 constexpr double kPoorFit = 0.1;
@@ -79,7 +76,7 @@ std::vector<std::string> warningsOf(const Calibration& calibration, const Cases&
     }
   }
   const auto erratic = [](const Fitted& each) { return each.deviation && each.parameter->isErratic(); };
-  if (std::any_of(calibration.fitted.begin(), calibration.fitted.end(), erratic)) {
+  if (std::ranges::any_of(calibration.fitted, erratic)) {
     warnings.emplace_back(
         "Flows' times do not determine DCQCN's figures. Read them from the NIC, and state them under "
         "hosts.nic.congestion_control.");

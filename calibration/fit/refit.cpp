@@ -1,15 +1,13 @@
-#include "calibration/fit/refit.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "calibration/fit/profile.hpp"
-#include "calibration/predict/cluster.hpp"
+#include "calibration/fit/calibrate.hpp"
+#include "calibration/predict/case.hpp"
 #include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/quantities.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::calibration {
@@ -39,9 +37,8 @@ constexpr int kStepsOfFold = 2;
 constexpr std::string_view kKept = "kept";
 
 double figureOf(const std::string& model, const std::string& key) {
-  for (const input::Figure& figure : input::gpuFigures(model)) {
-    if (figure.key == key) return std::stod(figure.value);
-  }
+  if (const input::Figure* figure = findFigure(input::gpuFigures(model), key))
+    return std::stod(figure->value);
   throw std::logic_error(model + " has no " + key);
 }
 
@@ -63,8 +60,7 @@ std::vector<Generation> generationsOf(const input::Node& root) {
   const input::Words models = input::gpuModels();
   std::vector<Generation> generations;
   for (const input::Node& entry : root.children) {
-    if (entry.find("like") != nullptr || std::find(models.begin(), models.end(), entry.name) == models.end())
-      continue;
+    if (entry.find("like") != nullptr || std::ranges::count(models, entry.name) == 0) continue;
     const double capability = figureOf(entry.name, "gpu.compute_capability");
     generations.push_back({&entry, capability, capability >= 100 ? 50.0 : 25.0});
   }
@@ -124,18 +120,16 @@ void addObservations(const std::vector<Case>& cases, const std::vector<Generatio
     const auto same = [&](const Generation& generation) {
       return generation.capability == figureOf(each.gpu, "gpu.compute_capability");
     };
-    const auto generation = std::find_if(generations.begin(), generations.end(), same);
+    const auto generation = std::ranges::find_if(generations, same);
     if (generation == generations.end()) throw InputError("the catalogue has no generation for " + each.gpu);
-    const auto siblings = std::count_if(cases.begin(), cases.end(), [&](const Case& other) {
-      return other.sweep.cluster == each.sweep.cluster;
-    });
+    const auto siblings = std::ranges::count_if(
+        cases, [&](const Case& other) { return other.sweep.cluster == each.sweep.cluster; });
     // SHARP is modelled as a best case, and a CPU's limit on GPUDirect is its own. No GPU should make up for
     // them.
-    const bool apart =
-        each.sweep.sharp == true || std::count(each.assumed.begin(), each.assumed.end(), kThroughCpu) > 0;
+    const bool apart = each.sweep.sharp == true || std::ranges::count(each.assumed, kThroughCpu) > 0;
     const double share = apart ? 0 : kWeightOfSweep / std::sqrt(static_cast<double>(siblings));
     const std::vector<Observation> kept = sizesToFit(each);
-    const auto large = std::count_if(kept.begin(), kept.end(), isLarge);
+    const auto large = std::ranges::count_if(kept, isLarge);
     for (const Observation& observation : kept) {
       experiment.addObservation(
           each, static_cast<int>(generation - generations.begin()), observation,

@@ -26,14 +26,8 @@ Baseline errorsByName(const Validation& validation) {
 
 }  // namespace
 
-Validation validate(const Cases& cases, Study study, const Effort& effort, const OnCompared& on_compared) {
-  Validation validation{cases, compare(cases.cases, study, effort, on_compared), {}};
-  if (study == Study::AsGiven) validation.changes = changesOf(validation.sweeps);
-  return validation;
-}
-
 std::string baselineOf(const Validation& validation) {
-  JsonBinder::Json json{{"format", kBaselineFormat}, {"kind", "baseline"}};
+  Json json{{"format", kBaselineFormat}, {"kind", "baseline"}};
   for (const auto& [name, errors] : errorsByName(validation)) {
     for (std::size_t band = 0; band < kBands.size(); ++band) {
       if (errors[band])
@@ -45,7 +39,7 @@ std::string baselineOf(const Validation& validation) {
 
 Baseline loadBaseline(const std::string& file) {
   const std::string name = input::oneLine(file);
-  JsonBinder::Json json = input::parseJson(contentsOf(file), name);
+  Json json = input::parseJson(importer::contentsOf(file), name);
   JsonBinder key(json, JsonBinder::Direction::Read, name);
   if (!json.is_object() || json["kind"] != "baseline" || json["format"] != kBaselineFormat ||
       json["errors"].empty())
@@ -55,7 +49,7 @@ Baseline loadBaseline(const std::string& file) {
   Baseline baseline;
   for (const auto& [sweep, bands] : errors) {
     for (const auto& [band, error] : bands) {
-      const auto* known = std::find(kBands.begin(), kBands.end(), band);
+      const auto* known = std::ranges::find(kBands, band);
       if (known == kBands.end()) key.refuse(fmt::format("'{}' is no band of sizes", input::excerpt(band)));
       baseline[sweep][known - kBands.begin()] = error;
     }

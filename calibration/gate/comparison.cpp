@@ -1,11 +1,10 @@
-#include "calibration/gate/comparison.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "calibration/fit/calibrate.hpp"
+#include "calibration/gate/validation.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::calibration {
@@ -64,9 +63,8 @@ std::optional<std::string> onlyDifference(const Sweep& a, const Sweep& b) {
 Comparison changeBetween(const Comparison& a, const Comparison& b) {
   Comparison change{a.name + " -> " + b.name, b.of, {}};
   for (const Comparison::Point& from : a.points) {
-    const auto to = std::find_if(b.points.begin(), b.points.end(), [&](const auto& each) {
-      return std::abs(each.bytes - from.bytes) * 100 <= from.bytes;
-    });
+    const auto to = std::ranges::find_if(
+        b.points, [&](const auto& each) { return std::abs(each.bytes - from.bytes) * 100 <= from.bytes; });
     if (to != b.points.end())
       change.points.push_back({from.bytes, to->measured / from.measured, to->predicted / from.predicted});
   }
@@ -88,7 +86,7 @@ void addStudy(const Case& source, const std::vector<Case>& cases, Study study, c
     if (question.observations.empty()) continue;
     if (study != Study::AsGiven && !figures) {
       if (effort.on_progress) effort.on_progress("calibrating on " + input::oneLine(source.sweep.id));
-      figures = fitFigures({source}, hold_back, {effort.threads, effort.rounds});
+      figures = fitFigures({source}, hold_back, {effort.threads, effort.rounds, {}, effort.interrupt});
     }
     question.figures = figures.value_or(Figures());
     questions.push_back(question);
@@ -118,21 +116,20 @@ Errors overall(const std::vector<Comparison>& comparisons) {
   return mediansOf(values);
 }
 
-std::vector<Comparison> compare(const std::vector<Case>& cases, Study study, const Effort& effort,
-                                const OnCompared& on_compared) {
+void compare(const std::vector<Case>& cases, Study study, const Effort& effort,
+             const OnCompared& on_compared) {
   std::vector<Question> questions;
   std::vector<Comparison> comparisons;
   for (const Case& source : cases) addStudy(source, cases, study, effort, questions, comparisons);
   if (comparisons.empty())
     throw InputError("--calibrate: needs two sizes of a sweep, or two sweeps of a cluster");
-  predict(questions, effort.threads, [&](std::size_t i, const std::vector<Prediction>& answer) {
+  predict(questions, effort, [&](std::size_t i, const std::vector<Prediction>& answer) {
     for (std::size_t k = 0; k < answer.size(); ++k) {
       const Observation& seen = questions[i].observations[k];
       comparisons[i].points.push_back({seen.bytes, seen.time_us, answer[k].time_us, answer[k].route});
     }
-    if (on_compared) on_compared(comparisons[i], i, comparisons.size());
+    on_compared(comparisons[i], i, comparisons.size());
   });
-  return comparisons;
 }
 
 std::map<std::string, std::vector<Comparison>> changesOf(const std::vector<Comparison>& comparisons) {

@@ -12,8 +12,6 @@
 namespace fabsim::calibration {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 std::string errorCells(const Errors& errors) {
   std::string text;
   for (const std::optional<double>& error : errors)
@@ -32,7 +30,7 @@ std::string columnNames(const std::string& title) {
 
 std::string errorRow(const Comparison& each) {
   const auto smaller = [](const auto& a, const auto& b) { return std::abs(a.error()) < std::abs(b.error()); };
-  const Comparison::Point& worst = *std::max_element(each.points.begin(), each.points.end(), smaller);
+  const Comparison::Point& worst = *std::ranges::max_element(each.points, smaller);
   return fmt::format(
       "{}  {:<20}  {}\n", errorCells(each.errors()),
       fmt::format("{:+.0f}% at {}", 100 * worst.error(), sizeText(static_cast<double>(worst.bytes))),
@@ -63,12 +61,6 @@ std::string rowsOf(const Comparison& sweep, bool is_first, bool every_size) {
                     point.measured, point.predicted, 100 * point.error(), choiceOf(point.route));
   }
   return text;
-}
-
-std::string toText(const Validation& validation, bool every_size) {
-  std::string text;
-  for (const Comparison& sweep : validation.sweeps) text += rowsOf(sweep, text.empty(), every_size);
-  return text + textAfterRows(validation);
 }
 
 std::string textAfterRows(const Validation& validation) {

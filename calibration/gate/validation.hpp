@@ -1,12 +1,55 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "calibration/gate/comparison.hpp"
+#include "calibration/fit/experiment.hpp"
 
 namespace fabsim::calibration {
+
+// Predicted beside measured.
+
+inline constexpr std::array<std::string_view, 4> kBands{"all", "below_1MiB", "to_64MiB", "from_64MiB"};
+
+// In each band, the median over sizes of |predicted / measured - 1|; absent for a band without sizes.
+using Errors = std::array<std::optional<double>, kBands.size()>;
+
+struct Comparison {
+  struct Point {
+    std::int64_t bytes = 0;
+    double measured = 0, predicted = 0;  // microseconds, or for a change the ratio of two times
+    Route route{};
+
+    double error() const { return predicted / measured - 1; }
+  };
+
+  std::string name;
+  const Case* of = nullptr;
+  std::vector<Point> points;
+
+  Errors errors() const;
+};
+
+// The median over comparisons, in each band.
+Errors overall(const std::vector<Comparison>& comparisons);
+
+enum class Study {
+  AsGiven,
+  OtherSizes,  // each sweep's odd sizes, calibrated on its even ones
+  OtherSweeps  // each sweep, calibrated on each other sweep of its cluster in turn
+};
+
+// Gets each comparison in turn as soon as it is complete, with its index and the number of all.
+using OnCompared = std::function<void(const Comparison&, std::size_t index, std::size_t count)>;
+
+void compare(const std::vector<Case>& cases, Study study, const Effort& effort,
+             const OnCompared& on_compared);
+
+// By knob, such as "gpus_per_node": the changes between sweeps of a cluster that differ in it alone.
+std::map<std::string, std::vector<Comparison>> changesOf(const std::vector<Comparison>& comparisons);
 
 // It points into the cases, which must outlive it.
 struct Validation {
@@ -16,9 +59,6 @@ struct Validation {
   std::vector<std::string> regressions{}, not_in_baseline{};
   bool interrupted = false;  // so sweeps are missing
 };
-
-Validation validate(const Cases& cases, Study study, const Effort& effort,
-                    const OnCompared& on_compared = {});
 
 // The errors alone, without any measured time.
 std::string baselineOf(const Validation& validation);
@@ -30,8 +70,7 @@ Baseline loadBaseline(const std::string& file);
 // Fills in the regressions: errors that grew by more than a point, and sweeps that are no longer scored.
 void judge(const Baseline& baseline, Validation& validation);
 
-std::string toText(const Validation& validation, bool every_size);
-// The same in pieces: each sweep's rows, the first under the heading, and then the rest.
+// The text in pieces: each sweep's rows, the first under the heading, and then the rest.
 std::string rowsOf(const Comparison& sweep, bool is_first, bool every_size);
 std::string textAfterRows(const Validation& validation);
 

@@ -4,20 +4,56 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
-#include "calibration/predict/cluster.hpp"
 #include "calibration/predict/contradictions.hpp"
-#include "calibration/predict/host_names.hpp"
 #include "models/run/run.hpp"
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/spelling.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/text.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/measurements/verbs_jobs.hpp"
 #include "scenarios/nccl_tests.hpp"
+#include "scenarios/variants/fixed_scenario.hpp"
 
 namespace fabsim::calibration {
 namespace {
+
+bool inOtherDomains(const std::string& a, const std::string& b) {
+  return a.find('.') != std::string::npos && b.find('.') != std::string::npos &&
+         !input::equalIgnoringCase(a, b);
+}
+
+struct NamedHosts {
+  std::vector<int> found;            // in the order asked for
+  std::vector<std::string> unknown;  // that no host, or more than one, answers to
+};
+
+// Finds a log's hosts in a scenario: in any letter case, and with or without their domain.
+NamedHosts findHosts(const std::vector<std::string>& names, const std::vector<Host>& hosts) {
+  const auto without_domain = [](const std::string& name) {
+    return input::lowered(name.substr(0, name.find('.')));
+  };
+  std::multimap<std::string, int> by_name, by_short_name;
+  for (int host = 0; host < std::ssize(hosts); ++host) {
+    by_name.emplace(input::lowered(hosts[host].name), host);
+    by_short_name.emplace(without_domain(hosts[host].name), host);
+  }
+  NamedHosts named;
+  std::set<int> taken;
+  for (const std::string& name : names) {
+    auto [first, last] = by_name.equal_range(input::lowered(name));
+    if (first == last) std::tie(first, last) = by_short_name.equal_range(without_domain(name));
+    if (std::distance(first, last) == 1 && !inOtherDomains(name, hosts[first->second].name) &&
+        taken.insert(first->second).second) {
+      named.found.push_back(first->second);
+    } else {
+      named.unknown.push_back(name);
+    }
+  }
+  return named;
+}
 
 constexpr std::size_t kMostSizes = 48;
 // Below this, a stream of writes goes at the pace of the CPU that posts them, which is not modelled.
@@ -46,7 +82,7 @@ std::vector<Observation> observationsOf(const Sweep& sweep, std::int64_t largest
     throw InputError(fmt::format("no row of {} to {} has a time", sizeText(static_cast<double>(least)),
                                  sizeText(static_cast<double>(largest))));
   if (sweep.collective == kFlows) return all;
-  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
+  std::ranges::stable_sort(all, {}, &Observation::bytes);
   return thinned(all, kMostSizes);
 }
 
@@ -54,14 +90,14 @@ std::vector<Observation> observationsOf(const Sweep& sweep, std::int64_t largest
 void placeJob(const input::Document& base, const CollectiveJob& job, Case& made) {
   const Sweep& sweep = made.sweep;
   if (!sweep.nodes) return;
-  const input::Node* listed = nodeAt(base.resolved, "jobs.0.hosts");
-  if (nodeAt(base.resolved, "hosts.names") != nullptr && std::ssize(sweep.host_names) == sweep.nodes &&
+  const input::Node* listed = base.resolved.at("jobs.0.hosts");
+  if (base.resolved.at("hosts.names") != nullptr && std::ssize(sweep.host_names) == sweep.nodes &&
       !listed->fromCommandLine()) {
     const NamedHosts named = findHosts(sweep.host_names, base.scenario.hosts);
     if (named.unknown.empty()) {
       if (named.found == job.hosts) return;
       made.settings.push_back(fmt::format("jobs.0.hosts=[{}]", fmt::join(named.found, ", ")));
-      if (nodeAt(base.resolved, "jobs.0.order")->text != "listed")
+      if (base.resolved.at("jobs.0.order")->text != "listed")
         made.settings.emplace_back("jobs.0.order=listed");
       return;
     }
@@ -110,14 +146,13 @@ void setJob(const input::Document& document, bool has_real_names, Case& made) {
 void checkMatch(const Scenario& scenario, const Sweep& sweep) {
   const auto& job = std::get<CollectiveJob>(scenario.jobs.front().work);
   const std::string& model = scenario.hosts[job.hosts.front()].gpu.model;
-  if (const auto measured = catalogueModel(sweep.gpu.substr(0, 256)); measured && *measured != model)
+  if (const auto measured = input::catalogueModel(sweep.gpu.substr(0, 256)); measured && *measured != model)
     throw InputError(fmt::format("it ran on {}, and the scenario has {}", *measured, model));
   const std::vector<std::vector<int>> groups = groupsOf(job);
   if (sweep.groups && sweep.groups != std::ssize(groups))
     throw InputError(fmt::format("it ran as {} groups, and the scenario has {}; set jobs.0.split",
                                  *sweep.groups, groups.size()));
-  const Row& row = *std::max_element(sweep.rows.begin(), sweep.rows.end(),
-                                     [](const Row& a, const Row& b) { return a.algbw_GBps < b.algbw_GBps; });
+  const Row& row = *std::ranges::max_element(sweep.rows, {}, &Row::algbw_GBps);
   if (row.algbw_GBps < 1.0 || !row.busbw_GBps) return;
   // Some old logs print one bandwidth twice. Without a list of ranks, that is more likely another job.
   if (row.busbw_GBps == row.algbw_GBps && sweep.nodes && sweep.gpus_per_node) return;
@@ -154,13 +189,13 @@ void noteAssumptions(const input::Document& document, Case& made) {
       keys.insert(keys.end(), {"hosts.nics", "hosts.gpudirect", "hosts.gpus_per_pcie_switch", "hosts.cpu"});
   }
   for (const std::string& key : keys) {
-    const input::Node* node = nodeAt(document.resolved, key);
+    const input::Node* node = document.resolved.at(key);
     if (node != nullptr && !node->origin.empty()) made.assumed.push_back(key + "=" + node->text);
   }
   if (collective) keys.emplace_back("hosts.gpus");
   if (!collective || job->hosts.size() > 1) keys.emplace_back("fabric.speed");
   for (const std::string& key : keys) {
-    const input::Node* node = nodeAt(document.resolved, key);
+    const input::Node* node = document.resolved.at(key);
     if (node != nullptr && node->origin.empty() && isMarkedAssumed(*node, made))
       made.assumed.push_back(key + "=" + node->text);
   }
@@ -203,7 +238,7 @@ std::string sweptJobOf(const Sweep& sweep, Scenario scenario) {
 
 void noteUnloggedVariables(const input::Document& document, Case& made) {
   const Sweep& sweep = made.sweep;
-  const input::Node* env = nodeAt(document.resolved, "jobs.0.env");
+  const input::Node* env = document.resolved.at("jobs.0.env");
   // A log without any variable does not tell which were set.
   if (env == nullptr || sweep.env.empty()) return;
   for (const input::Node& variable : env->children) {
@@ -251,8 +286,7 @@ Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario)
   if (sweep.isCollective()) {
     const auto names_it = [](const std::string& each) { return each.starts_with("jobs.0.collective="); };
     const bool may_assume = setup.as_intended && !setup.scenario.empty();
-    if (sweep.collective.empty() && !may_assume &&
-        std::none_of(setup.settings.begin(), setup.settings.end(), names_it))
+    if (sweep.collective.empty() && !may_assume && std::ranges::none_of(setup.settings, names_it))
       throw InputError("its collective is unknown; give --set jobs.0.collective=NAME");
     setJob(made.load(setup.settings), described, made);
   } else if (sweep.collective != kFlows) {
@@ -284,9 +318,7 @@ Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario)
 }  // namespace
 
 input::Document Case::load(const std::vector<std::string>& more) const {
-  std::vector<std::string> all = settings;
-  all.insert(all.end(), more.begin(), more.end());
-  return input::readDocument(yaml, file, all);
+  return input::readDocument(yaml, file, joined(settings, more));
 }
 
 Cases casesOf(const std::vector<Sweep>& sweeps, const Setup& setup) {
@@ -307,7 +339,7 @@ Cases casesOf(const std::vector<Sweep>& sweeps, const Setup& setup) {
 }
 
 std::string profileNameOf(const std::string& cluster) {
-  static const Pattern unsafe("[^a-z0-9_-]");
+  static const importer::Pattern unsafe("[^a-z0-9_-]");
   return (cluster.empty() ? "unnamed" : unsafe.replace(cluster, "_")) + ".yaml";
 }
 
@@ -317,14 +349,6 @@ std::vector<Observation> thinned(const std::vector<Observation>& observations, s
   for (std::size_t i = 0; i < most; ++i)
     kept.push_back(observations[i * (observations.size() - 1) / (most - 1)]);
   return kept;
-}
-
-const input::Node* nodeAt(const input::Node& root, const std::string& key) {
-  const input::Node* node = &root;
-  for (const std::string_view name : input::split(key, '.')) {
-    if (node != nullptr) node = name == "0" && node->isList() ? &node->children.front() : node->find(name);
-  }
-  return node;
 }
 
 }  // namespace fabsim::calibration

@@ -6,9 +6,13 @@
 #include <vector>
 
 #include "scenarios/measurements/sweep.hpp"
+#include "scenarios/scenario.hpp"
 #include "scenarios/sections/document.hpp"
 
 namespace fabsim::calibration {
+
+using importer::kFlows, importer::kWriteOneWay, importer::kWriteStream;
+using importer::LoggedHost, importer::Row, importer::Sweep;
 
 inline constexpr std::int64_t kLargestSize = std::int64_t{64} << 30;
 
@@ -60,7 +64,15 @@ std::string profileNameOf(const std::string& cluster);
 // At most `most` of them, evenly spread, with the first and the last.
 std::vector<Observation> thinned(const std::vector<Observation>& observations, std::size_t most);
 
-// Null if the resolved scenario has no such key.
-const input::Node* nodeAt(const input::Node& root, const std::string& key);
+inline constexpr std::string_view kThroughCpu = "hosts.nic.path=phb";
+
+// A scenario of what the sweep says of its machines, with a job that settings are to complete. Adds what it
+// had to guess to `assumed`. Throws InputError if that is too much; `settings` may tell what the sweep lacks.
+std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settings,
+                      std::vector<std::string>& assumed);
+
+// The sweep without what it shows of faults: sockets, no GPUDirect, small packets. If neither it nor
+// `settings` give its NICs' speed, it gets that of NVIDIA's DGX with its GPU, and `guess` says so.
+Sweep asIntended(Sweep sweep, const std::vector<std::string>& settings, std::string& guess);
 
 }  // namespace fabsim::calibration

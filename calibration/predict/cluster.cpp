@@ -1,10 +1,9 @@
-#include "calibration/predict/cluster.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "calibration/predict/case.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
@@ -22,8 +21,7 @@ int gpusInHost(const Sweep& sweep, const std::string& model) {
 }
 
 bool isSet(const std::string& key, const std::vector<std::string>& settings) {
-  return std::any_of(settings.begin(), settings.end(),
-                     [&](const std::string& each) { return each.starts_with(key + "="); });
+  return std::ranges::any_of(settings, [&](const std::string& each) { return each.starts_with(key + "="); });
 }
 
 }  // namespace
@@ -33,7 +31,7 @@ Sweep asIntended(Sweep sweep, const std::vector<std::string>& settings, std::str
   sweep.gpudirect.reset();
   sweep.mtu.reset();
   if (sweep.fabric == "tcp") sweep.fabric.clear();
-  const std::optional<std::string> model = catalogueModel(sweep.gpu.substr(0, 256));
+  const std::optional<std::string> model = input::catalogueModel(sweep.gpu.substr(0, 256));
   if (sweep.nodes < 2 || !model || (sweep.nic_gbps && sweep.nics_per_node) || isSet("fabric.speed", settings))
     return sweep;
   const double gbps = model->starts_with("V100") ? 100 : model->starts_with("A100") ? 200 : 400;
@@ -58,7 +56,7 @@ std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settin
   const int hosts = collective ? *sweep.nodes : 2;
   if (hosts > 1 && !(sweep.nic_gbps && sweep.nics_per_node) && !is_set("fabric.speed"))
     throw lacking("the number or speed of its NICs is unknown", "fabric.speed=SPEED");
-  const std::optional<std::string> model = catalogueModel(sweep.gpu.substr(0, 256));
+  const std::optional<std::string> model = input::catalogueModel(sweep.gpu.substr(0, 256));
   if (collective && !model && !is_set("hosts.gpu") && !is_set("hosts.gpu.model"))
     throw lacking(fmt::format("the GPU '{}' is not in the catalogue", input::excerpt(sweep.gpu)),
                   "hosts.gpu=MODEL");

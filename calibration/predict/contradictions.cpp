@@ -55,8 +55,7 @@ std::map<int, LoggedHost> loggedHostsOf(const Sweep& sweep, const Scenario& scen
   }
   std::vector<const LoggedHost*> unplaced;
   for (const LoggedHost& host : sweep.logged_hosts) {
-    const auto place =
-        std::find(sweep.host_names.begin(), sweep.host_names.end(), host.name) - sweep.host_names.begin();
+    const auto place = std::ranges::find(sweep.host_names, host.name) - sweep.host_names.begin();
     if (place < std::ssize(sweep.host_names) && place < std::ssize(job->hosts)) {
       hosts[job->hosts[place]] = host;
     } else {
@@ -141,8 +140,7 @@ class ContradictionSearch {
         add(Topic::Variable, fmt::format("with {}={}", name, value), "with " + job_->env.at(name), false);
     }
     if (sweep_.algorithm.empty() || sweep_.rows.empty() || nccl::isPointToPoint(job_->collective)) return;
-    const Row& largest = *std::max_element(sweep_.rows.begin(), sweep_.rows.end(),
-                                           [](const Row& a, const Row& b) { return a.bytes < b.bytes; });
+    const Row& largest = *std::ranges::max_element(sweep_.rows, {}, &Row::bytes);
     const auto chosen =
         static_cast<std::size_t>(nccl::Operation(communicator, Bytes(largest.bytes)).algorithm());
     const std::string simulated(nccl::kAlgorithmNames.at(chosen));
@@ -180,10 +178,8 @@ class ContradictionSearch {
       return stated >= rate * 0.99 && stated <= rate * (rate < 60 ? 1.26 : 1.01);
     };
     if (logged.nic_gbps.empty() || fits(logged_nic, nic) || (by_ports && fits(logged_port, port))) return;
-    const auto slowest =
-        std::min_element(logged.nic_gbps.begin(), logged.nic_gbps.end()) - logged.nic_gbps.begin();
-    const bool alike =
-        std::count(logged.nic_gbps.begin(), logged.nic_gbps.end(), logged_nic) == std::ssize(logged.nic_gbps);
+    const auto slowest = std::ranges::min_element(logged.nic_gbps) - logged.nic_gbps.begin();
+    const bool alike = std::ranges::count(logged.nic_gbps, logged_nic) == std::ssize(logged.nic_gbps);
     add(Topic::NicSpeed,
         alike ? fmt::format("at {:g} Gb/s a NIC", logged_nic)
               : fmt::format("{} at {:g} Gb/s", logged.nics[slowest], logged_nic),

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "calibration/predict/case.hpp"
 #include "models/cluster/cluster.hpp"
-#include "scenarios/measurements/sweep.hpp"
 
 namespace fabsim::calibration {
 

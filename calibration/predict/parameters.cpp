@@ -1,10 +1,10 @@
-#include "calibration/predict/parameters.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "calibration/predict/predict.hpp"
 
 namespace fabsim::calibration {
 namespace {

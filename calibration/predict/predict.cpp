@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "models/evaluate/evaluator.hpp"
 #include "models/host/enqueue.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -32,6 +31,7 @@ class Predictor {
     // Where nobody said how the switches are wired, congestion in them would be an invention.
     const Fidelity fidelity = question_.of->described ? Fidelity::Auto : Fidelity::Fast;
     RunResult result = evaluator_.run(Cluster(scenario_), fidelity, threads_);
+    evaluator_.throwIfInterrupted();
     for (const SimulationResult& each : result.simulations) {
       if (each.observed.failure) {
         throw InputError(fmt::format("{}: it ran, but its scenario fails: {}",
@@ -102,12 +102,17 @@ class Predictor {
 
 }  // namespace
 
-std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questions, int threads,
-                                             const OnAnswer& on_answer) {
-  std::vector<std::vector<Prediction>> answers(questions.size());
+RunOptions Effort::runOptions() const {
   RunOptions options;
   options.threads = threads;
-  Evaluator evaluator(options);
+  options.interrupt = interrupt;
+  return options;
+}
+
+std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questions, const Effort& effort,
+                                             const OnAnswer& on_answer) {
+  std::vector<std::vector<Prediction>> answers(questions.size());
+  Evaluator evaluator(effort.runOptions());
   evaluator.forEach(
       questions.size(),
       [&](const Evaluator::Item& item) {
@@ -118,6 +123,7 @@ std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questi
       [&](std::size_t i) {
         if (on_answer) on_answer(i, answers[i]);
       });
+  evaluator.throwIfInterrupted();
   return answers;
 }
 

@@ -1,12 +1,68 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "calibration/predict/case.hpp"
-#include "calibration/predict/parameters.hpp"
+#include "models/evaluate/evaluator.hpp"
+#include "models/nccl/algorithm.hpp"
 
 namespace fabsim::calibration {
+
+// The scenario keys that a fit may move. The arithmetic of the wire is never among them.
+
+// What a simulation of one size went through.
+struct Route {
+  bool flows = false, network = false, sockets = false, nvlink = false;
+  bool many_gpus = false;  // of a host
+  bool brief = false;      // within twice the time that the CPU takes to enqueue it
+  bool congested = false;  // some sender was told to slow down
+  nccl::Algorithm algorithm = nccl::Algorithm::Ring;
+  nccl::Protocol protocol = nccl::Protocol::Simple;
+};
+
+struct Parameter {
+  // A delay is in microseconds. Time grows with a delay or a period, and falls with a rate or a step.
+  enum class Kind { Delay, Rate, WholePeriod, WholeStep };
+
+  std::string_view key;
+  Kind kind = Kind::Delay;
+  double least = 0, most = 0;
+  bool (*matters)(const Route&) = nullptr;  // false where it cannot change the time, which saves simulations
+
+  // The catalogue's fit is drawn towards this for A100, so that no measurement is in its prior. 0 if the
+  // catalogue does not fit it. `growth` is the power of a generation's NVLink bandwidth by which it scales.
+  double usual = 0;
+  double growth = 0;
+
+  // In which the time is nearly linear. It is its own inverse.
+  double costOf(double value) const {
+    return kind == Kind::Delay || kind == Kind::WholePeriod ? value : 1 / value;
+  }
+
+  // Flows' times jump about with DCQCN's figures, so slopes say neither where the best value is nor how sure.
+  bool isErratic() const { return kind == Kind::WholePeriod || kind == Kind::WholeStep; }
+
+  // As a scenario spells it, to so many significant digits.
+  std::string spell(double value, int digits) const;
+};
+
+std::span<const Parameter> parameters();
+
+using Figures = std::map<const Parameter*, double>;
+
+struct Effort {
+  int threads = 1;
+  int rounds = 3;  // of a fit
+  std::function<void(const std::string&)> on_progress{};
+  const std::atomic<bool>* interrupt = nullptr;  // once it is set, the work throws RunInterrupted
+
+  RunOptions runOptions() const;
+};
 
 struct Prediction {
   double time_us = 0;
@@ -23,7 +79,7 @@ using OnAnswer = std::function<void(std::size_t question, const std::vector<Pred
 
 // One answer for each observation of each question. Throws InputError if a simulated job fails. `on_answer`
 // gets each question's as soon as those before it are known, one call at a time.
-std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questions, int threads,
+std::vector<std::vector<Prediction>> predict(const std::vector<Question>& questions, const Effort& effort,
                                              const OnAnswer& on_answer = {});
 
 }  // namespace fabsim::calibration

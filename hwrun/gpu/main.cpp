@@ -5,8 +5,8 @@
 
 #include "hwrun/gpu/communicator.hpp"
 #include "hwrun/gpu/profiler.hpp"
-#include "hwrun/system/clock.hpp"
-#include "hwrun/verbs/flows_worker.hpp"
+#include "hwrun/protocol.hpp"
+#include "hwrun/system/process.hpp"
 
 namespace fabsim::hwrun {
 namespace {

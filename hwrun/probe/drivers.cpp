@@ -1,5 +1,3 @@
-#include "hwrun/probe/drivers.hpp"
-
 #include <infiniband/verbs.h>
 #include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
@@ -14,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/system/process.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -127,9 +126,8 @@ void askVerbs(std::vector<inventory::Nic>& nics) {
   ibv_device** devices = ibv_get_device_list(&count);
   if (devices == nullptr) return;
   for (ibv_device* device : std::span(devices, count)) {
-    const auto nic = std::find_if(nics.begin(), nics.end(), [&](const auto& known) {
-      return known.name == ibv_get_device_name(device);
-    });
+    const auto nic = std::ranges::find_if(
+        nics, [&](const auto& known) { return known.name == ibv_get_device_name(device); });
     ibv_context* context = nic == nics.end() ? nullptr : ibv_open_device(device);
     if (context == nullptr) continue;
     for (inventory::Port& port : nic->ports) {
@@ -202,8 +200,8 @@ void addGpuStates(const std::string& table, inventory::Host& host) {
     const input::Words cells = input::split(line, ',');
     if (cells.size() != 5 || cells[0].size() < kAddressLength) continue;
     const std::string address = input::lowered(cells[0].substr(cells[0].size() - kAddressLength));
-    auto gpu = std::find_if(host.gpus.begin(), host.gpus.end(),
-                            [&](const inventory::Gpu& known) { return known.pci.address >= address; });
+    auto gpu = std::ranges::find_if(
+        host.gpus, [&](const inventory::Gpu& known) { return known.pci.address >= address; });
     if (gpu == host.gpus.end() || gpu->pci.address != address) gpu = host.gpus.emplace(gpu);
     gpu->pci.address = address;
     gpu->model = input::trimmed(cells[1]);

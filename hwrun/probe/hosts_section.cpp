@@ -1,9 +1,8 @@
-#include "hwrun/probe/hosts_section.hpp"
-
 #include <set>
 
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/probe/wording.hpp"
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/input_error.hpp"
 
@@ -14,21 +13,16 @@ using Keys = std::map<std::string, std::string>;
 
 std::string quoted(const std::string& text) { return singleQuotedYaml(input::oneLine(text)); }
 
-std::string commonest(const std::map<std::string, double>& weights) {
-  const auto best = std::max_element(weights.begin(), weights.end(),
-                                     [](const auto& a, const auto& b) { return a.second < b.second; });
-  return best == weights.end() ? "" : best->first;
-}
+using inventory::commonest;
+using Votes =
+    std::map<std::string, double, std::greater<>>;  // so that a tie goes to the first in the alphabet
 
 std::string gidsOf(const inventory::Port& port) {
   std::vector<std::string> rows;
   for (const inventory::Gid& gid : port.gids) {
     if (gid.index > 255) break;
     rows.resize(gid.index, "empty");
-    rows.emplace_back(gid.gid.starts_with("fe80")                            ? "link-local"
-                      : gid.gid.starts_with("0000:0000:0000:0000:0000:ffff") ? "ipv4"
-                                                                             : "ipv6");
-    rows.back() += gid.type == "RoCE v2" ? "-v2" : "-v1";
+    rows.push_back(gid.row());
   }
   return textIfAny(rows);
 }
@@ -46,19 +40,19 @@ std::size_t gpusPerSwitch(const std::vector<inventory::Gpu>& gpus) {
 }
 
 bool knowsNuma(const inventory::Host& host) {
-  return !host.gpus.empty() && std::all_of(host.gpus.begin(), host.gpus.end(),
-                                           [](const auto& gpu) { return gpu.pci.numa.has_value(); });
+  return !host.gpus.empty() &&
+         std::ranges::all_of(host.gpus, [](const auto& gpu) { return gpu.pci.numa.has_value(); });
 }
 
 class SectionWriter {
  public:
   explicit SectionWriter(const std::vector<inventory::Host>& hosts) : hosts_(hosts) {
-    std::map<std::string, double> layers, speeds;
+    Votes layers, speeds;
     forEachActiveNic([&](const inventory::Nic& /*nic*/, const inventory::Port& port) {
       layers[port.link_layer] += port.gbps.value_or(0);
     });
     layer_ = commonest(layers);
-    std::map<std::string, std::map<std::string, double>> votes;
+    std::map<std::string, Votes> votes;
     double nics = 0;
     forEachActiveNic([&](const inventory::Nic& nic, const inventory::Port& port) {
       if (port.link_layer != layer_) return;
@@ -78,7 +72,7 @@ class SectionWriter {
   std::string write() {
     std::vector<std::string> names;
     std::map<std::string, std::vector<std::string>> kinds;
-    std::map<std::string, double> sizes;
+    Votes sizes;
     for (const inventory::Host& host : hosts_) {
       const std::string kind = linesOfHost(host);
       kinds[kind].push_back(names.emplace_back(quoted(host.name)));
@@ -137,8 +131,7 @@ class SectionWriter {
   }
 
   Keys settingsOf(const inventory::Nic& nic, const inventory::Port& port) {
-    const auto active =
-        std::count_if(nic.ports.begin(), nic.ports.end(), [](const auto& other) { return other.active(); });
+    const auto active = std::ranges::count_if(nic.ports, [](const auto& other) { return other.active(); });
     Keys keys{{"mtu", textOf(port.ethernet() ? port.mtu : port.active_mtu)},
               {"pcie", nic.pci ? slotOf(nic.pci->link) : ""},
               {"ports", linksOf(port) * active > 1 ? textOf(linksOf(port) * active) : ""}};
@@ -190,7 +183,7 @@ class SectionWriter {
   }
 
   std::string linesOfNics(const inventory::Host& host) {
-    const auto active = std::count_if(host.nics.begin(), host.nics.end(), isActive);
+    const auto active = std::ranges::count_if(host.nics, isActive);
     if (active > input::kMaxNics) {
       throw InputError(fmt::format("--hosts: {} has {} active RDMA devices, and a scenario's limit is {}",
                                    input::excerpt(host.name), active, input::kMaxNics));
@@ -232,7 +225,7 @@ class SectionWriter {
           "Some hosts show no GPU, so a scenario gives them those of the others, or its default.");
       return text + linesOfNics(host);
     }
-    if (const auto model = catalogueModel(host.gpus.front().model)) {
+    if (const auto model = input::catalogueModel(host.gpus.front().model)) {
       text += "gpu: " + *model + "\n";
     } else {
       remarks_.insert(fmt::format("The GPU {} is not in the catalogue. Set `gpu` yourself.",

@@ -1,7 +1,6 @@
-#include "hwrun/probe/outliers.hpp"
-
 #include <set>
 
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/probe/wording.hpp"
 #include "scenarios/input_error.hpp"
 
@@ -25,8 +24,8 @@ class HostComparison {
       if (property.hosts.size() < 2) continue;
       std::vector<std::pair<std::string, std::vector<std::string>>> answers(property.hosts.begin(),
                                                                             property.hosts.end());
-      std::stable_sort(answers.begin(), answers.end(),
-                       [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+      std::ranges::stable_sort(
+          answers, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
       std::string message = property.subject + " is";
       for (const auto& [value, hosts] : answers)
         message +=
@@ -104,7 +103,7 @@ std::vector<const inventory::Nic*> inPciOrder(const inventory::Host& host) {
   for (const inventory::Nic& nic : host.nics) {
     if (nic.pci) nics.push_back(&nic);
   }
-  std::sort(nics.begin(), nics.end(), [](const inventory::Nic* a, const inventory::Nic* b) {
+  std::ranges::sort(nics, [](const inventory::Nic* a, const inventory::Nic* b) {
     return std::pair(a->pci->numa.value_or(0), a->pci->address) <
            std::pair(b->pci->numa.value_or(0), b->pci->address);
   });

@@ -1,8 +1,7 @@
-#include "hwrun/probe/sysfs.hpp"
-
 #include <algorithm>
 #include <charconv>
 
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/system/files.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -35,7 +34,7 @@ std::optional<Pcie> readLink(const std::string& prefix) {
   constexpr std::array kTransfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};
   const auto transfers = leadingNumber<double>(readSmallFile(prefix + "_link_speed"));
   const int lanes = leadingNumber(readSmallFile(prefix + "_link_width")).value_or(0);
-  const auto* generation = std::find(kTransfers.begin(), kTransfers.end(), transfers);
+  const auto* generation = std::ranges::find(kTransfers, transfers);
   if (generation == kTransfers.end() || lanes < 1 || lanes > 32) return std::nullopt;
   return Pcie{static_cast<int>(generation - kTransfers.begin()) + 1, lanes};
 }
@@ -149,7 +148,7 @@ std::vector<inventory::Gpu> readGpus(const std::string& root) {
   const std::string devices = root + "/sys/bus/pci/devices/";
   const std::string driven = root + "/proc/driver/nvidia/gpus/";
   std::vector<std::string> addresses = namesIn(devices);
-  std::sort(addresses.begin(), addresses.end());
+  std::ranges::sort(addresses);
   std::vector<inventory::Gpu> gpus;
   for (const std::string& address : addresses) {
     const std::string device = devices + address;

@@ -32,7 +32,7 @@ std::string textIfAny(const std::vector<Item>& items) {
   return items.empty() ? "" : textOf(items);
 }
 
-inline std::string speedText(std::optional<double> gbps) { return gbps ? fmt::format("{:g}G", *gbps) : ""; }
+using inventory::speedText;
 
 // Where RDMA goes unless told otherwise: the first active port. Null for a NIC without ports.
 inline const inventory::Port* mainPort(const inventory::Nic& nic) {

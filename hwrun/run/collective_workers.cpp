@@ -56,7 +56,7 @@ std::vector<CollectivePart> partsOf(const Session& session, const Job& listed, b
           rank,
           ranks,
           job.root,
-          std::max_element(job.sizes.begin(), job.sizes.end())->count(),
+          std::ranges::max_element(job.sizes)->count(),
           background,
           toMicroseconds(job.start)};
     }

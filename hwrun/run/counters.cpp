@@ -1,12 +1,10 @@
-#include "hwrun/run/counters.hpp"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "hwrun/probe/drivers.hpp"
-#include "hwrun/probe/sysfs.hpp"
+#include "hwrun/probe/probe.hpp"
+#include "hwrun/run/session.hpp"
 
 namespace fabsim::hwrun {
 namespace {
@@ -39,9 +37,8 @@ void printTroubles(Log& log) {
       const auto before = port.before.find(name);
       if (before == port.before.end() || after <= before->second) continue;
       const std::array words{"pause", "discard", "err", "out_of", "cnp", "ecn", "retr", "wait"};
-      if (std::any_of(words.begin(), words.end(), [&counter = name](const char* word) {
-            return counter.find(word) != std::string::npos;
-          }))
+      if (std::ranges::any_of(
+              words, [&counter = name](const char* word) { return counter.find(word) != std::string::npos; }))
         growth[name.substr(name.find('/') + 1)] += after - before->second;
     }
   }

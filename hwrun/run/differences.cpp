@@ -1,9 +1,8 @@
-#include "hwrun/run/differences.hpp"
-
 #include <set>
 
 #include "hwrun/probe/wording.hpp"
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "hwrun/run/placement.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 
 namespace fabsim::hwrun {
 namespace {
@@ -18,9 +17,9 @@ class Differences {
     nic_.clear();
     if (!shared) add("hosts.gpus", textOf(host.gpus), std::to_string(real.gpus.size()));
     for (const inventory::Gpu& gpu : real.gpus)
-      add("hosts.gpu", host.gpu.model, catalogueModel(gpu.model).value_or(gpu.model));
+      add("hosts.gpu", host.gpu.model, input::catalogueModel(gpu.model).value_or(gpu.model));
     if (fabric_ == FabricType::Tcp) {
-      if (!shared && std::any_of(real.nics.begin(), real.nics.end(), isActive))
+      if (!shared && std::ranges::any_of(real.nics, isActive))
         add("fabric.type", "tcp", "RDMA, unless NCCL_IB_DISABLE=1,");
       return;
     }
@@ -30,8 +29,8 @@ class Differences {
     for (const Nic& nic : host.nics) {
       nic_ = nic.name;
       expected.insert(nic.name);
-      const auto match = std::find_if(real.nics.begin(), real.nics.end(),
-                                      [&](const auto& other) { return other.name == nic.name; });
+      const auto match =
+          std::ranges::find_if(real.nics, [&](const auto& other) { return other.name == nic.name; });
       if (match == real.nics.end() || match->ports.empty()) {
         add("hosts.nics", "present", "missing");
       } else if (nic.network.empty()) {

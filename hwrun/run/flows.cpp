@@ -44,7 +44,7 @@ WorkerGroup startFlows(Session& session, const std::string& name, const FlowsJob
     ends.push_back(std::move(own));
   }
   const bool needs_gpu =
-      std::any_of(job.flows.begin(), job.flows.end(), [](const Flow& flow) { return flow.gpu.has_value(); });
+      std::ranges::any_of(job.flows, [](const Flow& flow) { return flow.gpu.has_value(); });
   WorkerGroup workers(session.world, std::move(members), needs_gpu ? "hwrun-gpu" : "", kFlowsRole,
                       [](int /*member*/) { return environment(); });
 

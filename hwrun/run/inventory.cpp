@@ -1,11 +1,9 @@
-#include "hwrun/run/inventory.hpp"
-
 #include <sched.h>
 
 #include <algorithm>
 
-#include "hwrun/probe/drivers.hpp"
-#include "hwrun/probe/sysfs.hpp"
+#include "hwrun/probe/probe.hpp"
+#include "hwrun/run/session.hpp"
 #include "hwrun/system/encoding.hpp"
 #include "hwrun/system/files.hpp"
 #include "scenarios/format/text.hpp"
@@ -32,7 +30,7 @@ Inventory gatherInventory(World& world, const std::string& root) {
   inventory.locations = decode<std::vector<RankLocation>>(world.broadcast(encode(inventory.locations)));
   std::vector<std::string> machines;
   for (const RankLocation& location : inventory.locations) machines.push_back(location.machine);
-  inventory.leads = std::find(machines.begin(), machines.end(), name) - machines.begin() == world.rank();
+  inventory.leads = std::ranges::find(machines, name) - machines.begin() == world.rank();
   world.nameMachines(std::move(machines));
 
   if (inventory.leads) inventory.own = readSysfs(root);

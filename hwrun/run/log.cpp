@@ -20,7 +20,7 @@ void Log::print(const std::vector<measured::Background>& background, const std::
 void Log::note(const std::vector<Finding>& findings) {
   std::vector<Finding>& known = measurement.findings;
   for (const Finding& finding : findings) {
-    if (std::find(known.begin(), known.end(), finding) != known.end()) continue;
+    if (std::ranges::count(known, finding) > 0) continue;
     known.push_back(finding);
     print(linesOf({finding}));
   }

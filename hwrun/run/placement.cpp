@@ -10,25 +10,7 @@ namespace {
 
 std::string shortName(const std::string& name) { return input::lowered(name.substr(0, name.find('.'))); }
 
-std::set<int> hostsOf(const FlowsJob& job) {
-  std::set<int> hosts;
-  for (const Flow& flow : job.flows) hosts.insert({flow.from.host, flow.to.host});
-  return hosts;
-}
-
 }  // namespace
-
-std::vector<int> hostsOf(const Scenario& scenario) {
-  std::set<int> hosts;
-  for (const Job& job : scenario.jobs) {
-    if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
-      hosts.insert(collective->hosts.begin(), collective->hosts.end());
-    } else {
-      hosts.merge(hostsOf(std::get<FlowsJob>(job.work)));
-    }
-  }
-  return {hosts.begin(), hosts.end()};
-}
 
 Placement::Placement(const Scenario& scenario, const std::vector<RankLocation>& locations, bool shared,
                      std::vector<int> launched_for)
@@ -63,7 +45,7 @@ std::optional<int> Placement::turnOf(int host, std::size_t launched) const {
   if (launched == hosts_.size()) return host;
   for (const std::vector<int>* hosts : {&used_, &launched_for_}) {
     if (launched == hosts->size())
-      return static_cast<int>(std::lower_bound(hosts->begin(), hosts->end(), host) - hosts->begin());
+      return static_cast<int>(std::ranges::lower_bound(*hosts, host) - hosts->begin());
   }
   return std::nullopt;
 }
@@ -149,7 +131,7 @@ void Placement::checkCores(const Scenario& scenario) {
         for (int gpu = 0; gpu < collective->gpus; ++gpu) threads[rankOf(host, gpu)] += 2;
       }
     } else {
-      for (const int host : hostsOf(std::get<FlowsJob>(job.work))) ++threads[rankOf(host)];
+      for (const int host : hostsOf(job)) ++threads[rankOf(host)];
     }
   }
   // Ranks that are not bound each see many cores, but the same ones.
@@ -198,9 +180,8 @@ int Placement::rankOf(int host, int gpu) const {
 }
 
 int Placement::placeOnMachine(int host) const {
-  return static_cast<int>(std::count_if(used_.begin(), used_.end(), [&](int other) {
-    return other < host && machineOf(other) == machineOf(host);
-  }));
+  return static_cast<int>(std::ranges::count_if(
+      used_, [&](int other) { return other < host && machineOf(other) == machineOf(host); }));
 }
 
 }  // namespace fabsim::hwrun

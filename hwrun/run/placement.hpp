@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/measurements/measurement.hpp"
 #include "scenarios/scenario.hpp"
+#include "scenarios/used_hosts.hpp"
 
 namespace fabsim::hwrun {
 
@@ -17,9 +19,6 @@ struct RankLocation {
 
   static auto members(auto& self) { return std::tie(self.machine, self.cores); }
 };
-
-// Those that some job uses, ascending.
-std::vector<int> hostsOf(const Scenario& scenario);
 
 // Which machine plays each of the scenario's hosts, and which rank leads each GPU.
 class Placement {
@@ -62,5 +61,12 @@ class Placement {
   std::vector<int> used_, launched_for_;
   std::vector<Finding> findings_;
 };
+
+// Where the machines are not what the scenario says, and which of their GPUs are busy.
+std::vector<Finding> findDifferences(const Scenario& scenario, const Placement& placement,
+                                     const std::vector<inventory::Host>& machines);
+
+// NCCL falls back to sockets without a word. The NICs' counters show it.
+std::vector<Finding> checkRdmaWasUsed(const measured::Run& run);
 
 }  // namespace fabsim::hwrun

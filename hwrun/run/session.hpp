@@ -2,11 +2,23 @@
 
 #include "hwrun/run/placement.hpp"
 #include "hwrun/run/worker_group.hpp"
+#include "hwrun/system/world.hpp"
 #include "scenarios/format/outputs.hpp"
+#include "scenarios/measurements/inventory.hpp"
 #include "scenarios/measurements/measurement.hpp"
 #include "scenarios/measurements/trace.hpp"
 
 namespace fabsim::hwrun {
+
+// The machines of all ranks, in the order of their first rank.
+struct Inventory {
+  std::vector<RankLocation> locations;
+  bool leads = false;                  // this rank is the first on its machine
+  inventory::Host own;                 // complete if it leads
+  std::vector<inventory::Host> hosts;  // on the root
+};
+
+Inventory gatherInventory(World& world, const std::string& root = "");
 
 struct Method {
   int samples = 5;
@@ -82,5 +94,10 @@ WorkerGroup startFlows(Session& session, const std::string& name, const FlowsJob
 void measureCollective(Session& session, WorkerGroup& workers, Background& background);
 void measureFlows(Session& session, WorkerGroup& workers, Background& background);
 void sweepWrites(Session& session, const Flow& between, int iterations);
+
+// The counters of every active port, around the log's present run. Every rank calls both.
+
+void readCountersBefore(World& world, const Inventory& inventory, Log& log);
+void readCountersAfter(World& world, const Inventory& inventory, Log& log);
 
 }  // namespace fabsim::hwrun

@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <sched.h>
 
-#include "hwrun/system/clock.hpp"
 #include "hwrun/system/files.hpp"
+#include "hwrun/system/process.hpp"
 
 namespace fabsim::hwrun {
 namespace {

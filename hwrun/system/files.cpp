@@ -1,15 +1,12 @@
 #include "hwrun/system/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
-#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "scenarios/format/text.hpp"
 
@@ -23,33 +20,30 @@ std::string readSmallFile(const std::string& path) {
   for (ssize_t got = 0; text.size() < (1 << 16) && (got = read(descriptor, block.data(), block.size())) > 0;)
     text.append(block.data(), got);
   close(descriptor);
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
   return std::string(input::trimmed(text));
 }
 
 std::vector<std::string> namesIn(const std::string& folder) {
   std::vector<std::string> names;
-  DIR* listing = opendir(folder.c_str());
-  if (listing == nullptr) return names;
-  while (const dirent* entry = readdir(listing)) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  std::error_code absent;
+  for (std::filesystem::directory_iterator each(folder, absent), end; each != end; each.increment(absent)) {
+    if (const std::string name = each->path().filename(); name[0] != '.') names.push_back(name);
   }
-  closedir(listing);
-  std::sort(names.begin(), names.end(),
-            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  std::ranges::sort(
+      names, [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
   return names;
 }
 
 std::string realPath(const std::string& path) {
-  std::array<char, PATH_MAX> real{};
-  return realpath(path.c_str(), real.data()) != nullptr ? real.data() : "";
+  std::error_code absent;
+  return std::filesystem::canonical(path, absent);
 }
 
 std::string lastName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 bool isRegularFile(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  std::error_code absent;
+  return std::filesystem::is_regular_file(path, absent);
 }
 
 }  // namespace fabsim::hwrun

@@ -11,7 +11,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "hwrun/system/clock.hpp"
 #include "hwrun/system/encoding.hpp"
 #include "hwrun/system/files.hpp"
 

@@ -2,12 +2,22 @@
 
 #include <sys/types.h>
 
+#include <ctime>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace fabsim::hwrun {
+
+inline constexpr double kSecondUs = 1e6;
+
+// Microseconds from some moment, never going back.
+inline double nowUs() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) * kSecondUs + static_cast<double>(time.tv_nsec) / 1e3;
+}
 
 using Environment = std::map<std::string, std::string>;
 

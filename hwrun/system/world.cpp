@@ -11,8 +11,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "hwrun/system/clock.hpp"
 #include "hwrun/system/encoding.hpp"
+#include "hwrun/system/process.hpp"
 
 namespace fabsim::hwrun {
 namespace {
@@ -187,7 +187,7 @@ World::RankError World::gatherErrors(RankError own) const {
     if (verdict.first < own.blame) own = {message, verdict.first, verdict.second};
   }
   if (silent == 0 || own.blame == Blame::Cause) return own;
-  const auto first = std::find(heard.begin(), heard.end(), false) - heard.begin();
+  const auto first = std::ranges::find(heard, false) - heard.begin();
   return {fmt::format("rank {}{} is dead or hung{}. First noticed: {}", first,
                       machines_.empty() ? "" : " on " + machines_[first],
                       silent > 1 ? fmt::format(", and so are {} more", silent - 1) : "", own.message)};

@@ -76,8 +76,7 @@ void Device::choosePort(int ports) {
 ibv_gid_entry Device::gidFor(const Transport& transport) const {
   if (port_.link_layer != IBV_LINK_LAYER_ETHERNET) return gids_.front();
   if (!transport.gid_index) {
-    return *std::max_element(gids_.begin(), gids_.end(),
-                             [](const auto& a, const auto& b) { return meritOf(a) < meritOf(b); });
+    return *std::ranges::max_element(gids_, {}, meritOf);
   }
   for (const ibv_gid_entry& entry : gids_) {
     if (static_cast<int>(entry.gid_index) == *transport.gid_index) return entry;

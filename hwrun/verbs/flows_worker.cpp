@@ -1,12 +1,10 @@
-#include "hwrun/verbs/flows_worker.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "hwrun/system/clock.hpp"
+#include "hwrun/protocol.hpp"
+#include "hwrun/system/process.hpp"
 #include "hwrun/verbs/device.hpp"
-#include "hwrun/verbs/pacer.hpp"
 #include "scenarios/measurements/measurement.hpp"
 
 namespace fabsim::hwrun {
@@ -212,8 +210,8 @@ class FlowsWorker {
       const std::int64_t bytes = std::min(writeSizeOf(end.flow), end.flow.size.count() / end.flow.qps);
       longest[end.device] = std::max(longest[end.device], bytes);
     }
-    return std::count_if(longest.begin(), longest.end(),
-                         [](const auto& entry) { return !entry.first->received(entry.second); });
+    return std::ranges::count_if(longest,
+                                 [](const auto& entry) { return !entry.first->received(entry.second); });
   }
 
   std::string sweep(const Sweep& wanted) {
@@ -234,7 +232,7 @@ class FlowsWorker {
     }
     drain();
     const double gbps = 8 * static_cast<double>(wanted.bytes * wanted.iterations) / (nowUs() - start) / 1e3;
-    std::sort(latencies.begin(), latencies.end());
+    std::ranges::sort(latencies);
     return encode(measured::Writes{wanted.bytes, latencies[latencies.size() / 2], latencies.front(),
                                    latencies[latencies.size() * 99 / 100], gbps});
   }

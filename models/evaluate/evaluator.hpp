@@ -4,6 +4,9 @@
 
 namespace fabsim {
 
+// Unwinds work that has no use for the runs that an interrupt left unfinished.
+struct RunInterrupted : std::exception {};
+
 // Runs the variants of a scenario side by side. It shares out the threads, runs only the seeds that matter,
 // reports progress, stops at an interrupt, and counts what was spent.
 class Evaluator {
@@ -42,6 +45,9 @@ class Evaluator {
   RunResult run(const Cluster& cluster, Fidelity fidelity, int threads = 1);
 
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+  void throwIfInterrupted() const {
+    if (interrupted()) throw RunInterrupted();
+  }
   int runs() const { return runs_; }
 
   // Of one core, from the events and not from a clock, so that a budget goes equally far on any machine.

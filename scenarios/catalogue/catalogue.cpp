@@ -1,9 +1,10 @@
 #include "scenarios/catalogue/catalogue.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <stdexcept>
 
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -16,8 +17,7 @@ const CatalogueEntry& entryOf(const std::vector<CatalogueEntry>& entries, std::s
 }
 
 void setFigure(CatalogueEntry& entry, const Figure& figure) {
-  const auto present = std::find_if(entry.figures.begin(), entry.figures.end(),
-                                    [&](const Figure& other) { return other.key == figure.key; });
+  const auto present = std::ranges::find(entry.figures, figure.key, &Figure::key);
   if (present == entry.figures.end()) {
     entry.figures.push_back(figure);
   } else {
@@ -67,6 +67,11 @@ Words namesOf(const std::vector<CatalogueEntry>& entries) {
 
 }  // namespace
 
+const Figure* findFigure(const std::vector<Figure>& figures, std::string_view key) {
+  const auto found = std::ranges::find(figures, key, &Figure::key);
+  return found == figures.end() ? nullptr : &*found;
+}
+
 const std::vector<CatalogueEntry>& gpuEntries() {
   static const std::vector<CatalogueEntry> entries = readEntries(gpuCatalogueText(), "gpus.yaml");
   return entries;
@@ -85,6 +90,18 @@ Words switchModels() { return namesOf(switchEntries()); }
 
 const std::vector<Figure>& switchFigures(std::string_view model) {
   return entryOf(switchEntries(), model).figures;
+}
+
+std::optional<std::string> catalogueModel(const std::string& name) {
+  std::string spaced = uppered(name);
+  const auto separates = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
+  std::ranges::replace_if(spaced, separates, ' ');
+  const Words words = split(spaced, ' ');
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
+  for (const std::string_view model : gpuModels()) {
+    if (has(model)) return std::string(model) + (has("PCIE") || has("NVL") ? "-PCIe" : "");
+  }
+  return std::nullopt;
 }
 
 }  // namespace fabsim::input

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct CatalogueEntry {
   std::vector<Figure> figures;
 };
 
+// Null if there is none.
+const Figure* findFigure(const std::vector<Figure>& figures, std::string_view key);
+
 // The texts of gpus.yaml and switches.yaml, embedded by the build.
 std::string_view gpuCatalogueText();
 std::string_view switchCatalogueText();
@@ -37,5 +41,8 @@ Words switchModels();
 
 // `model` is one of switchModels(). The figure `type` is a value of fabric.type.
 const std::vector<Figure>& switchFigures(std::string_view model);
+
+// The catalogue's name for what a driver calls a GPU: "NVIDIA A100-PCIE-40GB" is A100-PCIe.
+std::optional<std::string> catalogueModel(const std::string& name);
 
 }  // namespace fabsim::input

@@ -1,11 +1,10 @@
-#include "scenarios/export/reference.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
 #include "scenarios/catalogue/catalogue.hpp"
+#include "scenarios/export/export.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace fabsim {
@@ -78,7 +77,7 @@ std::vector<std::string> keysOf(const std::vector<CatalogueEntry>& entries) {
   std::vector<std::string> keys;
   for (const CatalogueEntry& entry : entries) {
     for (const Figure& figure : entry.figures) {
-      if (std::find(keys.begin(), keys.end(), figure.key) == keys.end()) keys.push_back(figure.key);
+      if (std::ranges::count(keys, figure.key) == 0) keys.push_back(figure.key);
     }
   }
   return keys;
@@ -98,7 +97,7 @@ std::string catalogueTable(const std::vector<CatalogueEntry>& entries, std::stri
     for (const CatalogueEntry& entry : entries) {
       for (const Figure& figure : entry.figures) {
         if (figure.key != key) continue;
-        const auto index = std::find(sources.begin(), sources.end(), figure.source) - sources.begin();
+        const auto index = std::ranges::find(sources, figure.source) - sources.begin();
         if (index == std::ssize(sources)) sources.push_back(figure.source);
         table += fmt::format(" {} [{}]", figure.value, index + 1);
       }

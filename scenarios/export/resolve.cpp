@@ -1,9 +1,7 @@
-#include "scenarios/export/resolve.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "scenarios/format/yaml_reader.hpp"
-#include "scenarios/format/yaml_writer.hpp"
+#include "scenarios/export/export.hpp"
+#include "scenarios/format/json_text.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/sections/document.hpp"
 
@@ -11,7 +9,6 @@ namespace fabsim {
 namespace {
 
 using input::Node;
-using Json = nlohmann::ordered_json;
 
 Json toJson(const Node& node) {
   if (node.kind == Node::Kind::Literal) return Json::parse(node.text);

@@ -1,11 +1,9 @@
-#include "scenarios/export/schema.hpp"
-
 #include <fmt/core.h>
 
 #include <cctype>
 
-#include "scenarios/format/check.hpp"
-#include "scenarios/format/json_text.hpp"
+#include "scenarios/export/export.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace fabsim {

@@ -1,4 +1,4 @@
-#include "scenarios/export/starter.hpp"
+#include "scenarios/export/export.hpp"
 
 namespace fabsim {
 

@@ -10,7 +10,9 @@
 #include "scenarios/format/text.hpp"
 #include "scenarios/format/thousands.hpp"
 #include "scenarios/format/typography.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/import/scripts/env_file.hpp"
+#include "scenarios/input_error.hpp"
 #include "scenarios/load.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -77,7 +79,7 @@ class Flags {
     std::vector<std::string> words;
     for (const FlagDeclaration& flag : kDeclarations) {
       const std::string name(flag.name);
-      if (!has(name) || std::find(names.begin(), names.end(), name) == names.end()) continue;
+      if (!has(name) || std::ranges::count(names, name) == 0) continue;
       words.push_back(
           fmt::format("-{} {}", flag.letter.empty() ? "-" + name : flag.letter, input::excerpt(text(name))));
     }
@@ -230,7 +232,7 @@ std::span<const FlagDeclaration> jobFlagDeclarations() { return kDeclarations; }
 
 bool JobFlags::empty() const {
   return env_files.empty() &&
-         std::all_of(values.begin(), values.end(), [](const auto& flag) { return flag.second.empty(); });
+         std::ranges::all_of(values, [](const auto& flag) { return flag.second.empty(); });
 }
 
 FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector<std::string>& settings,
@@ -251,7 +253,7 @@ FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector
   }
   for (const Change& change : changes) {
     const auto replaces = [&](const std::string& setting) { return setting.starts_with(change.key + "="); };
-    if (std::any_of(settings.begin(), settings.end(), replaces)) continue;
+    if (std::ranges::any_of(settings, replaces)) continue;
     scenario.source.record(change.key, change.place);
     // The mask comes later, and wins.
     for (const std::string name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
@@ -275,6 +277,23 @@ FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector
 Scenario loadScenario(const std::filesystem::path& file, const std::vector<std::string>& settings,
                       const JobFlags& flags) {
   return loadFlagged(file, settings, flags).scenario;
+}
+
+std::string describeWithoutFile(std::vector<std::string>& settings, bool flags_give_sizes) {
+  if (settings.empty()) {
+    throw InputError(
+        "Name a scenario file, or describe the cluster with flags, as in --hosts 16 --gpu H100 --speed 400G");
+  }
+  const auto gives = [&](const std::string& wanted) {
+    return std::ranges::any_of(settings, [&](const std::string& setting) {
+      const std::string key = input::lowered(input::trimmed(setting.substr(0, setting.find('='))));
+      return key == "jobs" || key == "jobs.0" || key.starts_with("jobs.0.flows") || key.starts_with(wanted);
+    });
+  };
+  // nccl-tests' own default.
+  if (!flags_give_sizes && !gives("jobs.0.sizes")) settings.insert(settings.begin(), "jobs.0.sizes=[32M]");
+  if (!gives("jobs.0.collective")) settings.insert(settings.begin(), "jobs.0.collective=all_reduce");
+  return std::string(input::kNoScenarioFile);
 }
 
 }  // namespace fabsim

@@ -1,5 +1,3 @@
-#include "scenarios/format/atomic_file.hpp"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -11,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "scenarios/format/outputs.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
 

@@ -1,11 +1,11 @@
-#include "scenarios/format/check.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
+
+#include "scenarios/format/key.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -64,9 +64,7 @@ void checkList(Node& node, const Key& key) {
 
 [[noreturn]] void refuseUnknown(const Node& member, const Key& parent) {
   if (member.name == "<<") member.refuse("YAML merge keys are not read; write the keys out");
-  Words names;
-  for (const Key& known : parent.members) names.push_back(known.name);
-  member.refuse("unknown key" + suggestion(member.name, names));
+  member.refuse("unknown key" + parent.suggestionFor(member.name));
 }
 
 // In braces, the end of 4,200 or 0,125 becomes a key without a value.
@@ -118,18 +116,21 @@ void wrapInList(Node& node) {
   node.children.push_back(std::move(item));
 }
 
+// The parts may point into the scalar's text.
+void replaceByList(Node& node, const Words& parts) {
+  for (const std::string_view part : parts)
+    node.children.emplace_back(Node::scalar(std::string(trimmed(part)))).place = node.place;
+  node.kind = Node::Kind::List;
+  node.text.clear();
+}
+
 // A block of lines is the list of them.
 void splitAtLineEnds(Node& node, const Key& key) {
   const bool takes_texts = key.takesList() && key.item.front().unit == Unit::Text;
   if (!node.isScalar() || !takes_texts || node.text.find('\n') == std::string::npos) return;
-  std::replace(node.text.begin(), node.text.end(), '\t', ' ');
-  for (const std::string_view line : split(node.text, '\n')) {
-    if (trimmed(line).empty()) continue;
-    node.children.push_back(Node::scalar(std::string(trimmed(line))));
-    node.children.back().place = node.place;
-  }
-  node.kind = Node::Kind::List;
-  node.text.clear();
+  std::ranges::replace(node.text, '\t', ' ');
+  replaceByList(node, split(node.text, '\n'));
+  node.children.remove_if([](const Node& line) { return line.text.empty(); });
 }
 
 }  // namespace
@@ -145,12 +146,7 @@ bool splitsAtCommas(const Key& key) {
 
 void splitAtCommas(Node& node, const Key& key) {
   if (!node.isScalar() || !splitsAtCommas(key) || node.text.find(',') == std::string::npos) return;
-  for (const std::string_view part : split(node.text, ',')) {
-    node.children.push_back(Node::scalar(std::string(trimmed(part))));
-    node.children.back().place = node.place;
-  }
-  node.kind = Node::Kind::List;
-  node.text.clear();
+  replaceByList(node, split(node.text, ','));
 }
 
 void check(Node& node, const Key& key) {

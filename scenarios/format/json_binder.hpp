@@ -1,14 +1,22 @@
 #pragma once
 
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <limits>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "scenarios/format/json_text.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
+
+// In a function `members`, whose binder is `key`: binds these members of `object`, each under its own name.
+#define FABSIM_BIND(object, ...) \
+  BOOST_PP_SEQ_FOR_EACH(FABSIM_BIND_ONE, object, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define FABSIM_BIND_ONE(unused, object, member) key(BOOST_PP_STRINGIZE(member), (object).member);
 
 namespace fabsim::input {
 
@@ -18,7 +26,6 @@ namespace fabsim::input {
 // No number is negative. Keys that nothing asks for are passed over, since later releases add some.
 class JsonBinder {
  public:
-  using Json = nlohmann::ordered_json;
   enum class Direction { Read, Write };
 
   // `place` starts error messages.

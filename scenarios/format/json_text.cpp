@@ -8,8 +8,6 @@
 namespace fabsim::input {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kMostDepth = 32;
 
 void print(const Json& json, int levels, const std::string& indent, std::string& text) {

@@ -3,6 +3,18 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+namespace fabsim {
+
+using Json = nlohmann::ordered_json;
+
+// With a line end. Bytes that are no UTF-8, as in a user's names, are replaced. An indent of -1 gives one
+// line.
+inline std::string dumpJson(const Json& json, int indent = 1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace fabsim
+
 namespace fabsim::input {
 
 // Throws InputError, which starts with `name`.

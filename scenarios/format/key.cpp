@@ -92,6 +92,12 @@ const Key* Key::member(std::string_view member_name) const {
   return nullptr;
 }
 
+std::string Key::suggestionFor(std::string_view unknown_member) const {
+  Words names;
+  for (const Key& known : members) names.push_back(known.name);
+  return suggestion(unknown_member, names);
+}
+
 std::string Key::forms() const {
   std::vector<std::string> all;
   if (unit == Unit::Text) {

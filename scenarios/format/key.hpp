@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "scenarios/format/node.hpp"
 #include "scenarios/format/quantities.hpp"
 #include "scenarios/format/text.hpp"
 
@@ -37,6 +38,7 @@ struct Key {
   // In any letter case; null if there is none.
   const Key* member(std::string_view member_name) const;
 
+  std::string suggestionFor(std::string_view unknown_member) const;
   bool takesScalar() const { return unit != Unit::None || !words.empty(); }
   bool takesMap() const { return !members.empty(); }
   bool takesList() const { return !item.empty(); }
@@ -73,5 +75,23 @@ void expandShorthand(Node& node, const Key* key);
 
 // Maps merge; anything else replaces. `key` is null where the name is unknown.
 void merge(Node& base, const Node& over, const Key* key);
+
+// Holds a node and all below it to their declarations, and gives names and values their one spelling.
+// The node's own path must be set. Throws InputError.
+void check(Node& node, const Key& key);
+
+// `what` is the subject of the sentence.
+[[noreturn]] void refuseAsNotModelled(const Node& node, std::string_view what);
+
+// Makes a list of `0,0,1`, as mlnx_qos takes it, where the commas cannot be separating thousands.
+void splitAtCommas(Node& node, const Key& key);
+bool splitsAtCommas(const Key& key);
+
+// Applies one `--set KEY=VALUE` to an unchecked tree; check() then judges the name and the value.
+// The value `null` removes the key. Throws InputError.
+void applySetting(Node& root, const Key& root_key, const std::string& setting);
+
+// Whether its value is null.
+bool asksForDefault(std::string_view setting);
 
 }  // namespace fabsim::input

@@ -18,8 +18,8 @@ bool sameValue(const Node& a, const Node& b) {
 
 template <class Children>
 auto* findIn(Children& children, std::string_view key) {
-  const auto found = std::find_if(children.begin(), children.end(),
-                                  [key](const Node& child) { return equalIgnoringCase(child.name, key); });
+  const auto found =
+      std::ranges::find_if(children, [key](const Node& child) { return equalIgnoringCase(child.name, key); });
   return found == children.end() ? nullptr : &*found;
 }
 
@@ -44,7 +44,9 @@ Node* Node::find(std::string_view key) { return findIn(children, key); }
 const Node* Node::at(std::string_view dotted_path) const {
   const Node* node = this;
   for (const std::string_view key : split(dotted_path, '.')) {
-    if (node != nullptr) node = node->find(key);
+    if (node == nullptr) break;
+    node =
+        key == "0" && node->isList() && !node->children.empty() ? &node->children.front() : node->find(key);
   }
   return node;
 }

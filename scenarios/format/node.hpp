@@ -45,7 +45,7 @@ struct Node {
   // Names match in any letter case.
   const Node* find(std::string_view key) const;
   Node* find(std::string_view key);
-  const Node* at(std::string_view dotted_path) const;  // through maps
+  const Node* at(std::string_view dotted_path) const;  // through maps, and a list's item 0
   void erase(std::string_view key);
 
   // Adds a member, or replaces the one of that name.

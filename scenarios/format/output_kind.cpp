@@ -1,15 +1,11 @@
-#include "scenarios/format/output_kind.hpp"
-
 #include <algorithm>
 #include <fstream>
-#include <functional>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <string>
 
 #include "scenarios/format/limits.hpp"
+#include "scenarios/format/outputs.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::output {
@@ -40,7 +36,7 @@ nlohmann::json outlineOf(const Path& file, int levels) {
 Test hasKeys(const input::Words& paths, int levels = 1) {
   return [=](const Path& file) {
     const nlohmann::json outline = outlineOf(file, levels);
-    return std::all_of(paths.begin(), paths.end(), [&](std::string_view path) {
+    return std::ranges::all_of(paths, [&](std::string_view path) {
       return outline.contains(nlohmann::json::json_pointer("/" + std::string(path)));
     });
   };
@@ -53,8 +49,7 @@ Test statesKind(const char* kind) {
 Test startsWith(const input::Words& starts) {
   return [=](const Path& file) {
     const std::string head = headOf(file);
-    return std::any_of(starts.begin(), starts.end(),
-                       [&](std::string_view start) { return head.starts_with(start); });
+    return std::ranges::any_of(starts, [&](std::string_view start) { return head.starts_with(start); });
   };
 }
 
@@ -87,8 +82,7 @@ bool isTunedScenario(const Path& file) {
   };
   const std::string text = headOf(file, input::kMaxFileBytes);
   const input::Words lines = input::split(input::trimmed(text), '\n');
-  return std::count(lines.begin(), lines.end(), "jobs:") == 1 &&
-         std::all_of(lines.begin(), lines.end(), is_tunes);
+  return std::ranges::count(lines, "jobs:") == 1 && std::ranges::all_of(lines, is_tunes);
 }
 
 // A scenario too broken to read is known only by its name.

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <list>
 #include <system_error>
 
@@ -63,21 +62,19 @@ void Outputs::addInput(const std::string& name) {
 }
 
 bool Outputs::wants(Kind kind) const {
-  return folders_.contains(kind) ||
-         std::any_of(targets_.begin(), targets_.end(), [&](const Target& each) { return each.kind == kind; });
+  return folders_.contains(kind) || std::ranges::count(targets_, kind, &Target::kind) > 0;
 }
 
 bool Outputs::takesStandardOutput() const {
-  return std::any_of(targets_.begin(), targets_.end(), [](const Target& each) {
+  return std::ranges::any_of(targets_, [](const Target& each) {
     const Destination destination = destinationOf(each.name);
     return destination.is_standard_output || isSamePlainFile(destination.path, "/dev/stdout");
   });
 }
 
 bool Outputs::canRewrite(Kind kind) const {
-  return std::none_of(targets_.begin(), targets_.end(), [&](const Target& each) {
-    return each.kind == kind && destinationOf(each.name).is_stream;
-  });
+  return std::ranges::none_of(
+      targets_, [&](const Target& each) { return each.kind == kind && destinationOf(each.name).is_stream; });
 }
 
 bool Outputs::isInput(Kind kind, const Destination& destination) const {
@@ -87,7 +84,7 @@ bool Outputs::isInput(Kind kind, const Destination& destination) const {
     return holds(destination.path, Kind::Import) || holds(destination.path, Kind::Measurement);
   };
   const std::scoped_lock lock(mutex_);
-  return std::any_of(inputs_.begin(), inputs_.end(), [&](const std::string& name) {
+  return std::ranges::any_of(inputs_, [&](const std::string& name) {
     std::error_code absent;
     if (!fs::is_directory(name, absent)) return isSamePlainFile(destination.path, name);
     return fs::is_regular_file(destination.path, absent) && is_measured() &&
@@ -98,10 +95,9 @@ bool Outputs::isInput(Kind kind, const Destination& destination) const {
 bool Outputs::isInNewFolder(const Destination& destination) const {
   const fs::path parent = destination.path.parent_path() / "";
   std::error_code absent;
-  return !fs::exists(parent, absent) &&
-         std::any_of(folders_.begin(), folders_.end(), [&](const auto& folder) {
-           return destinationOf(folder.second.name + "/").path.string().starts_with(parent.string());
-         });
+  return !fs::exists(parent, absent) && std::ranges::any_of(folders_, [&](const auto& folder) {
+    return destinationOf(folder.second.name + "/").path.string().starts_with(parent.string());
+  });
 }
 
 void Outputs::checkTarget(const Target& target, const Destination& destination) const {

@@ -1,16 +1,97 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "scenarios/format/atomic_file.hpp"
-#include "scenarios/format/output_kind.hpp"
-
 namespace fabsim::output {
+
+// What a file holds. An output replaces only a file of its own kind.
+enum class Kind {
+  RunResult,
+  Findings,
+  Comparison,
+  SweepResult,
+  Tuning,
+  Schedule,
+  TraceCheck,
+  ResolvedScenario,
+  Import,
+  Calibration,
+  Validation,
+  Baseline,
+  Diagnosis,
+  Measurement,
+  Inventory,
+  Trace,
+  Counters,
+  Series,
+  SweepTable,
+  ValidationTable,
+  Report,
+  Journal,
+  Profile,
+  TunedScenario,
+  UdevRules,
+  // Never replaced: the undo scripts may be the only record of how the cluster was.
+  Scripts,
+  // Never replaced, since users add their fabric and jobs to it.
+  HostsSection,
+  // Anybody's scenario, which only `init --force` replaces.
+  Scenario,
+  // Rewritten from itself, so it may be an input too.
+  Catalogue,
+};
+
+// Whether this release or an earlier one wrote the file as `kind`. False if it cannot be read.
+bool holds(const std::filesystem::path& file, Kind kind);
+
+// Completes "is not ...", as in "an earlier result of `fabsim run`". Empty for a kind that is never replaced.
+std::string_view describe(Kind kind);
+
+// Putting text where a path leads. Everything here throws InputError.
+
+struct Destination {
+  std::string name;            // as the user gave it
+  std::filesystem::path path;  // with links followed; it need not exist
+  bool is_stream = false;      // a pipe, a device or /dev/fd/N, which is written into and not replaced
+  bool is_standard_output = false;
+};
+
+// "-" is standard output.
+Destination destinationOf(const std::string& name);
+
+// Changes nothing.
+void checkWritable(const Destination& destination);
+
+// Returns false, with errno set, if not all could be written.
+bool writeAll(int descriptor, std::string_view text);
+
+[[noreturn]] void refuseToWrite(const std::string& name, int error);
+
+// The new text of a file, kept beside it until `commit` renames it. A reader sees the old file or the new
+// one, and a failure leaves the old one.
+class AtomicFile {
+ public:
+  AtomicFile(Destination destination, std::string text);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void commit();
+
+ private:
+  void writeInPlace(int flags) const;
+
+  Destination destination_;
+  std::string text_;
+  std::filesystem::path temporary_;
+};
 
 // Everything that one command writes, known by its kind. No output replaces an input, another output, or a
 // file of another kind. Everything here throws InputError.

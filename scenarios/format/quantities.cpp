@@ -254,31 +254,14 @@ std::string patternOf(Unit unit) {
 }
 
 std::string_view describe(Unit unit) {
-  switch (unit) {
-    case Unit::None:
-      return "a word";
-    case Unit::Text:
-      return "text";
-    case Unit::Integer:
-      return "a whole number";
-    case Unit::WholeMetres:
-      return "whole metres";
-    case Unit::Number:
-      return "a number";
-    case Unit::Fraction:
-      return "a fraction (0.2 or 20%)";
-    case Unit::Size:
-      return "a size";
-    case Unit::SizeOrCells:
-      return "a size or a number of cells";
-    case Unit::Speed:
-      return "a speed";
-    case Unit::Duration:
-      return "a time";
-    case Unit::Distance:
-      break;
-  }
-  return "a length";
+  // In the order of Unit.
+  constexpr std::array kNames{"a word",         "text",
+                              "a whole number", "whole metres",
+                              "a number",       "a fraction (0.2 or 20%)",
+                              "a size",         "a size or a number of cells",
+                              "a speed",        "a time",
+                              "a length"};
+  return kNames.at(static_cast<std::size_t>(unit));
 }
 
 void readQuantity(Node& node, Unit unit) {
@@ -310,9 +293,7 @@ void readQuantity(Node& node, Unit unit) {
 bool isInCells(const Node& size) { return size.text.ends_with(" cells"); }
 
 bool isNamedSpeed(const Node& node) {
-  return node.kind == Node::Kind::Word &&
-         std::any_of(kNamedSpeeds.begin(), kNamedSpeeds.end(),
-                     [&](const Suffix& named) { return named.spelling == node.text; });
+  return node.kind == Node::Kind::Word && std::ranges::count(kNamedSpeeds, node.text, &Suffix::spelling) > 0;
 }
 
 }  // namespace fabsim::input

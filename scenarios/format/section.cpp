@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "scenarios/format/check.hpp"
-
 namespace fabsim::input {
 namespace {
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +39,20 @@ class Section {
   const Node& getOr(std::string_view name, std::string text, std::string_view origin = "") const;
   const Node& getOr(std::string_view name, std::int64_t number, std::string_view origin = "") const;
 
+  // Absent unless the user gave it.
+  template <class T>
+  std::optional<T> ifGiven(std::string_view name) const {
+    const Node* node = given(name);
+    return node == nullptr ? std::nullopt : std::optional(node->as<T>());
+  }
+
+  // The value or its default; absent if that is `word`, such as "off".
+  template <class T>
+  std::optional<T> unless(std::string_view name, std::string_view word) const {
+    const Node& node = get(name);
+    return node.text == word ? std::nullopt : std::optional(node.as<T>());
+  }
+
   // For an enumeration that is in the order of the key's words.
   template <class Enum>
   Enum choice(std::string_view name) const {
@@ -66,6 +82,12 @@ class Section {
   const Key* key_;
   bool factory_;
 };
+
+// The list has as many items as the array.
+template <class Number, std::size_t Count>
+void readList(const Node& list, std::array<Number, Count>& numbers) {
+  std::ranges::transform(list.children, numbers.begin(), &Node::as<Number>);
+}
 
 template <class Numbers>
 Node listOf(const Numbers& numbers) {

@@ -1,12 +1,10 @@
-#include "scenarios/format/settings.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "scenarios/format/check.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/format/limits.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::input {
@@ -66,10 +64,8 @@ class Cursor {
     node_ = member != nullptr ? member : &make(name);
     const Key* declared = key_ != nullptr ? key_->member(name) : nullptr;
     if (key_ != nullptr && declared == nullptr) {
-      Words names;
-      for (const Key& known : key_->members) names.push_back(known.name);
       unknown_ = fmt::format("{}: {}{}{}: unknown key{}", place_, path_, path_.empty() ? "" : ".",
-                             excerpt(name), suggestion(name, names));
+                             excerpt(name), key_->suggestionFor(name));
     }
     key_ = declared;
   }
@@ -97,7 +93,7 @@ void applySetting(Node& root, const Key& root_key, const std::string& setting) {
   const std::string place = "--set " + excerpt(setting);
   const auto equals = setting.find('=');
   const Words names = split(trimmed(std::string_view(setting).substr(0, equals)), '.');
-  if (equals == std::string::npos || std::find(names.begin(), names.end(), "") != names.end()) {
+  if (equals == std::string::npos || std::ranges::count(names, "") > 0) {
     throw InputError(place + ": expected KEY=VALUE, such as hosts.nic.mtu=4200");
   }
   if (names.size() > kMaxDepth)

@@ -1,5 +1,7 @@
 #include "scenarios/format/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -48,9 +50,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string joined(const Words& words, std::string_view separator) {
-  std::string result;
-  for (std::size_t i = 0; i < words.size(); ++i) result.append(i == 0 ? "" : separator).append(words[i]);
-  return result;
+  return fmt::to_string(fmt::join(words, separator));
 }
 
 Words split(std::string_view text, char separator) {
@@ -72,8 +72,8 @@ std::optional<std::int64_t> digitsValue(std::string_view text) {
 
 std::string oneLine(std::string_view text) {
   std::string result(text);
-  std::replace_if(
-      result.begin(), result.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  std::ranges::replace_if(
+      result, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
   return result;
 }
 
@@ -89,11 +89,8 @@ std::string shellWord(std::string_view text) {
     return std::isalnum(c) != 0 ||
            std::string_view("_-+.,:/=@%").find(static_cast<char>(c)) != std::string_view::npos;
   };
-  if (!text.empty() && text.front() != '=' && std::all_of(text.begin(), text.end(), is_plain))
-    return std::string(text);
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
+  if (!text.empty() && text.front() != '=' && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return "'" + joined(split(text, '\''), "'\\''") + "'";
 }
 
 std::string csvField(std::string_view text) {

@@ -21,7 +21,7 @@ bool hasDigitGroups(std::string_view text) {
 
 std::string splitNumberIn(const std::vector<std::int64_t>& sizes) {
   constexpr std::size_t kMostGroups = 4;  // of any message's size
-  const bool all_small = std::all_of(sizes.begin(), sizes.end(), [](auto size) { return size < 1000; });
+  const bool all_small = std::ranges::all_of(sizes, [](auto size) { return size < 1000; });
   for (std::size_t first = 0; first < sizes.size(); ++first) {
     std::int64_t whole = sizes[first];
     std::string typed = std::to_string(whole);

@@ -1,5 +1,3 @@
-#include "scenarios/format/yaml_reader.hpp"
-
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
@@ -8,15 +6,12 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <cerrno>
 #include <fstream>
-#include <map>
-#include <optional>
 #include <sstream>
 #include <system_error>
 #include <vector>
 
-#include "scenarios/format/limits.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/format/yaml_size.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim::input {
@@ -31,7 +26,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   Node read(std::string text) {
     // YAML also ends a line at a lone CR, but yaml-cpp would let a comment run on over the next keys.
-    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     if (const std::optional<Excess> excess = findExcess(text)) refuse(excess->line, excess->cause);
     std::istringstream stream(text);
     try {
@@ -178,14 +173,13 @@ class TreeBuilder : public YAML::EventHandler {
 
 }  // namespace
 
-std::string readFile(const std::filesystem::path& file, const std::string& context) {
+std::string readFile(const std::filesystem::path& file, const std::string& context, std::size_t most) {
   if (file == kNoScenarioFile) return "{}";
   if (onRead != nullptr) onRead(file);
   std::ifstream stream(file, std::ios::binary);
   std::string text;
   std::vector<char> block(1 << 16);
-  // Stops just past the limit, which readYaml then reports.
-  while (stream && text.size() <= kMaxFileBytes) {
+  while (stream && text.size() <= most) {
     stream.read(block.data(), std::ssize(block));
     text.append(block.data(), stream.gcount());
   }
@@ -194,6 +188,12 @@ std::string readFile(const std::filesystem::path& file, const std::string& conte
     throw InputError(fmt::format("{}{}: cannot be read: {}", context, oneLine(file.string()), cause));
   }
   return text;
+}
+
+const std::string& readNamedFile(const Node& name, const std::filesystem::path& file, FileTexts& files) {
+  if (!files.contains(file))
+    files.emplace(file, readFile(file, fmt::format("{}: {}: ", name.place, name.path)));
+  return files.at(file);
 }
 
 Node readYaml(const std::string& text, const std::string& name) {

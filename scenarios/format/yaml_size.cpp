@@ -1,11 +1,9 @@
-#include "scenarios/format/yaml_size.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "scenarios/format/limits.hpp"
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::input {
 namespace {

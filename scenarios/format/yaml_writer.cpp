@@ -1,8 +1,8 @@
-#include "scenarios/format/yaml_writer.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
+
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -11,9 +11,8 @@ namespace {
 bool isPlain(const std::string& text) {
   const Words special{"null", "true", "false", "yes", "no", "on", "off", "y", "n"};
   const auto safe = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.'; };
-  return std::isalpha(static_cast<unsigned char>(text[0])) != 0 &&
-         std::all_of(text.begin(), text.end(), safe) &&
-         std::find(special.begin(), special.end(), lowered(text)) == special.end();
+  return std::isalpha(static_cast<unsigned char>(text[0])) != 0 && std::ranges::all_of(text, safe) &&
+         std::ranges::count(special, lowered(text)) == 0;
 }
 
 const std::string& originOf(const Node& node) { return node.origin.empty() ? node.place : node.origin; }
@@ -29,8 +28,7 @@ class YamlWriter {
  private:
   static bool fitsOneLine(const Node& node) {
     if (node.isMap()) return node.children.empty();
-    return std::all_of(node.children.begin(), node.children.end(),
-                       [](const Node& item) { return item.isScalar(); });
+    return std::ranges::all_of(node.children, &Node::isScalar);
   }
 
   void writeLine(const std::string& start, const Node& node) {

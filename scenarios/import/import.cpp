@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "scenarios/format/outputs.hpp"
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/import/hosts/draft.hpp"
@@ -14,7 +15,7 @@
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/input_error.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 namespace fs = std::filesystem;
@@ -52,7 +53,7 @@ std::vector<fs::path> filesBelow(const fs::path& folder) {
     }
   }
   if (failure) throw InputError(input::oneLine(folder.string()) + ": cannot be read: " + failure.message());
-  std::sort(files.begin(), files.end(), [](const fs::path& a, const fs::path& b) {
+  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
     return std::pair(!isJsonName(a), a.string()) < std::pair(!isJsonName(b), b.string());
   });
   return files;
@@ -83,7 +84,7 @@ class Importer {
  public:
   explicit Importer(bool takes_listings) : takes_listings_(takes_listings) { hosts_[""]; }
 
-  void addPaths(const std::vector<std::string>& paths) {
+  Imported readPaths(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
       if (std::error_code absent; fs::is_directory(path, absent)) {
         addFolder(path);
@@ -91,12 +92,15 @@ class Importer {
         require(contentsOf(path), path == "-" ? "stdin" : input::oneLine(path));
       }
     }
+    return finish();
   }
 
   void require(const std::string& text, const std::string& name) {
     const std::size_t sweeps = imported_.sweeps.size(), notes = imported_.notes.size();
     if (!(isJson(text) ? readJson(text, name, imported_) : addLines(sourceOf(text, name)))) {
       if (!isJson(text) && text.find("NCCL INFO") != std::string::npos) throw InputError(name + kOnlyInfo);
+      if (std::error_code absent; fs::is_regular_file(name, absent) && holds(name, output::Kind::Trace))
+        throw InputError(name + ": is a trace, which has no times; give it to `fabsim schedule --against`");
       if (!takes_listings_ && hasScenarioKeys(text))
         throw InputError(name + ": is a scenario, and no measurement; name it with --scenario");
       throw InputError(
@@ -150,7 +154,10 @@ class Importer {
       const std::size_t sweeps = imported_.sweeps.size();
       const fs::path inside = file.lexically_relative(folder);
       if (!addFound(file)) {
-        passed_over.push_back(input::oneLine(inside.string()));
+        // hwrun writes its traces beside its measurements, and they have no times.
+        if (std::error_code absent;
+            !isJsonName(file) || !fs::is_regular_file(file, absent) || !holds(file, output::Kind::Trace))
+          passed_over.push_back(input::oneLine(inside.string()));
         continue;
       }
       any = true;
@@ -240,16 +247,10 @@ std::string shown(std::optional<int> number) { return number ? std::to_string(*n
 
 }  // namespace
 
-Imported importFiles(const std::vector<std::string>& paths) {
-  Importer importer(true);
-  importer.addPaths(paths);
-  return importer.finish();
-}
+Imported importFiles(const std::vector<std::string>& paths) { return Importer(true).readPaths(paths); }
 
 Imported importMeasurements(const std::vector<std::string>& paths) {
-  Importer importer(false);
-  importer.addPaths(paths);
-  return importer.finish();
+  return Importer(false).readPaths(paths);
 }
 
 bool isScenarioFile(const std::string& path) {
@@ -290,4 +291,4 @@ std::string toText(const Imported& imported) {
   return text + imported.scenario;
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -5,7 +5,7 @@
 
 #include "scenarios/measurements/sweep.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 struct Imported {
   std::vector<Sweep> sweeps;       // with distinct ids
@@ -30,4 +30,4 @@ Imported importText(const std::string& text, const std::string& name);
 std::string toJson(const Imported& imported);
 std::string toText(const Imported& imported);
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

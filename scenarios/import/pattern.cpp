@@ -3,7 +3,7 @@
 #include <boost/regex.hpp>
 #include <cstring>
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 struct Pattern::Compiled {
   boost::regex regex;
@@ -30,4 +30,4 @@ std::string Pattern::replace(const std::string& text, const char* with) const {
   return boost::regex_replace(text, compiled_->regex, with);
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

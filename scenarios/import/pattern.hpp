@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 struct Match {
   std::vector<std::string> groups;  // the whole match first; empty if there was none
@@ -33,4 +33,4 @@ class Pattern {
   const char* needle_;
 };
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -13,7 +13,7 @@
 #include "scenarios/import/text/lines.hpp"
 #include "scenarios/input_error.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 constexpr std::size_t kLongestLine = 4096;  // NCCL cuts its own at 1,024
@@ -105,9 +105,9 @@ void readEachWriter(Source& source, const std::function<void(Source&, const std:
 std::vector<std::string> cellsOf(const std::string& row) {
   // Where anything else separates the cells, a comma is part of a number, which is then not read.
   std::vector<std::string> cells = splitAtAny(row, " \t;|\"");
-  const auto commas = std::count(row.begin(), row.end(), ',');
+  const auto commas = std::ranges::count(row, ',');
   const auto closed_by_comma =
-      std::count_if(cells.begin(), cells.end(), [](const std::string& cell) { return cell.ends_with(','); });
+      std::ranges::count_if(cells, [](const std::string& cell) { return cell.ends_with(','); });
   const bool commas_separate = commas >= std::ssize(cells) || 2 * closed_by_comma >= std::ssize(cells) - 1;
   return commas_separate ? splitAtAny(row, " \t;|\",") : cells;
 }
@@ -119,4 +119,4 @@ std::optional<double> numberOf(const std::string& cell) {
   return value;
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 struct Line {
   int number = 0;
@@ -44,4 +44,4 @@ std::vector<std::string> cellsOf(const std::string& row);
 // Absent unless the whole cell is a finite number.
 std::optional<double> numberOf(const std::string& cell);
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,6 +28,15 @@ struct Gid {
   std::string gid;
   std::string type;  // "IB/RoCE v1" or "RoCE v2"
   std::string interface;
+
+  // As a scenario spells it: "ipv4-v2".
+  std::string row() const {
+    const bool mapped = gid.starts_with("0000:0000:0000:0000:0000:ffff:");
+    return std::string(gid.starts_with("fe80") ? "link-local"
+                       : mapped                ? "ipv4"
+                                               : "ipv6") +
+           (type == "RoCE v2" ? "-v2" : "-v1");
+  }
 };
 
 struct Bond {
@@ -85,6 +97,17 @@ struct Cluster {
   std::vector<Host> hosts;
   std::vector<Finding> findings;
 };
+
+// As a scenario spells it; empty if it is unknown.
+inline std::string speedText(std::optional<double> gbps) { return gbps ? fmt::format("{:g}G", *gbps) : ""; }
+
+// The key with the most votes, and of several the last. Empty without any votes.
+template <class Votes>
+typename Votes::key_type commonest(const Votes& votes) {
+  const auto fewer = [](const auto& a, const auto& b) { return a.second < b.second; };
+  if (votes.empty()) return {};
+  return std::max_element(votes.rbegin(), votes.rend(), fewer)->first;
+}
 
 std::string toJson(const Cluster& cluster);
 

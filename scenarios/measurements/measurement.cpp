@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 
 #include "scenarios/format/json_text.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/measurements/measurement_members.hpp"
 
 namespace fabsim {
 namespace {
 
 using input::JsonBinder;
-using Json = JsonBinder::Json;
 
 constexpr int kFormat = 1;
 constexpr std::size_t kMostBytes = std::size_t{256} << 20;
@@ -44,19 +43,6 @@ File read(const std::string& text, const std::string& name, const std::string& k
   return file;
 }
 
-std::string contentsOf(const std::string& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text;
-  std::vector<char> block(1 << 16);
-  while (stream && text.size() <= kMostBytes)
-    text.append(block.data(), stream.read(block.data(), std::ssize(block)).gcount());
-  const std::string name = input::oneLine(file);
-  if (!stream.is_open() || stream.bad())
-    throw InputError(fmt::format("{}: cannot be read: {}", name, std::generic_category().message(errno)));
-  if (text.size() > kMostBytes) throw InputError(fmt::format("{}: is over {} MiB", name, kMostBytes >> 20));
-  return text;
-}
-
 }  // namespace
 
 std::string inventory::toJson(const Cluster& cluster) { return write(cluster, "inventory", 4); }
@@ -72,7 +58,9 @@ trace::Trace trace::parseTrace(const std::string& json, const std::string& name)
 }
 
 trace::Trace trace::loadTrace(const std::string& file) {
-  return parseTrace(contentsOf(file), input::oneLine(file));
+  const std::string text = input::readFile(file, "", kMostBytes), name = input::oneLine(file);
+  if (text.size() > kMostBytes) throw InputError(fmt::format("{}: is over {} MiB", name, kMostBytes >> 20));
+  return parseTrace(text, name);
 }
 
 std::string measured::toJson(const Measurement& measurement) { return write(measurement, "measurement", 4); }
@@ -81,18 +69,19 @@ measured::Measurement measured::parseMeasurement(const std::string& json, const 
   return read<Measurement>(json, name, "measurement", "measurements");
 }
 
-measured::Measurement measured::loadMeasurement(const std::string& file) {
-  return parseMeasurement(contentsOf(file), input::oneLine(file));
+double measured::medianOf(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
 }
 
 measured::Timing measured::timingOf(std::vector<double> samples_us) {
   const auto to_nanosecond = [](double us) { return std::round(us * 1e3) / 1e3; };
   for (double& sample : samples_us) sample = to_nanosecond(sample);
   std::vector<double> sorted = samples_us;
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   const std::size_t n = sorted.size();
-  Timing timing{to_nanosecond((sorted.at((n - 1) / 2) + sorted.at(n / 2)) / 2), sorted.front(), sorted.back(),
-                std::nullopt, std::move(samples_us)};
+  Timing timing{to_nanosecond(medianOf(sorted)), sorted.front(), sorted.back(), std::nullopt,
+                std::move(samples_us)};
   if (n < 2) return timing;
   const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / static_cast<double>(n);
   double squares = 0;

@@ -16,7 +16,8 @@ struct Timing {
   std::vector<double> samples_us;
 };
 
-// `samples_us` must not be empty.
+// Neither takes an empty list.
+double medianOf(std::vector<double> values);
 Timing timingOf(std::vector<double> samples_us);
 
 // One of nccl-tests' two halves of a row.
@@ -98,8 +99,7 @@ struct Measurement {
 
 std::string toJson(const Measurement& measurement);
 
-// Both throw InputError, which starts with the name.
+// Throws InputError, which starts with the name.
 Measurement parseMeasurement(const std::string& json, const std::string& name);
-Measurement loadMeasurement(const std::string& file);
 
 }  // namespace fabsim::measured

@@ -9,7 +9,7 @@
 #include <vector>
 
 // One timed run, whichever tool took it. What the tool did not say is absent or empty.
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 // What a sweep timed, if not one of nccl-tests' collectives.
 inline constexpr std::string_view kFlows = "flows";                    // each row is a flow of the first job
@@ -83,4 +83,4 @@ struct Sweep {
   }
 };
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -10,7 +10,7 @@ bool NameFilter::selects(std::string_view name, int port) const {
   const auto fits = [&](const Entry& entry) {
     return matches(entry, name) && entry.port.value_or(port) == port;
   };
-  return entries.empty() || std::any_of(entries.begin(), entries.end(), fits) != inverted;
+  return entries.empty() || std::ranges::any_of(entries, fits) != inverted;
 }
 
 NameFilter readNameFilter(std::string_view list, const std::function<void(std::string_view)>& on_flaw) {

@@ -71,9 +71,7 @@ constexpr std::string_view kNames =
     "NCCL_UNPACK_DOUBLE_NCHANNELS NCCL_WARN_ENABLE_DEBUG_INFO NCCL_WIN_ENABLE NCCL_WIN_STRIDE "
     "NCCL_WORK_ARGS_BYTES NCCL_WORK_FIFO_BYTES NCCL_WORK_FIFO_DEPTH";
 
-bool isOneOf(std::string_view name, const input::Words& names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
+bool isOneOf(std::string_view name, const input::Words& names) { return std::ranges::count(names, name) > 0; }
 
 }  // namespace
 
@@ -89,8 +87,7 @@ bool isRetired(std::string_view name) {
 
 bool isOfPlugin(std::string_view name) {
   const input::Words prefixes{"NCCL_SHARP_", "NCCL_UCX_", "NCCL_IBEXT_", "NCCL_PLUGIN_", "NCCL_IB_IS_GLOBAL"};
-  return std::any_of(prefixes.begin(), prefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 bool isOfOtherSoftware(std::string_view name) {
@@ -114,7 +111,7 @@ bool onlyLogs(std::string_view name) {
 bool isMisspelt(std::string_view name) {
   constexpr std::size_t kMostWrong = 3;
   const input::Words& names = variableNames();
-  return std::any_of(names.begin(), names.end(), [&](std::string_view real) {
+  return std::ranges::any_of(names, [&](std::string_view real) {
     std::string_view given = name;
     for (; !given.empty() && real.starts_with(given.front()); real.remove_prefix(1)) given.remove_prefix(1);
     for (; !given.empty() && real.ends_with(given.back()); real.remove_suffix(1)) given.remove_suffix(1);

@@ -1,11 +1,9 @@
-#include "scenarios/sections/cabling.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "scenarios/format/limits.hpp"
+#include "scenarios/sections/fabric.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -14,7 +12,7 @@ const Node& endsOf(const Section& link) { return link.node().isList() ? link.nod
 
 bool touchesNic(const Section& link) {
   const auto& ends = endsOf(link).children;
-  return std::any_of(ends.begin(), ends.end(), namesNic);
+  return std::ranges::any_of(ends, namesNic);
 }
 
 Length lengthOf(const Section& link, const Fabric& fabric) {
@@ -145,9 +143,8 @@ Length longestListedHostCable(const Section& topology, const Fabric& fabric) {
 
 bool usesUplinkLength(const Section& topology) {
   const std::vector<Section> links = topology.items("links");
-  return std::any_of(links.begin(), links.end(), [](const Section& link) {
-    return !touchesNic(link) && link.given("length") == nullptr;
-  });
+  return std::ranges::any_of(
+      links, [](const Section& link) { return !touchesNic(link) && link.given("length") == nullptr; });
 }
 
 CabledTopology readCabling(const Section& topology, const Fabric& fabric, const Cluster& cluster,

@@ -1,5 +1,3 @@
-#include "scenarios/sections/clos.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "scenarios/equipment/clos_wiring.hpp"
 #include "scenarios/format/limits.hpp"
+#include "scenarios/sections/fabric.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -31,8 +30,7 @@ class ClosReader {
 
   ClosTopology read() {
     clos_.wiring = section_.get("wiring").text == "rail" ? Wiring::Rail : Wiring::Block;
-    if (const Node& fill = section_.get("hosts_per_leaf"); fill.text != "auto")
-      clos_.hosts_per_leaf = fill.as<int>();
+    clos_.hosts_per_leaf = section_.unless<int>("hosts_per_leaf", "auto");
     readLeaves();
     const int leaf_down = nicsOnFullestLeaf();
     checkPorts("leaf", leaf_down);
@@ -45,10 +43,7 @@ class ClosReader {
   }
 
  private:
-  std::optional<int> given(std::string_view name) const {
-    const Node* node = section_.given(name);
-    return node == nullptr ? std::nullopt : std::optional(node->as<int>());
-  }
+  std::optional<int> given(std::string_view name) const { return section_.ifGiven<int>(name); }
 
   bool oneSwitchWillDo() const {
     if (given("spines") == 0) return true;
@@ -92,7 +87,7 @@ class ClosReader {
     }
     std::vector<int> nics(groups * width);
     forEachLeafPort(clos_, hosts_, [&](NicRef /*nic*/, int /*member*/, int leaf) { ++nics[leaf]; });
-    return std::max(1, *std::max_element(nics.begin(), nics.end()));
+    return std::max(1, *std::ranges::max_element(nics));
   }
 
   // A share that divides evenly is always possible: one link to each of `wanted` spines.

@@ -1,6 +1,6 @@
-#include "scenarios/sections/congestion.hpp"
-
 #include <fmt/core.h>
+
+#include "scenarios/sections/ports.hpp"
 
 namespace fabsim::input {
 

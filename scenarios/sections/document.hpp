@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/format/findings.hpp"
 #include "scenarios/format/node.hpp"
+#include "scenarios/format/section.hpp"
 #include "scenarios/scenario.hpp"
 #include "scenarios/sections/fabric.hpp"
 #include "scenarios/sections/hosts.hpp"
@@ -27,5 +29,9 @@ void refuseImpossibleDefaults(const Document& document);
 // `file` names the text in errors, and other files are relative to it. Throws InputError.
 Document readDocument(const std::string& yaml, const std::filesystem::path& file,
                       const std::vector<std::string>& settings);
+
+// Replaces `profile` in the checked tree by that file's keys, beneath those that are given. Throws
+// InputError.
+void inlineProfile(Node& root, const std::filesystem::path& folder, FileTexts& files);
 
 }  // namespace fabsim::input

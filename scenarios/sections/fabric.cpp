@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "scenarios/format/check.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/keys/keys.hpp"
-#include "scenarios/sections/cabling.hpp"
-#include "scenarios/sections/clos.hpp"
-#include "scenarios/sections/overrides.hpp"
 #include "scenarios/sections/switches.hpp"
+#include "scenarios/used_hosts.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -20,8 +17,8 @@ std::string_view defaultRouting(const Section& root, FabricType type) {
   if (type != FabricType::InfiniBand) return "ecmp";
   const Node& speed = root.section("fabric").get("speed");
   const bool from_hdr = speed.as<Rate>() >= gigabitsPerSecond(200) || speed.text == "HDR100";
-  const Node* reordering = root.node().at("hosts.nic.reordering");
-  const bool in_order = reordering != nullptr && reordering->origin.empty() && reordering->text == "false";
+  const Node* reordering = root.section("hosts").section("nic").given("reordering");
+  const bool in_order = reordering != nullptr && reordering->text == "false";
   return from_hdr && !in_order ? "adaptive" : "static";
 }
 
@@ -39,13 +36,6 @@ DirectTopology readDirect(const Node& topology, const std::vector<Host>& hosts) 
   return {};
 }
 
-bool anyPfc(const Fabric& fabric, const std::vector<Host>& hosts) {
-  const auto pauses = [](const Host& host) {
-    return std::any_of(host.nics.begin(), host.nics.end(), [](const Nic& nic) { return nic.pfc.any(); });
-  };
-  return fabric.switches.pfc.priorities.any() || std::any_of(hosts.begin(), hosts.end(), pauses);
-}
-
 }  // namespace
 
 void inlineTopologyFile(Node& root, const std::filesystem::path& folder, FileTexts& files) {
@@ -55,9 +45,7 @@ void inlineTopologyFile(Node& root, const std::filesystem::path& folder, FileTex
   if (name == nullptr) return;
 
   const std::filesystem::path file = folder / name->text;
-  if (!files.contains(file))
-    files.emplace(file, readFile(file, fmt::format("{}: {}: ", name->place, name->path)));
-  Node content = readYaml(files.at(file), file.string());
+  Node content = readYaml(readNamedFile(*name, file, files), file.string());
   if (content.isList()) {
     Node links = std::move(content);
     content = Node::of(Node::Kind::Map);
@@ -87,9 +75,7 @@ Fabric readLinkSettings(const Section& root) {
   fabric.speed = section.get("speed").as<Rate>();
   fabric.host_cable = section.section("cable").get("host").as<Length>();
   fabric.uplink_cable = section.section("cable").get("uplink").as<Length>();
-  if (const Node& response = section.get("pause_response"); response.text != "auto") {
-    fabric.pause_response = response.as<Time>();
-  }
+  fabric.pause_response = section.unless<Time>("pause_response", "auto");
   fabric.pause_quanta = section.get("pause_quanta").as<int>();
   if (fabric.type == FabricType::InfiniBand) {
     section.exclude({"pause_response", "pause_quanta"}, "InfiniBand has credits, not pauses");
@@ -133,7 +119,8 @@ void readTopologyAndSwitches(const Section& root, Cluster& cluster, PrioritySet 
 
   if (!has_uplinks)
     findings.inert(section.section("cable").changed("uplink"), "no link between switches uses it");
-  if (!anyPfc(fabric, cluster.hosts)) {
+  if (fabric.switches.pfc.priorities.none() &&
+      !anyNic(cluster.hosts, [](const Nic& nic) { return nic.pfc.any(); })) {
     for (const std::string_view name : {"pause_response", "pause_quanta"}) {
       findings.inert(section.changed(name), "no NIC or switch has a PFC priority");
     }

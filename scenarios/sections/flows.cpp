@@ -1,9 +1,8 @@
-#include "scenarios/sections/flows.hpp"
-
 #include <fmt/core.h>
 
 #include "scenarios/format/limits.hpp"
 #include "scenarios/sections/host.hpp"
+#include "scenarios/sections/jobs.hpp"
 
 namespace fabsim::input {
 namespace {

@@ -1,8 +1,7 @@
-#include "scenarios/sections/gpus.hpp"
-
 #include <fmt/core.h>
 
 #include "scenarios/catalogue/catalogue.hpp"
+#include "scenarios/sections/host.hpp"
 
 namespace fabsim::input {
 namespace {

@@ -1,13 +1,11 @@
-#include "scenarios/sections/headroom_pool.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "scenarios/equipment/clos_wiring.hpp"
-#include "scenarios/sections/cabling.hpp"
-#include "scenarios/sections/in_flight.hpp"
+#include "scenarios/sections/fabric.hpp"
+#include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -83,9 +81,7 @@ void checkHeadroomPool(const Fabric& fabric, const Switch& switches, const std::
     demands = cabledDemands(*cabled, hosts, need);
 
   const auto shortfall = [&](const Demand& demand) { return demand.bytes - poolOf(switches, demand); };
-  const auto worst = std::max_element(demands.begin(), demands.end(), [&](const Demand& a, const Demand& b) {
-    return shortfall(a) < shortfall(b);
-  });
+  const auto worst = std::ranges::max_element(demands, {}, shortfall);
   if (worst == demands.end() || shortfall(*worst) <= Bytes(0)) return;
   const Bytes pool = poolOf(switches, *worst);
   const bool is_sum = !switches.pfc.headroom_pool && pool < switches.buffer / 2;

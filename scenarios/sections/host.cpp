@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "scenarios/sections/gpus.hpp"
 #include "scenarios/sections/names.hpp"
-#include "scenarios/sections/placement.hpp"
 
 namespace fabsim::input {
 namespace {

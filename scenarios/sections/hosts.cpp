@@ -5,8 +5,6 @@
 #include <unordered_map>
 
 #include "scenarios/format/limits.hpp"
-#include "scenarios/sections/host.hpp"
-#include "scenarios/sections/interface.hpp"
 
 namespace fabsim::input {
 namespace {

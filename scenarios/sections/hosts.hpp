@@ -4,8 +4,8 @@
 
 #include "scenarios/format/section.hpp"
 #include "scenarios/scenario.hpp"
+#include "scenarios/sections/host.hpp"
 #include "scenarios/sections/names.hpp"
-#include "scenarios/sections/nic.hpp"
 
 namespace fabsim::input {
 

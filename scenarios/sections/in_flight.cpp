@@ -1,6 +1,6 @@
-#include "scenarios/sections/in_flight.hpp"
-
 #include <algorithm>
+
+#include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
 

@@ -1,10 +1,9 @@
-#include "scenarios/sections/interface.hpp"
-
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <unordered_map>
 
+#include "scenarios/sections/host.hpp"
 #include "scenarios/sections/names.hpp"
 
 namespace fabsim::input {
@@ -57,8 +56,7 @@ void readInterface(const Section& section, const NicContext& context, Nic& nic) 
   if (const Node* address = section.given("ip")) nic.ip = readAddress(*address);
   if (context.fabric.type != FabricType::Roce) return;
   nic.gids = readGids(section);
-  if (const Node& forced = section.get("traffic_class"); forced.text != "off")
-    nic.traffic_class = forced.as<int>();
+  nic.traffic_class = section.unless<int>("traffic_class", "off");
 }
 
 std::uint32_t readAddress(const Node& dotted) {

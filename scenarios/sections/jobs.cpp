@@ -8,11 +8,10 @@
 #include <cstdlib>
 #include <random>
 
-#include "scenarios/format/check.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/format/thousands.hpp"
 #include "scenarios/nccl_tests.hpp"
-#include "scenarios/sections/flows.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -114,8 +113,8 @@ void readGroups(const Section& section, CollectiveJob& job) {
 std::string readVersion(const Node& version) {
   std::string text = version.text.substr(0, version.text.find_first_of("+-"));
   const Words parts = split(text, '.');
-  const bool numeric = std::all_of(parts.begin(), parts.end(),
-                                   [](std::string_view part) { return digitsValue(part).has_value(); });
+  const bool numeric =
+      std::ranges::all_of(parts, [](std::string_view part) { return digitsValue(part).has_value(); });
   if (!numeric || parts.size() < 2 || parts.size() > 3) {
     version.refuse(fmt::format("'{}' is not a version such as 2.28 or 2.28.3", excerpt(version.text)));
   }
@@ -212,8 +211,8 @@ void noteSharedGpus(const std::vector<Job>& jobs, const std::vector<Host>& hosts
   for (const Job& job : jobs) {
     const auto* collective = std::get_if<CollectiveJob>(&job.work);
     if (collective == nullptr) continue;
-    const auto shared = std::find_if(collective->hosts.begin(), collective->hosts.end(),
-                                     [&](int host) { return owners[host] != nullptr; });
+    const auto shared =
+        std::ranges::find_if(collective->hosts, [&](int host) { return owners[host] != nullptr; });
     if (shared != collective->hosts.end()) {
       findings.add({"shared-gpu", Severity::Warning, job.key + ".hosts",
                     fmt::format("{} and {} both use GPU 0 of {}. Their kernels are simulated as if each had "

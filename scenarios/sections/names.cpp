@@ -59,7 +59,7 @@ Words splitTerms(const Node& item) {
 
 // "01-03,7" gives 01, 02, 03 and 7.
 Strings expandBracket(const Node& where, std::string_view ranges, int most) {
-  checkCount(where, std::count(ranges.begin(), ranges.end(), ','), most);
+  checkCount(where, std::ranges::count(ranges, ','), most);
   Strings numbers;
   for (const std::string_view text : split(ranges, ',')) {
     const auto range = readRange(where, text);
@@ -121,7 +121,7 @@ void checkName(const Node& where, std::string_view name) {
   const auto allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
   };
-  if (!std::all_of(name.begin(), name.end(), allowed)) {
+  if (!std::ranges::all_of(name, allowed)) {
     where.refuse(fmt::format("the name '{}' may hold only letters, digits, '_', '-' and '.'", excerpt(name)));
   }
   if (name.find_first_not_of("0123456789-") == std::string_view::npos || equalIgnoringCase(name, "all")) {

@@ -1,16 +1,12 @@
-#include "scenarios/sections/nic.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "scenarios/equipment/mlx5_headroom.hpp"
-#include "scenarios/sections/congestion.hpp"
-#include "scenarios/sections/in_flight.hpp"
-#include "scenarios/sections/interface.hpp"
-#include "scenarios/sections/placement.hpp"
-#include "scenarios/sections/priorities.hpp"
+#include "scenarios/sections/host.hpp"
+#include "scenarios/sections/ports.hpp"
+#include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -46,9 +42,7 @@ std::array<int, kPriorities> readMapping(const Section& section, PrioritySet pfc
   // The careful mapping is firmware's own, so `firmware` beside written sizes means the same.
   const Node* given = section.given("prio2buffer");
   if (given != nullptr && !given->isList()) section.node().erase("prio2buffer");
-  const Node& list = section.getOr("prio2buffer", listOf(mapping), "default: PFC priorities get buffer 1");
-  std::transform(list.children.begin(), list.children.end(), mapping.begin(),
-                 [](const Node& buffer) { return buffer.as<int>(); });
+  readList(section.getOr("prio2buffer", listOf(mapping), "default: PFC priorities get buffer 1"), mapping);
   return mapping;
 }
 
@@ -77,8 +71,7 @@ NicBuffers readBuffers(const Section& section, const Nic& nic) {
                                    section.given("prio2buffer") != nullptr
                                        ? "default: the largest lossless buffers that fit"
                                        : "default: written, as firmware's headroom cannot cover this link");
-  std::transform(list.children.begin(), list.children.end(), buffers.sizes.begin(),
-                 [](const Node& size) { return size.as<Bytes>(); });
+  readList(list, buffers.sizes);
   return buffers;
 }
 
@@ -144,8 +137,8 @@ void checkDefaultSizes(const Section& section, const Nic& nic, const NicContext&
     const bool by_host_cable =
         context.cable == context.fabric.host_cable && metres(cable_len - 1) < context.cable;
     std::string key = by_host_cable ? "fabric.cable.host" : "fabric";
-    const auto cause = std::find_if(causes.begin(), causes.end(),
-                                    [&](std::string_view name) { return section.given(name) != nullptr; });
+    const auto cause =
+        std::ranges::find_if(causes, [&](std::string_view name) { return section.given(name) != nullptr; });
     if (cause != causes.end()) key = section.given(*cause)->path;
     context.findings.add({"nic-buffer-short", Severity::Error, key, message, fix});
   };
@@ -198,14 +191,12 @@ void readRecovery(const Section& section, const Fabric& fabric, Nic& nic) {
                                : section.getOr("reordering", reorders ? "true" : "false");
   nic.accepts_reordering = reordering.text == "true";
   nic.min_timeout = section.get("min_timeout").as<Time>();
-  if (const Node& first = section.get("adaptive_timeout"); first.text != "off")
-    nic.adaptive_timeout = first.as<Time>();
+  nic.adaptive_timeout = section.unless<Time>("adaptive_timeout", "off");
 }
 
 void readPfcAndBuffers(const Section& section, const NicContext& context, Nic& nic) {
   nic.pfc = readPfcPriorities(section, "pfc", context.measured);
-  if (const Node& limit = section.get("stall_prevention"); limit.text != "off")
-    nic.stall_prevention = limit.as<Time>();
+  nic.stall_prevention = section.unless<Time>("stall_prevention", "off");
   if (buffersAreWritten(section, nic, context)) {
     nic.buffers = readBuffers(section, nic);
     noteOversizedBuffers(section, nic, context.findings);

@@ -1,5 +1,3 @@
-#include "scenarios/sections/overrides.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "scenarios/equipment/clos_wiring.hpp"
 #include "scenarios/format/limits.hpp"
 #include "scenarios/import/switches/dcb.hpp"
+#include "scenarios/sections/fabric.hpp"
 #include "scenarios/sections/switches.hpp"
 
 namespace fabsim::input {
@@ -19,15 +18,9 @@ std::vector<Section> itemsIfAny(const Section& section, std::string_view name) {
   return section.given(name) == nullptr ? std::vector<Section>() : section.items(name);
 }
 
-template <class T>
-std::optional<T> ifGiven(const Section& section, std::string_view name) {
-  const Node* node = section.given(name);
-  if (node == nullptr) return std::nullopt;
-  if constexpr (std::is_floating_point_v<T>) {
-    return node->real;
-  } else {
-    return node->as<T>();
-  }
+std::optional<double> errorRateOf(const Section& item) {
+  const Node* rate = item.given("ber");
+  return rate == nullptr ? std::nullopt : std::optional(rate->real);
 }
 
 class Ends {
@@ -44,7 +37,7 @@ class Ends {
 
   LinkSelection select(const Section& item) const {
     const Node& link = item.get("link");
-    LinkSelection links{read(link.children.front()), {}, ifGiven<int>(item, "member"), link.path};
+    LinkSelection links{read(link.children.front()), {}, item.ifGiven<int>("member"), link.path};
     if (link.children.size() == 2) links.b = read(link.children.back());
     if (links.b && std::holds_alternative<NicRef>(*links.b)) std::swap(links.a, *links.b);
     return links;
@@ -72,8 +65,7 @@ void applyToSwitch(Node& settings, const Section& change) {
   const Node* changed = change.given("pfc");
   const auto replaces = [&](const Words& given, const Words& replaced) {
     if (changed == nullptr || pfc == nullptr) return;
-    if (std::none_of(given.begin(), given.end(), [&](std::string_view name) { return changed->find(name); }))
-      return;
+    if (std::ranges::none_of(given, [&](std::string_view name) { return changed->find(name); })) return;
     for (const std::string_view name : replaced) pfc->erase(name);
   };
   replaces({"alpha", "alpha_index"}, {"alpha", "alpha_index", "xoff", "xon"});
@@ -87,11 +79,10 @@ DcbSwitch dcbSwitchOf(const Section& change, const Section& common, const Fabric
   if (const Node* model = common.given("model")) target.model = model->text;
   if (const Node* model = change.given("model")) {
     target.model = model->text;
-    for (const Figure& figure : switchFigures(model->text)) {
-      if (figure.key == "cell") target.cell = Bytes(digitsValue(figure.value).value());
-    }
+    if (const Figure* cell = findFigure(switchFigures(model->text), "cell"))
+      target.cell = Bytes(digitsValue(cell->value).value());
   }
-  target.cell = ifGiven<Bytes>(change, "cell").value_or(target.cell);
+  target.cell = change.ifGiven<Bytes>("cell").value_or(target.cell);
   return target;
 }
 
@@ -99,7 +90,7 @@ Fault readFault(const Section& item, const Ends& ends, const Cluster& cluster) {
   item.refuseBeside("nic", {"link", "member", "speed", "ber"});
   Fault fault;
   fault.at = item.get("at").as<Time>();
-  fault.duration = ifGiven<Time>(item, "for");
+  fault.duration = item.ifGiven<Time>("for");
   if (const Node* nic = item.given("nic")) {
     fault.kind = Fault::Kind::NicStalled;
     fault.links = {readNicName(*nic, cluster), {}, {}, nic->path};
@@ -107,8 +98,8 @@ Fault readFault(const Section& item, const Ends& ends, const Cluster& cluster) {
   }
   if (item.given("link") == nullptr) item.node().refuse("a fault needs either link or nic");
   fault.links = ends.select(item);
-  fault.speed = ifGiven<Rate>(item, "speed");
-  fault.bit_error_rate = ifGiven<double>(item, "ber");
+  fault.speed = item.ifGiven<Rate>("speed");
+  fault.bit_error_rate = errorRateOf(item);
   if (fault.bit_error_rate == 0.0)
     item.get("ber").refuse("adds no errors; leave it out to take the link down");
   if (fault.speed || fault.bit_error_rate) fault.kind = Fault::Kind::LinkDegraded;
@@ -124,8 +115,8 @@ Length longestOverriddenHostCable(const Section& fabric) {
     const auto& ends = item.get("link").children;
     const std::string name = lowered(ends.front().text);
     const bool may_have_nics = !name.starts_with("spine") && !name.starts_with("core");
-    if ((ends.size() == 1 && may_have_nics) || std::any_of(ends.begin(), ends.end(), namesNic))
-      longest = std::max(longest, ifGiven<Length>(item, "length").value_or(Length()));
+    if ((ends.size() == 1 && may_have_nics) || std::ranges::any_of(ends, namesNic))
+      longest = std::max(longest, item.ifGiven<Length>("length").value_or(Length()));
   }
   return longest;
 }
@@ -140,14 +131,14 @@ void readLinkOverrides(const Section& section, Cluster& cluster, Fabric& fabric)
     if (item.given("switches") != nullptr) continue;
     if (item.given("link") == nullptr) item.node().refuse("an override needs either link or switches");
     for (const Node& setting : item.node().children) {
-      if (std::find(kLinkKeys.begin(), kLinkKeys.end(), setting.name) == kLinkKeys.end())
+      if (std::ranges::count(kLinkKeys, setting.name) == 0)
         setting.refuse("is a switch's key; give it in an override of its own, with switches");
     }
     LinkOverride change{ends.select(item),
-                        ifGiven<Rate>(item, "speed"),
-                        ifGiven<Length>(item, "length"),
+                        item.ifGiven<Rate>("speed"),
+                        item.ifGiven<Length>("length"),
                         {},
-                        ifGiven<double>(item, "ber")};
+                        errorRateOf(item)};
     if (item.given("fec") != nullptr) change.fec = item.choice<Fec>("fec");
     if (!change.speed && !change.length && !change.fec && !change.bit_error_rate)
       item.node().refuse("changes nothing; give speed, length, fec or ber");
@@ -206,7 +197,7 @@ std::vector<Fault> readFaults(const Section& root, const Cluster& cluster, const
     for (const Section& item : items) faults.push_back(readFault(item, ends, cluster));
   }
   const auto reroutes = [](const Fault& fault) { return fault.kind == Fault::Kind::LinkDown; };
-  if (std::none_of(faults.begin(), faults.end(), reroutes))
+  if (std::ranges::none_of(faults, reroutes))
     findings.inert(root.section("fabric").changed("reroute_delay"), "no fault takes a link down");
   return faults;
 }

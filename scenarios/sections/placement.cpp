@@ -1,5 +1,3 @@
-#include "scenarios/sections/placement.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,14 +5,13 @@
 
 #include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/equipment/clos_wiring.hpp"
+#include "scenarios/sections/host.hpp"
 
 namespace fabsim::input {
 namespace {
 
 std::string usualSlot(const std::string& model) {
-  for (const Figure& figure : gpuFigures(model)) {
-    if (figure.key == "pcie") return std::string(figure.value);
-  }
+  if (const Figure* slot = findFigure(gpuFigures(model), "pcie")) return slot->value;
   throw std::logic_error(model + " has no slot in the catalogue");
 }
 
@@ -64,8 +61,7 @@ std::optional<int> nearestGpu(const Node& settings, const Host& host, std::optio
 
 void place(const Node& path, std::optional<int> numa, std::optional<int> gpu, const Host& host, Nic& nic) {
   const int home = host.gpu_numa[gpu.value_or(0)];
-  const auto abroad =
-      std::find_if(host.gpu_numa.begin(), host.gpu_numa.end(), [&](int node) { return node != home; });
+  const auto abroad = std::ranges::find_if(host.gpu_numa, [&](int node) { return node != home; });
   nic.numa = numa.value_or(path.text != "sys" ? home : abroad != host.gpu_numa.end() ? *abroad : home + 1);
   const bool shares_switch = path.text == "pix" || path.text == "pxb";
   if (nic.numa != home && (shares_switch || path.text == "phb" || path.text == "node"))
@@ -110,7 +106,7 @@ void placeNics(const Section& section, const std::vector<Node>& listed, Host& ho
   if (!host.gpudirect) {
     for (const char* name : {"acs", "cpu_peer_GBps"})
       findings.inert(section.changed(name), "GPUDirect is off");
-  } else if (!host.acs && std::none_of(host.nics.begin(), host.nics.end(), on_cpu)) {
+  } else if (!host.acs && std::ranges::none_of(host.nics, on_cpu)) {
     if (const Node* cap = section.changed("cpu_peer_GBps")) {
       findings.add(
           {"cap-bypassed", Severity::Info, cap->path,

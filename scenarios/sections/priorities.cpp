@@ -1,6 +1,5 @@
-#include "scenarios/sections/priorities.hpp"
 
-#include <algorithm>
+#include "scenarios/sections/ports.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -41,9 +40,7 @@ Scheduling readScheduling(const Section& port, FabricType type) {
   const Section section = port.section("scheduling");
   Scheduling scheduling = defaultScheduling(type);
   scheduling.strict = readPriorities(section, "strict", scheduling.strict, "");
-  const Node& weights = section.getOr("weights", listOf(scheduling.weights));
-  std::transform(weights.children.begin(), weights.children.end(), scheduling.weights.begin(),
-                 [](const Node& weight) { return weight.as<int>(); });
+  readList(section.getOr("weights", listOf(scheduling.weights)), scheduling.weights);
   if (const int limit = section.get("high_limit").as<int>(); limit < 255) scheduling.high_limit = limit;
   return scheduling;
 }

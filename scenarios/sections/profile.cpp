@@ -1,10 +1,9 @@
-#include "scenarios/sections/profile.hpp"
-
 #include <fmt/core.h>
 
-#include "scenarios/format/check.hpp"
-#include "scenarios/format/yaml_reader.hpp"
+#include "scenarios/format/key.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/sections/document.hpp"
 
 namespace fabsim::input {
 namespace {
@@ -46,8 +45,7 @@ void inlineProfile(Node& root, const std::filesystem::path& folder, FileTexts& f
   const Node* name = root.find("profile");
   if (name == nullptr) return;
   const std::filesystem::path file = folder / name->text;
-  if (!files.contains(file)) files.emplace(file, readFile(file, name->place + ": profile: "));
-  Node profile = readYaml(files.at(file), oneLine(file.string()));
+  Node profile = readYaml(readNamedFile(*name, file, files), oneLine(file.string()));
   if (!profile.isMap() || profile.find("version") == nullptr)
     profile.refuse("expected a profile, with a version; `fabsim calibrate --out` writes one");
   check(profile, scenarioKey());

@@ -4,17 +4,87 @@
 
 #include <algorithm>
 
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/import/switches/dcb.hpp"
-#include "scenarios/sections/cabling.hpp"
-#include "scenarios/sections/congestion.hpp"
-#include "scenarios/sections/credits.hpp"
-#include "scenarios/sections/headroom_pool.hpp"
-#include "scenarios/sections/in_flight.hpp"
-#include "scenarios/sections/priorities.hpp"
-#include "scenarios/sections/switch_model.hpp"
+#include "scenarios/sections/fabric.hpp"
+#include "scenarios/sections/ports.hpp"
+#include "scenarios/used_hosts.hpp"
 
 namespace fabsim::input {
 namespace {
+
+// Empty for an Ethernet switch of no particular model.
+std::string_view modelOf(const Section& section, FabricType type) {
+  if (const Node* model = section.given("model")) return model->text;
+  return type == FabricType::InfiniBand ? "Quantum" : "";
+}
+
+void checkType(const Section& section, const Figure& needed, FabricType type) {
+  const bool infiniband = needed.value == "infiniband";
+  if (infiniband == (type == FabricType::InfiniBand)) return;
+  const Node& model = section.get("model");
+  model.refuse(fmt::format("{} is an {} switch, which needs fabric.type {}", model.text,
+                           infiniband ? "InfiniBand" : "Ethernet", needed.value));
+}
+
+// Writes the defaults that follow from the fabric's type and from `model` into the switches' map.
+void fillFromSwitchModel(const Section& section, FabricType type) {
+  const std::string_view model = modelOf(section, type);
+  if (model.empty()) return;
+  for (const Figure& figure : switchFigures(model)) {
+    const std::string origin = fmt::format("catalogue: {} ({})", model, figure.source);
+    if (figure.key == "type") {
+      checkType(section, figure, type);
+    } else if (figure.key == "pfc.xon_offset") {
+      // Fixed thresholds have no offset.
+      const Section pfc = section.section("pfc");
+      if (pfc.given("xoff") == nullptr) pfc.getOr("xon_offset", figure.value, origin);
+    } else if (figure.key == "pfc.alpha_base") {
+      const Section pfc = section.section("pfc");
+      if (pfc.given("alpha_index") != nullptr) pfc.getOr("alpha_base", figure.value, origin);
+    } else {
+      section.getOr(figure.key, figure.value, origin);
+    }
+  }
+}
+
+// Null unless the user gave this key of the switches' map, with a value other than that default.
+const Node* changedFromSwitchModel(const Section& section, FabricType type, std::string_view name) {
+  const std::string_view model = modelOf(section, type);
+  const Figure* figure = model.empty() ? nullptr : findFigure(switchFigures(model), name);
+  return figure != nullptr ? section.changedFrom(name, figure->value) : section.changed(name);
+}
+
+constexpr Bytes kMostAdvertised(2048 * 64);
+constexpr Bytes kLargestPacket(66 * 64);
+
+// On InfiniBand.
+Credits readCredits(const Section& section, Findings& findings) {
+  Credits credits;
+  const Node& buffer = section.get("vl_buffer");
+  credits.vl_buffer = buffer.as<Bytes>();
+  if (credits.vl_buffer > kMostAdvertised) {
+    findings.add({"inert", Severity::Warning, buffer.path,
+                  fmt::format("{} above 128KiB does not lengthen the credit window, because credits cover at "
+                              "most 2048 blocks of 64 bytes.",
+                              buffer.path),
+                  "Set it to 128KiB or less."});
+  }
+
+  credits.update = section.get("credit_update").as<Bytes>();
+  const Bytes most = std::min(credits.vl_buffer, kMostAdvertised) - kLargestPacket;
+  if (credits.update > most) {
+    section.get("credit_update")
+        .refuse(fmt::format("may be at most {} bytes with this vl_buffer, or a sender could wait for ever "
+                            "for the credits of one packet",
+                            most.count()));
+  }
+  credits.delay = section.get("credit_delay").as<Time>();
+
+  for (int level = 0; level < kServiceLevels; ++level) credits.sl2vl[level] = level % kPriorities;
+  readList(section.getOr("sl2vl", listOf(credits.sl2vl)), credits.sl2vl);
+  return credits;
+}
 
 // The terms of SONiC's buffer_headroom_mellanox.lua that depend on the link: the cable's round trip, the
 // peer's response, and the gearbox, for which FEC and the switch's latency stand.
@@ -127,11 +197,7 @@ void readPfc(const Section& section, const Fabric& fabric, const std::vector<Hos
 
 void noteUnusedMarks(const Section& ecn, const Fabric& fabric, const std::vector<Host>& hosts,
                      Findings& findings) {
-  const auto reacts = [](const Host& host) {
-    return std::any_of(host.nics.begin(), host.nics.end(),
-                       [](const Nic& nic) { return nic.dcqcn.has_value(); });
-  };
-  if (!isDirect(fabric) && std::any_of(hosts.begin(), hosts.end(), reacts)) return;
+  if (!isDirect(fabric) && anyNic(hosts, runsDcqcn)) return;
   for (const std::string_view name : {"kmin", "kmax", "pmax"}) {
     findings.inert(ecn.changed(name),
                    isDirect(fabric) ? kNoSwitch : "no NIC runs DCQCN to react to the marks");
@@ -182,8 +248,8 @@ Switch readSwitch(const Section& section, const Fabric& fabric, const std::vecto
   }
   section.exclude({"vl_buffer", "credit_update", "credit_delay", "sl2vl"},
                   "only InfiniBand has virtual lanes and credits; see fabric.type");
-  if (const Node* mtu = section.given("mtu")) switches.mtu = mtu->as<int>();
-  if (const Node& seed = section.get("hash_seed"); seed.text != "auto") switches.hash_seed = seed.count;
+  switches.mtu = section.ifGiven<int>("mtu");
+  switches.hash_seed = section.unless<std::uint64_t>("hash_seed", "auto");
   readPfc(section, fabric, hosts, measured, switches, findings);
   switches.ecn = readEcn(section, fabric.type);
   if (switches.ecn) noteUnusedMarks(section.section("ecn"), fabric, hosts, findings);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "scenarios/sections/document.hpp"
 
@@ -24,5 +25,18 @@ std::vector<ChangedDefault> changedDefaults(const Document& before, const Docume
 std::string describeChanges(const std::vector<ChangedDefault>& changes);
 
 std::optional<Finding> changedDefaultsFinding(const Document& file_alone, const Document& with_settings);
+
+// Keeps a baseline's defaults from following a what-if.
+
+// Those of changedDefaults that the change does not itself ask for.
+std::vector<ChangedDefault> unrequestedChanges(const Document& baseline, const Document& changed);
+
+// Writes their former values into `root`, from which `changed` was read, and returns them. The keys that are
+// `released` go on following.
+std::vector<ChangedDefault> keepDefaults(const Document& baseline, const Document& changed,
+                                         const std::set<std::string>& released, Node& root);
+
+// As if the user had written all of it.
+void makeGiven(Node& node);
 
 }  // namespace fabsim::input

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
-#include "scenarios/format/settings.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/format/yaml_reader.hpp"
-#include "scenarios/format/yaml_writer.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/variants/changed_defaults.hpp"
-#include "scenarios/variants/kept_defaults.hpp"
 
 namespace fabsim {
 namespace {
@@ -19,7 +17,7 @@ namespace {
 template <class Visit>
 void flatten(const input::Node& node, const std::string& path, Visit visit) {
   const auto is_map = [](const input::Node& item) { return item.isMap(); };
-  if (!node.isMap() && std::none_of(node.children.begin(), node.children.end(), is_map)) {
+  if (!node.isMap() && std::ranges::none_of(node.children, is_map)) {
     visit(path, node);
     return;
   }
@@ -66,12 +64,11 @@ Settings spelledOut(const std::map<std::string, KeyValues>& dcb_lines, const Set
     const auto names_a_key = [&](const std::string& change) {
       return line.second.contains(input::lowered(change.substr(0, change.find('='))));
     };
-    if (std::none_of(changes.begin(), changes.end(), names_a_key)) continue;
+    if (std::ranges::none_of(changes, names_a_key)) continue;
     all.push_back(line.first + "=null");
     for (const auto& [key, value] : line.second) all.push_back(fmt::format("{}={}", key, value));
   }
-  all.insert(all.end(), changes.begin(), changes.end());
-  return all;
+  return joined(all, changes);
 }
 
 }  // namespace
@@ -98,8 +95,7 @@ struct FixedScenario::State {
     const Settings rest =
         spelledOut(dcbLinesOf(input::readTree(input::withSettings(tree, all), folder, texts)),
                    Settings(later, changes.end()));
-    all.insert(all.end(), rest.begin(), rest.end());
-    return all;
+    return joined(all, rest);
   }
 
   // Keeping one default may move another.
@@ -113,7 +109,7 @@ struct FixedScenario::State {
           input::keepDefaults(document, next, keysSetToNull(changes), root);
       for (const input::ChangedDefault& pair : kept) {
         variant.kept[pair.after->path] = input::flowText(*pair.before);
-        variant.unheld[pair.after->path] = input::flowText(*pair.after);
+        variant.new_defaults[pair.after->path] = input::flowText(*pair.after);
       }
       if (!kept.empty()) continue;
       input::refuseImpossibleDefaults(next);

@@ -15,13 +15,18 @@ namespace fabsim {
 using Settings = std::vector<std::string>;             // each as for --set
 using KeyValues = std::map<std::string, std::string>;  // both as --set spells them
 
+inline Settings joined(Settings first, const Settings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 // A baseline with some keys changed.
 struct Variant {
   Scenario scenario;
   KeyValues values;             // every key, defaults included
   std::set<std::string> given;  // those that are no defaults
   KeyValues kept;               // defaults that would have followed the change, and were held
-  KeyValues unheld;             // what each of those would have become
+  KeyValues new_defaults;       // what each of those would have become
   KeyValues origins;            // of the values that are not given: why each default is what it is
 };
 

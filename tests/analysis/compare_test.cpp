@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "analysis/whatif/compare_report.hpp"
 #include "tests/support/simulate.hpp"
 
 namespace fabsim::whatif {
@@ -83,7 +82,7 @@ TEST(Compare, TheReasonIsAboutTheKeyThatChanged) {
 
 TEST(Compare, TheUsersOwnChangeIsListedFirst) {
   EXPECT_EQ(compared(kOneFlow, {"hosts.gpu=A100"}).changes.at(0).key, "hosts.gpu.model");
-  EXPECT_THAT(textOf(compared(kOneFlow, {"hosts.nic.congestion_control=none"})),
+  EXPECT_THAT(ComparisonText().rest(compared(kOneFlow, {"hosts.nic.congestion_control=none"})),
               ::testing::StartsWith("hosts.nic.congestion_control: {...} -> none\n\n"));
 }
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "analysis/tune/commands.hpp"
 #include "analysis/tune/plan_runner.hpp"
-#include "analysis/tune/tune_report.hpp"
 #include "scenarios/format/text.hpp"
 #include "tests/support/simulate.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/whatif/compare_report.hpp"
+#include "analysis/whatif/compare.hpp"
 #include "analysis/whatif/sweep_report.hpp"
 #include "tests/support/simulate.hpp"
 
@@ -83,11 +83,11 @@ TEST(Verdicts, NameAnAssumedRoutingAndNoGivenOne) {
   const Settings spines{"hosts={count: 4, gpus: 1}", "jobs.0.sizes=4M", "jobs.0.iterations=1",
                         "fabric={type: infiniband, topology: {leaves: 2, spines: 2}}"};
   const Comparison assumed = whatIf(spines, {"fabric.type=roce"});
-  EXPECT_THAT(textOf(assumed), HasSubstr("fabric.routing = ecmp (a default)"));
+  EXPECT_THAT(ComparisonText().rest(assumed), HasSubstr("fabric.routing = ecmp (a default)"));
   EXPECT_THAT(objectOf(assumed)["rows"][0]["rests_on"].dump(), HasSubstr("fabric.routing"));
   Settings given = spines;
   given.emplace_back("fabric.routing=static");
-  EXPECT_THAT(textOf(whatIf(given, {"fabric.type=roce"})), Not(HasSubstr("fabric.routing =")));
+  EXPECT_THAT(ComparisonText().rest(whatIf(given, {"fabric.type=roce"})), Not(HasSubstr("fabric.routing =")));
 }
 
 TEST(Verdicts, SayWhereNcclChoosesOtherwise) {
@@ -144,7 +144,7 @@ TEST(Verdicts, AnInterruptKeepsTheRowsThatWereShown) {
       });
   EXPECT_THAT(shown, AllOf(HasSubstr("8 B"), HasSubstr("1 KiB"), Not(HasSubstr("64 KiB"))));
   EXPECT_TRUE(comparison.interrupted);
-  EXPECT_EQ(shown + text.rest(comparison), textOf(comparison));
+  EXPECT_EQ(shown + text.rest(comparison), ComparisonText().rest(comparison));
 }
 
 std::string sweptCase(int index, const char* speed, double gigabits, double time_us, int channels) {

@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "calibration/predict/cluster.hpp"
+#include "calibration/predict/case.hpp"
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/import/import.hpp"
 #include "sim/parallel.hpp"
@@ -16,8 +16,8 @@
 namespace fabsim::testing {
 namespace {
 
-using calibration::Sweep;
 using diagnosis::Verdict;
+using importer::Sweep;
 
 // Model-labelled, from each file's `cause`.
 const std::map<std::string, std::string> kRealCauses{
@@ -126,7 +126,7 @@ Sweep withScenario(Sweep sweep, const std::vector<Sweep>& all) {
 
 // Those that the accuracy gate cannot use either are left out.
 std::vector<Sweep> realSweeps(const std::string& folder) {
-  const std::vector<Sweep> all = calibration::importFiles({folder}).sweeps;
+  const std::vector<Sweep> all = importer::importFiles({folder}).sweeps;
   std::vector<Sweep> usable;
   for (const Sweep& sweep : all) {
     try {

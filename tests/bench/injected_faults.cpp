@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "analysis/diagnose/suspects.hpp"
-#include "calibration/predict/parameters.hpp"
+#include "calibration/predict/predict.hpp"
 #include "models/run/run.hpp"
 #include "sim/random.hpp"
 
@@ -112,10 +112,10 @@ class Saboteur {
         "fabric.topology.uplinks=1"};
     if (spines > 0) {
       if (scenario_.fabric.routing == Routing::Adaptive && dice_.oneIn(2)) return {"fabric.routing=ecmp"};
-      return dice_.oneIn(2) ? fault : diagnosis::joined(fault, {"jobs.0.order=shuffled"});
+      return dice_.oneIn(2) ? fault : joined(fault, {"jobs.0.order=shuffled"});
     }
     // The scenario says nothing of its switches, and they are not one.
-    return diagnosis::joined(fault, {"fabric.topology.leaves=2", "fabric.topology.wiring=block"});
+    return joined(fault, {"fabric.topology.leaves=2", "fabric.topology.wiring=block"});
   }
 
   Settings loss() {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/diagnose/curve.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 #include "scenarios/measurements/sweep.hpp"
 #include "scenarios/variants/fixed_scenario.hpp"
 
@@ -21,7 +21,7 @@ struct Injection {
   double slowdown = 1;  // of the largest size, before any error is added
   // Times only, with the scenario that the operator believes in. In the first, the model's error adds the
   // time that it would to the healthy run; in the second, time that the model lacks grows with the fault.
-  calibration::Sweep sweep, scaled;
+  importer::Sweep sweep, scaled;
 };
 
 // A cluster that is unlike the catalogue, timed with noise and with the error of a real sweep. A fault's

@@ -9,6 +9,8 @@
 namespace fabsim::calibration {
 namespace {
 
+using namespace importer;
+
 using Json = nlohmann::json;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -151,6 +153,13 @@ TEST_F(Commands, ALogIsSimulatedOnTheHostsThatItNames) {
     EXPECT_THAT(scored(names).dump(), HasSubstr("does not name (gpu-b)")) << names;
   shell_.write("a.log", replaced(sample("all_reduce.log"), "gpu-b", "gpu-b.one"));
   EXPECT_THAT(scored("gpu-a, gpu-b.two, x").dump(), HasSubstr("does not name (gpu-b.one)"));
+}
+
+TEST_F(Commands, ATraceIsKnownAsOneAndHasNoTimes) {
+  shell_.write("a.log", sample("all_reduce.log"));
+  shell_.write("a.trace.json", R"({"format": 1, "kind": "trace", "operations": []})");
+  EXPECT_THAT(json("fabsim import .")["notes"].dump(), ::testing::Not(HasSubstr("trace")));
+  EXPECT_THAT(refusal("fabsim validate a.trace.json"), HasSubstr("is a trace"));
 }
 
 TEST_F(Commands, ImportReadsAFoldersLogsOnceAndNamesTheRest) {

@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "hwrun/probe/hosts_section.hpp"
-#include "hwrun/probe/outliers.hpp"
+#include "hwrun/probe/probe.hpp"
 #include "hwrun/probe/wording.hpp"
-#include "hwrun/run/differences.hpp"
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "hwrun/run/placement.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/load.hpp"
 #include "sysfs_tree.hpp"
 
@@ -161,11 +160,11 @@ TEST(HostsSection, KeepsOtherNicsOffAnInfiniBandFabric) {
 }
 
 TEST(HostsSection, KnowsGpusByTheirDriversNames) {
-  EXPECT_EQ(catalogueModel("NVIDIA A100-SXM4-80GB"), "A100");
-  EXPECT_EQ(catalogueModel("NVIDIA A100 80GB PCIe"), "A100-PCIe");
-  EXPECT_EQ(catalogueModel("NVIDIA H200"), "H200");
-  EXPECT_EQ(catalogueModel("NVIDIA H20"), "H20");
-  EXPECT_EQ(catalogueModel("NVIDIA GH200 480GB"), std::nullopt);
+  EXPECT_EQ(input::catalogueModel("NVIDIA A100-SXM4-80GB"), "A100");
+  EXPECT_EQ(input::catalogueModel("NVIDIA A100 80GB PCIe"), "A100-PCIe");
+  EXPECT_EQ(input::catalogueModel("NVIDIA H200"), "H200");
+  EXPECT_EQ(input::catalogueModel("NVIDIA H20"), "H20");
+  EXPECT_EQ(input::catalogueModel("NVIDIA GH200 480GB"), std::nullopt);
 }
 
 Scenario twoHosts(const std::string& hosts = "gpus: 4") {

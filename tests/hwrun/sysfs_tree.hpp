@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "hwrun/probe/sysfs.hpp"
+#include "hwrun/probe/probe.hpp"
 
 namespace fabsim::hwrun {
 

@@ -2,8 +2,8 @@
 #include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
 
-#include "hwrun/probe/drivers.hpp"
-#include "hwrun/verbs/pacer.hpp"
+#include "hwrun/probe/probe.hpp"
+#include "hwrun/verbs/device.hpp"
 #include "tests/support/shell.hpp"
 
 namespace fabsim::hwrun {

@@ -3,7 +3,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/export/resolve.hpp"
+#include "scenarios/export/export.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/measurements/measurement.hpp"
 #include "scenarios/measurements/trace.hpp"
 #include "tests/support/shell.hpp"
@@ -52,7 +53,7 @@ TEST_F(ReleasedFiles, ScenariosAndTheProfileKeepEveryValue) {
 
 TEST_F(ReleasedFiles, MeasurementsKeepEveryValue) {
   for (const char* name : {"measurement.json", "flows-measurement.json"})
-    expectWhole(stored(name), toJson(measured::loadMeasurement(kReleased + name)));
+    expectWhole(stored(name), toJson(measured::parseMeasurement(input::readFile(kReleased + name), name)));
 }
 
 TEST_F(ReleasedFiles, AnInventoryKeepsEveryValue) {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/report/html/assets.hpp"
+#include "analysis/report/html/page.hpp"
 #include "tests/support/shell.hpp"
 
 namespace fabsim::testing {

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "analysis/report.hpp"
-#include "analysis/report/html/assets.hpp"
-#include "analysis/report/html/stand_ins.hpp"
+#include "analysis/report/html/page.hpp"
 #include "tests/support/shell.hpp"
 #include "tests/support/simulate.hpp"
 

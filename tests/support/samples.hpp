@@ -6,7 +6,7 @@
 #include "scenarios/import/source.hpp"
 #include "scenarios/input_error.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 inline std::string sample(const std::string& name) {
   return contentsOf(FABSIM_SOURCE_DIR "/tests/scenarios/import/samples/" + name);
@@ -28,4 +28,4 @@ std::string refusalOf(Action action) {
   return "not refused";
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
-#include "analysis/report/html/assets.hpp"
+#include "scenarios/format/json_text.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/input_error.hpp"
 
@@ -58,12 +56,12 @@ void requireCharts() {
 
 std::string page(const Heading& heading, std::string_view result, std::string_view details) {
   requireCharts();
-  const nlohmann::ordered_json about{{"command", heading.command},
-                                     {"inputs", heading.inputs},
-                                     {"settings", heading.settings},
-                                     {"version", FABSIM_VERSION},
-                                     {"licence", chartLicence()}};
-  const std::string about_text = about.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+  const Json about{{"command", heading.command},
+                   {"inputs", heading.inputs},
+                   {"settings", heading.settings},
+                   {"version", FABSIM_VERSION},
+                   {"licence", chartLicence()}};
+  const std::string about_text = about.dump(-1, ' ', false, Json::error_handler_t::replace);
   return fmt::format(kSkeleton, fmt::arg("style", styleSheet()), fmt::arg("about", withoutMarkup(about_text)),
                      fmt::arg("result", withoutMarkup(result)), fmt::arg("details", withoutMarkup(details)),
                      fmt::arg("library", chartLibrary()), fmt::arg("scripts", pageScripts()));

@@ -1,17 +1,12 @@
-#include "analysis/report/html/run_details.hpp"
-
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <set>
 
-#include "analysis/report/html/stand_ins.hpp"
+#include "analysis/report/html/page.hpp"
+#include "scenarios/format/json_text.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace fabsim::html {
 namespace {
-
-using Details = nlohmann::ordered_json;
 
 // Shares are in whole ten-thousandths, which are short to write. One that is not zero stays so.
 std::int64_t tenThousandths(float share) {
@@ -23,7 +18,7 @@ std::string_view fabricWord(std::string_view key, Enum value) {
   return input::scenarioKey().member("fabric")->member(key)->words.at(static_cast<std::size_t>(value));
 }
 
-Details describeCluster(const Scenario& scenario) {
+Json describeCluster(const Scenario& scenario) {
   std::map<std::string, int> gpus;
   for (const Host& host : scenario.hosts) gpus[host.gpu.model] += host.gpus;
   return {{"hosts", scenario.hosts.size()},
@@ -34,8 +29,8 @@ Details describeCluster(const Scenario& scenario) {
           {"seed", std::to_string(scenario.seed)}};
 }
 
-Details describeDevices(const Topology& topology) {
-  Details names = Details::array(), tiers = Details::array();
+Json describeDevices(const Topology& topology) {
+  Json names = Json::array(), tiers = Json::array();
   for (const Device& device : topology.devices) {
     names.push_back(device.name);
     tiers.push_back(device.tier);
@@ -44,11 +39,11 @@ Details describeDevices(const Topology& topology) {
 }
 
 // As columns, with a row for each direction of each link. `back` is the other direction.
-Details describeLinks(const Cluster& cluster) {
+Json describeLinks(const Cluster& cluster) {
   const Topology& topology = cluster.topology();
   std::map<PortRef, std::size_t> link_of;
   topology.forEachCabledPort([&](PortRef at) { link_of.emplace(at, link_of.size()); });
-  Details from = Details::array(), back = from, nic = from, gbps = from;
+  Json from = Json::array(), back = from, nic = from, gbps = from;
   topology.forEachCabledPort([&](PortRef at) {
     from.push_back(at.device);
     back.push_back(link_of.at(topology[at].peer));
@@ -59,8 +54,8 @@ Details describeLinks(const Cluster& cluster) {
   return {{"from", from}, {"back", back}, {"nic", nic}, {"gbps", gbps}};
 }
 
-Details describeHistory(const LinkHistory& history) {
-  Details load = Details::array(), blocked = load, backlog = load;
+Json describeHistory(const LinkHistory& history) {
+  Json load = Json::array(), blocked = load, backlog = load;
   for (std::size_t i = 0; i < history.load.size(); ++i) {
     load.push_back(tenThousandths(history.load[i]));
     blocked.push_back(tenThousandths(history.blocked[i]));
@@ -69,17 +64,17 @@ Details describeHistory(const LinkHistory& history) {
   return {{"link", history.link}, {"load", load}, {"blocked", blocked}, {"backlog", backlog}};
 }
 
-Details describeSurvey(const Cluster& cluster, const RunResult& result, std::size_t index) {
+Json describeSurvey(const Cluster& cluster, const RunResult& result, std::size_t index) {
   const Survey& survey = result.simulations[index].telemetry.survey;
   const std::vector<std::optional<std::size_t>> stand_ins = standIns(cluster, result.simulations[index]);
-  Details view{{"point", index}, {"times_us", Details::array()}, {"histories", Details::array()}};
+  Json view{{"point", index}, {"times_us", Json::array()}, {"histories", Json::array()}};
   // A column of zeros is left out.
   const auto add_column = [&](const char* name, auto value_of) {
-    Details column = Details::array();
+    Json column = Json::array();
     for (const std::optional<std::size_t> link : stand_ins)
-      column.push_back(link ? Details(value_of(survey.links[*link])) : Details());
-    const auto positive = [](const Details& value) { return value.is_number() && value > 0; };
-    if (std::any_of(column.begin(), column.end(), positive)) view[name] = std::move(column);
+      column.push_back(link ? Json(value_of(survey.links[*link])) : Json());
+    const auto positive = [](const Json& value) { return value.is_number() && value > 0; };
+    if (std::ranges::any_of(column, positive)) view[name] = std::move(column);
   };
   add_column("load", [](const LinkUse& use) { return tenThousandths(use.load); });
   add_column("blocked", [](const LinkUse& use) { return tenThousandths(use.blocked); });
@@ -105,13 +100,12 @@ std::vector<std::size_t> sizesWorthShowing(const RunResult& result) {
   }
   if (order.empty()) return order;
   const auto size_of = [&](std::size_t i) { return all[i].jobs.front().point.value_or(Point()).size; };
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return size_of(a) > size_of(b); });
-  const auto paused = std::max_element(order.begin(), order.end(), [&](auto a, auto b) {
-    return all[a].observed.blocked_share < all[b].observed.blocked_share;
-  });
+  std::ranges::stable_sort(order, std::greater(), size_of);
+  const auto paused = std::ranges::max_element(
+      order, [&](auto a, auto b) { return all[a].observed.blocked_share < all[b].observed.blocked_share; });
   if (paused != order.begin()) std::rotate(order.begin() + 1, paused, paused + 1);
   const auto failed =
-      std::find_if(order.begin(), order.end(), [&](auto i) { return all[i].observed.failure.has_value(); });
+      std::ranges::find_if(order, [&](auto i) { return all[i].observed.failure.has_value(); });
   if (failed != order.end()) std::rotate(order.begin(), failed, failed + 1);
   const std::size_t most =
       std::clamp<std::size_t>(kMostLinks / all[order[0]].telemetry.survey.links.size(), 2, 32);
@@ -122,14 +116,14 @@ std::vector<std::size_t> sizesWorthShowing(const RunResult& result) {
 }  // namespace
 
 std::string runDetails(const Cluster& cluster, const RunResult& result) {
-  Details views = Details::array();
+  Json views = Json::array();
   for (const std::size_t index : sizesWorthShowing(result))
     views.push_back(describeSurvey(cluster, result, index));
-  const Details details{{"cluster", describeCluster(cluster.scenario())},
-                        {"devices", describeDevices(cluster.topology())},
-                        {"links", describeLinks(cluster)},
-                        {"views", views}};
-  return details.dump(-1, ' ', false, Details::error_handler_t::replace);
+  const Json details{{"cluster", describeCluster(cluster.scenario())},
+                     {"devices", describeDevices(cluster.topology())},
+                     {"links", describeLinks(cluster)},
+                     {"views", views}};
+  return details.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace fabsim::html

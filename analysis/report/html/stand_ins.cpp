@@ -1,8 +1,8 @@
-#include "analysis/report/html/stand_ins.hpp"
-
 #include <map>
 #include <numeric>
 #include <set>
+
+#include "analysis/report/html/page.hpp"
 
 namespace fabsim::html {
 namespace {

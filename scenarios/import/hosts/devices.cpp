@@ -5,7 +5,7 @@
 #include "scenarios/import/hosts/listings.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 // Tools print the signalling rate of the generations before EDR, and the data rate since.
@@ -176,4 +176,4 @@ void readDeviceListings(Source& source, Listings& listings) {
   RecordReader(source, listings).read();
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

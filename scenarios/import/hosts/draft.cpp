@@ -6,7 +6,7 @@
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/format/text.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 std::string block(const std::string& indent, const std::vector<std::string>& lines) {
@@ -82,4 +82,4 @@ std::string scenarioOf(const HostListings& hosts) {
   return text + "jobs:  # ASSUMED\n" + block("  ", job);
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

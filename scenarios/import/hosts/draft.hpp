@@ -10,7 +10,7 @@
 #include "scenarios/import/hosts/listings.hpp"
 
 // A scenario on its way from listings to YAML. Values are YAML already.
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 using Keys = std::map<std::string, std::string>;
 
@@ -48,18 +48,11 @@ std::vector<std::string> linesOf(const std::vector<DraftNic>& nics);
 // A whole scenario, whose comments say what was assumed or not read.
 std::string scenarioOf(const HostListings& hosts);
 
-inline std::string speedText(double gbps) { return fmt::format("{:g}G", gbps); }
+using inventory::commonest, inventory::speedText;
 
 template <class Items>
 std::string listText(const Items& items) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-// The key with the most votes; `votes` must not be empty.
-template <class Key, class Count>
-Key commonest(const std::map<Key, Count>& votes) {
-  const auto fewer = [](const auto& a, const auto& b) { return a.second < b.second; };
-  return std::max_element(votes.rbegin(), votes.rend(), fewer)->first;
-}
-
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -7,7 +7,7 @@
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/input_error.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using NodeKind = Cabling::Node::Kind;
@@ -102,7 +102,7 @@ class CablingDrafter {
       }
       for (const char* key : {"network", "speed", "ports"}) nic.keys.erase(key);
       const std::vector<double>& speeds = link_speeds_.at(id);
-      const double fastest = *std::max_element(speeds.begin(), speeds.end());
+      const double fastest = *std::ranges::max_element(speeds);
       if (fastest != draft_.gbps) nic.keys["speed"] = speedText(fastest);
       if (speeds.size() > 1) nic.keys["ports"] = std::to_string(speeds.size());
       cabled_names_.insert(name);
@@ -175,4 +175,4 @@ class CablingDrafter {
 
 void draftCabling(const Cabling& cabling, Draft& draft) { CablingDrafter(cabling, draft).write(); }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

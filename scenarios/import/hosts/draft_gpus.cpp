@@ -3,11 +3,10 @@
 #include <set>
 
 #include "scenarios/catalogue/catalogue.hpp"
-#include "scenarios/catalogue/gpu_name.hpp"
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/import/hosts/draft.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using Mesh = std::vector<std::vector<int>>;
@@ -47,7 +46,7 @@ NvLinks nvLinksOf(const Mesh& mesh) {
 std::optional<std::size_t> gpusPerSwitch(const GpuMatrix& matrix) {
   const auto together = [&](std::size_t a, std::size_t b) {
     return a == b || onOneSwitch(matrix.gpu_to_gpu[a][b]) ||
-           std::any_of(matrix.nic_to_gpu.begin(), matrix.nic_to_gpu.end(), [&](const auto& nic) {
+           std::ranges::any_of(matrix.nic_to_gpu, [&](const auto& nic) {
              return onOneSwitch(nic.second[a]) && onOneSwitch(nic.second[b]);
            });
   };
@@ -73,9 +72,7 @@ void placeNics(const GpuMatrix& matrix, Draft& draft) {
     const std::vector<std::string>& paths = matrix.nic_to_gpu.at(nic.name);
     const auto distance = [&](std::size_t gpu) {
       constexpr std::array kNearestFirst{"PIX", "PXB", "PHB", "NODE", "SYS"};
-      return std::pair(
-          std::find(kNearestFirst.begin(), kNearestFirst.end(), paths[gpu]) - kNearestFirst.begin(),
-          nics_near[gpu]);
+      return std::pair(std::ranges::find(kNearestFirst, paths[gpu]) - kNearestFirst.begin(), nics_near[gpu]);
     };
     std::size_t nearest = 0;
     for (std::size_t gpu = 1; gpu < paths.size(); ++gpu) {
@@ -85,17 +82,14 @@ void placeNics(const GpuMatrix& matrix, Draft& draft) {
     nic.keys["near_gpu"] = std::to_string(nearest);
     nic.keys["path"] = input::lowered(paths[nearest]);
     if (paths[nearest] == "SYS" && !matrix.gpu_numa.empty())
-      nic.keys["numa"] =
-          std::to_string(*std::max_element(matrix.gpu_numa.begin(), matrix.gpu_numa.end()) + 1);
+      nic.keys["numa"] = std::to_string(*std::ranges::max_element(matrix.gpu_numa) + 1);
   }
 }
 
 std::string modelWith(int nvlinks) {
   for (const std::string_view model : input::gpuModels()) {
-    for (const input::Figure& figure : input::gpuFigures(model)) {
-      if (nvlinks > 0 && figure.key == "gpu.nvlinks" && figure.value == std::to_string(nvlinks))
-        return std::string(model);
-    }
+    const input::Figure* links = findFigure(input::gpuFigures(model), "gpu.nvlinks");
+    if (nvlinks > 0 && links != nullptr && links->value == std::to_string(nvlinks)) return std::string(model);
   }
   return "H100";
 }
@@ -105,7 +99,7 @@ std::string modelWith(int nvlinks) {
 void draftGpus(const Listings& listings, Draft& draft) {
   const Mesh mesh = listings.matrix ? meshOf(*listings.matrix) : Mesh();
   const NvLinks links = nvLinksOf(mesh);
-  const std::optional<std::string> known = catalogueModel(listings.gpu);
+  const std::optional<std::string> known = input::catalogueModel(listings.gpu);
   const std::string model = known.value_or(modelWith(links.each_gpu));
   if (!known && !listings.gpu.empty())
     draft.remarks.push_back(fmt::format("The GPU {} is not in the catalogue.", yamlText(listings.gpu)));
@@ -135,4 +129,4 @@ void draftGpus(const Listings& listings, Draft& draft) {
   placeNics(matrix, draft);
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -3,7 +3,7 @@
 #include "scenarios/import/hosts/draft.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 void completePort(const inventory::Port& common, inventory::Port& port) {
@@ -58,7 +58,7 @@ Draft usualDraft(const std::vector<std::string>& names, const HostListings& host
     Draft draft = draftOneHost(hosts.at(name), hosts.at(""), {});
     const std::string kind =
         fmt::format("{} {}", draft.gbps.value_or(0), fmt::join(linesUnlike(draft, {}), "\n"));
-    const auto working = std::count_if(draft.nics.begin(), draft.nics.end(), [](const DraftNic& nic) {
+    const auto working = std::ranges::count_if(draft.nics, [](const DraftNic& nic) {
       return !nic.keys.contains("network") && !nic.keys.contains("speed");
     });
     votes[kind] = {votes[kind].first + 1, draft.gbps.value_or(1) * static_cast<double>(working)};
@@ -76,7 +76,7 @@ Draft draftHosts(const HostListings& hosts) {
   for (const auto& [name, listings] : hosts) {
     if (!name.empty() || hosts.size() == 1) names.push_back(name);
   }
-  std::sort(names.begin(), names.end(), naturallyBefore);
+  std::ranges::sort(names, naturallyBefore);
   Draft draft = usualDraft(names, hosts);
   if (hosts.size() > 1) draft.remarks.insert(draft.remarks.end(), common.notes.begin(), common.notes.end());
 
@@ -85,7 +85,8 @@ Draft draftHosts(const HostListings& hosts) {
   const bool named =
       several &&
       (common.hosts.value_or(0) <= std::ssize(names) || names.front().find('[') != std::string::npos) &&
-      std::all_of(names.begin(), names.end(), [](const std::string& name) { return host_name.find(name); });
+      std::ranges::all_of(names,
+                          [](const std::string& name) { return static_cast<bool>(host_name.find(name)); });
   std::map<std::vector<std::string>, std::vector<std::string>> unlike;
   std::vector<std::string> quoted, odd;
   for (const std::string& name : names) {
@@ -119,4 +120,4 @@ Draft draftHosts(const HostListings& hosts) {
   return draft;
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

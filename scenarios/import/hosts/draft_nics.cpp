@@ -3,7 +3,7 @@
 #include "scenarios/import/hosts/draft.hpp"
 #include "scenarios/input_error.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 // A device as one port: the first that is not known to be down.
@@ -19,7 +19,7 @@ std::vector<Device> devicesOf(const Listings& listings) {
   std::vector<std::string> names = listings.matrix ? listings.matrix->nics : std::vector<std::string>();
   const auto from_matrix = std::ssize(names);
   for (const auto& [name, ports] : listings.ports) {
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   std::sort(names.begin() + from_matrix, names.end(), naturallyBefore);
 
@@ -62,12 +62,7 @@ std::string gidRows(const inventory::Port& port) {
   std::vector<std::string> rows;
   for (const inventory::Gid& gid : port.gids) {
     rows.resize(std::max<std::size_t>(rows.size(), gid.index + 1), "empty");
-    const bool mapped = gid.gid.starts_with("0000:0000:0000:0000:0000:ffff:");
-    rows[gid.index] = fmt::format("{}-v{}",
-                                  gid.gid.starts_with("fe80") ? "link-local"
-                                  : mapped                    ? "ipv4"
-                                                              : "ipv6",
-                                  gid.type.back());
+    rows[gid.index] = gid.row();
   }
   return listText(rows);
 }
@@ -136,7 +131,7 @@ void draftNics(const Listings& listings, Draft& draft) {
   const auto has_roce_mtu = [](const Device& device) {
     return device.port.ethernet() && device.port.active_mtu;
   };
-  if (draft.type == "roce" && std::any_of(devices.begin(), devices.end(), has_roce_mtu))
+  if (draft.type == "roce" && std::ranges::any_of(devices, has_roce_mtu))
     draft.remarks.emplace_back(
         "`mtu` is the usual one for the active_mtu shown; `ip link` has the true one.");
 }
@@ -184,4 +179,4 @@ void draftQos(const PortQos& qos, Draft& draft) {
   }
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -7,7 +7,7 @@
 #include "scenarios/import/hosts/listings.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using MatrixRow = std::vector<std::string>;
@@ -68,13 +68,12 @@ class MatrixReader {
     header_ = &line;
     joinWrapped(cells, [](const MatrixRow& more) {
       static const Pattern name(R"(^\w+$)");
-      return std::all_of(more.begin(), more.end(),
-                         [](const std::string& cell) { return name.find(cell) && !isPath(cell); });
+      return std::ranges::all_of(more,
+                                 [](const std::string& cell) { return name.find(cell) && !isPath(cell); });
     });
     // "CPU Affinity", then in later releases "NUMA Affinity" and "GPU NUMA ID".
-    affinity_columns_ = std::count_if(cells.begin(), cells.end(), is("Affinity")) +
-                        std::count_if(cells.begin(), cells.end(), is("ID"));
-    columns_.assign(cells.begin(), std::find_if(cells.begin(), cells.end(), is("CPU")));
+    affinity_columns_ = std::ranges::count_if(cells, is("Affinity")) + std::ranges::count_if(cells, is("ID"));
+    columns_.assign(cells.begin(), std::ranges::find_if(cells, is("CPU")));
     while (gpus_ < columns_.size() && gpu.find(columns_[gpus_])) ++gpus_;
     return true;
   }
@@ -93,12 +92,11 @@ class MatrixReader {
     if (in_legend_ || cells.size() < 2 || !isPath(cells[1]) || isPath(cells[0])) return false;
     joinWrapped(cells, [](const MatrixRow& more) {
       static const Pattern affinity(R"(^(?:[\d,-]*\d[\d,-]*|N/A)$)");
-      return std::all_of(more.begin(), more.end(),
-                         [](const std::string& cell) { return isPath(cell) || affinity.find(cell); });
+      return std::ranges::all_of(more,
+                                 [](const std::string& cell) { return isPath(cell) || affinity.find(cell); });
     });
-    const auto column = std::find_if(columns_.begin(), columns_.end(), [&](const std::string& name) {
-      return input::equalIgnoringCase(name, cells[0]);
-    });
+    const auto column = std::ranges::find_if(
+        columns_, [&](const std::string& name) { return input::equalIgnoringCase(name, cells[0]); });
     if (column == columns_.end())
       refuseBroken(line, fmt::format("{} has a row and no column", input::excerpt(cells[0])));
     const auto index = static_cast<std::size_t>(column - columns_.begin());
@@ -128,7 +126,7 @@ class MatrixReader {
     MatrixRow cpu_sets;
     for (const MatrixRow& affinity : affinities_) {
       if (affinity.empty() || affinity[0] == "N/A") return {};
-      const auto set = std::find(cpu_sets.begin(), cpu_sets.end(), affinity[0]) - cpu_sets.begin();
+      const auto set = std::ranges::find(cpu_sets, affinity[0]) - cpu_sets.begin();
       if (set == std::ssize(cpu_sets)) cpu_sets.push_back(affinity[0]);
       const auto stated = affinity.size() > 1 ? input::digitsValue(affinity[1]) : std::nullopt;
       nodes.push_back(static_cast<int>(stated.value_or(set)));
@@ -143,7 +141,7 @@ class MatrixReader {
       const auto same = [&nic = label](const std::string& column) {
         return input::equalIgnoringCase(column, nic);
       };
-      if (std::none_of(columns_.begin(), columns_.end(), same))
+      if (std::ranges::none_of(columns_, same))
         refuseBroken(*header_, label + " is in the legend and has no column");
     }
     GpuMatrix& matrix = listings_.matrix.emplace();
@@ -177,4 +175,4 @@ class MatrixReader {
 
 void readGpuMatrix(Source& source, Listings& listings) { MatrixReader(source, listings).read(); }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -4,7 +4,7 @@
 #include "scenarios/import/hosts/listings.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 // An id is a letter for the node's kind, and its GUID.
@@ -57,4 +57,4 @@ void readCabling(Source& source, Listings& listings) {
   }
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

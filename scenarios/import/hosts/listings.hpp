@@ -10,7 +10,7 @@
 #include "scenarios/measurements/sweep.hpp"
 
 // What the tools of one host say of it and of its fabric.
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 // nvidia-smi topo -m.
 struct GpuMatrix {
@@ -71,4 +71,4 @@ void readCabling(Source& source, Listings& listings);
 // What an InfiniBand link carries once its line code is taken off: 32 for 4 lanes of "QDR".
 std::optional<double> dataGbps(int lanes, const std::string& generation);
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -2,14 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "scenarios/format/text.hpp"
 #include "scenarios/import/hosts/listings.hpp"
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/priorities.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 std::vector<int> numbersIn(const std::string& text) {
@@ -113,7 +112,7 @@ class QosReader {
   // A class's share is divided among its priorities, since a scenario weighs those.
   void setScheduling() {
     const auto is_set = [](const auto& entry) { return entry.second.algorithm != "vendor"; };
-    if (std::none_of(classes_.begin(), classes_.end(), is_set)) return;
+    if (std::ranges::none_of(classes_, is_set)) return;
     qos().weights.assign(kPriorities, 1);
     for (const auto& [number, each] : classes_) {
       for (const int priority : each.priorities) {
@@ -160,4 +159,4 @@ class QosReader {
 
 void readQos(Source& source, Listings& listings) { QosReader(source, listings).read(); }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -1,5 +1,3 @@
-#include "scenarios/import/logs/command_line.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,10 +5,12 @@
 #include <cstdlib>
 #include <set>
 
+#include "scenarios/flags/job_flags.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/import/logs/readers.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using ShellWords = std::vector<std::string>;
@@ -22,55 +22,34 @@ const std::string& testNames() {
   return names;
 }
 
-struct TestFlag {
-  char letter;
-  std::string_view name;
-  long modelled = 0;  // its default
-  std::string_view
-      effect{};  // of any other value; empty if that is modelled, or leaves the times as they are
+// A flag whose values, but for nccl-tests' default, change what is timed.
+struct MethodFlag {
+  std::string_view letter;
+  long modelled;
+  std::string_view effect;
 };
 
-// From nccl-tests 2.19.6, src/common.cu. Each takes a value.
-constexpr auto kTestFlags = std::to_array<TestFlag>({
-    {'m', "agg_iters", 1, "operations were grouped"},
-    {'G', "cudagraph", 0, "operations were replayed as a CUDA graph"},
-    {'z', "blocking", 0, "each operation was waited for"},
-    {'C', "report_cputime", 0, "the times are the CPU's, for queueing alone"},
-    {'a', "average", 1, "the times are one rank's, and not the mean of all"},
-    {'R', "local_register", 0, "the buffers were registered, which changes NCCL's kernels"},
-    {'x', "cta_policy", 0, "a CTA policy was set"},
-    {'D', "device_implementation", 0, "the test ran its own kernels, and not NCCL's"},
-    {'u', "unalign", 0, "the buffers were misaligned"},
-    {'y', "stream_null", 0, "operations ran on CUDA's default stream"},
-    {'t', "nthreads"},
-    {'g', "ngpus"},
-    {'b', "minbytes"},
-    {'e', "maxbytes"},
-    {'i', "stepbytes"},
-    {'f', "stepfactor"},
-    {'n', "iters"},
-    {'w', "warmup_iters"},
-    {'N', "run_cycles"},
-    {'p', "parallel_init"},
-    {'c', "check"},
-    {'o', "op"},
-    {'d', "datatype"},
-    {'r', "root"},
-    {'T', "timeout"},
-    {'S', "report_timestamps"},
-    {'J', "output_file"},
-    {'V', "device_cta_count"},
-    {'M', "memory"},
-    {'I', "per_iter_timing"},
-    {'K', "per_iter_skip"},
+// From nccl-tests 2.19.6, src/common.cu.
+constexpr auto kMethodFlags = std::to_array<MethodFlag>({
+    {"m", 1, "operations were grouped"},
+    {"G", 0, "operations were replayed as a CUDA graph"},
+    {"z", 0, "each operation was waited for"},
+    {"C", 0, "the times are the CPU's, for queueing alone"},
+    {"a", 1, "the times are one rank's, and not the mean of all"},
+    {"R", 0, "the buffers were registered, which changes NCCL's kernels"},
+    {"x", 0, "a CTA policy was set"},
+    {"D", 0, "the test ran its own kernels, and not NCCL's"},
+    {"u", 0, "the buffers were misaligned"},
+    {"y", 0, "operations ran on CUDA's default stream"},
 });
 
 // As getopt_long has it, a long name may be cut short while it stays unique.
-const TestFlag* testFlagOf(const std::string& option) {
-  const TestFlag* found = nullptr;
+const FlagDeclaration* testFlagOf(const std::string& option) {
+  const FlagDeclaration* found = nullptr;
   int candidates = 0;
-  for (const TestFlag& flag : kTestFlags) {
-    if (option == std::string{'-', flag.letter} || option == fmt::format("--{}", flag.name)) return &flag;
+  for (const FlagDeclaration& flag : jobFlagDeclarations()) {
+    if (flag.letter.empty()) continue;  // mpirun's
+    if (option == fmt::format("-{}", flag.letter) || option == fmt::format("--{}", flag.name)) return &flag;
     if (option.starts_with("--") && flag.name.starts_with(option.substr(2))) {
       found = &flag;
       ++candidates;
@@ -198,16 +177,18 @@ std::vector<std::string> unmodelledMethodsOf(const std::vector<std::string>& arg
     const std::string value = option != word             ? word.substr(option.size() + (is_long ? 1 : 0))
                               : i + 1 < arguments.size() ? arguments[++i]
                                                          : "";
-    const TestFlag* flag = testFlagOf(option);
+    const FlagDeclaration* flag = testFlagOf(option);
     if (flag == nullptr) {
       methods[option] =
           fmt::format("its flag {} is unknown, and may change what is timed", input::excerpt(option));
-    } else if (!flag->effect.empty()) {
+    } else if (const auto* method = std::ranges::find(kMethodFlags, flag->letter, &MethodFlag::letter);
+               method != kMethodFlags.end()) {
       char* end = nullptr;
-      const bool usual = std::strtol(value.c_str(), &end, 0) == flag->modelled && *end == '\0';
-      methods[{flag->letter}] = usual ? ""
-                                      : fmt::format("{}{} (-{})", value.starts_with('$') ? "perhaps " : "",
-                                                    flag->effect, flag->letter);
+      const bool usual = std::strtol(value.c_str(), &end, 0) == method->modelled && *end == '\0';
+      methods[std::string(flag->letter)] =
+          usual ? ""
+                : fmt::format("{}{} (-{})", value.starts_with('$') ? "perhaps " : "", method->effect,
+                              flag->letter);
     }
   }
   std::vector<std::string> all;
@@ -217,4 +198,4 @@ std::vector<std::string> unmodelledMethodsOf(const std::vector<std::string>& arg
   return all;
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -3,17 +3,15 @@
 
 #include "scenarios/format/json_binder.hpp"
 #include "scenarios/format/json_text.hpp"
-#include "scenarios/import/logs/command_line.hpp"
 #include "scenarios/import/logs/nccl_facts.hpp"
 #include "scenarios/import/logs/readers.hpp"
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/measurements/measurement.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using input::JsonBinder;
-using Json = JsonBinder::Json;
 
 constexpr int kFormat = 1;
 
@@ -45,25 +43,16 @@ struct NcclJson {
 
 // Argument-dependent lookup finds these for JsonBinder.
 void members(JsonBinder& key, NcclJson::Placement& placement) {
-  key("time", placement.time);
-  key("alg_bw", placement.alg_bw);
-  key("bus_bw", placement.bus_bw);
+  FABSIM_BIND(placement, time, alg_bw, bus_bw);
   key("nwrong", placement.wrong);
 }
 
 void members(JsonBinder& key, NcclJson::Result& result) {
-  key("size", result.size);
-  key("count", result.count);
-  key("type", result.type);
-  key("redop", result.redop);
-  key("root", result.root);
-  key("out_of_place", result.out_of_place);
-  key("in_place", result.in_place);
+  FABSIM_BIND(result, size, count, type, redop, root, out_of_place, in_place);
 }
 
 void members(JsonBinder& key, NcclJson::Device& device) {
-  key("group", device.group);
-  key("hostname", device.hostname);
+  FABSIM_BIND(device, group, hostname);
   key("device_info", device.gpu);
 }
 
@@ -79,11 +68,9 @@ void members(JsonBinder& key, NcclJson::Config& config) {
 }
 
 void members(JsonBinder& key, NcclJson& file) {
-  key("args", file.args);
-  key("env", file.env);
+  FABSIM_BIND(file, args, env);
   key("nccl_version", file.version);
-  key("config", file.config);
-  key("results", file.results);
+  FABSIM_BIND(file, config, results);
 }
 
 Sweep describe(const NcclJson& file, const std::string& name, std::vector<std::string>& notes) {
@@ -204,21 +191,11 @@ void noteOneProcess(Sweep& sweep) {
 }  // namespace
 
 static void members(JsonBinder& key, Row& row) {
-  key("bytes", row.bytes);
-  key("count", row.count);
-  key("time_us", row.time_us);
-  key("algbw_GBps", row.algbw_GBps);
-  key("busbw_GBps", row.busbw_GBps);
-  key("in_place_us", row.in_place_us);
-  key("wrong", row.wrong);
+  FABSIM_BIND(row, bytes, count, time_us, algbw_GBps, busbw_GBps, in_place_us, wrong);
 }
 
 static void members(JsonBinder& key, LoggedHost& host) {
-  key("name", host.name);
-  key("nics", host.nics);
-  key("nic_gbps", host.nic_gbps);
-  key("gpudirect", host.gpudirect);
-  key("p2p", host.p2p);
+  FABSIM_BIND(host, name, nics, nic_gbps, gpudirect, p2p);
   if (!host.nic_gbps.empty() && host.nic_gbps.size() != host.nics.size())
     key.refuse("needs a speed for each of its NICs");
 }
@@ -226,38 +203,11 @@ static void members(JsonBinder& key, LoggedHost& host) {
 static void members(JsonBinder& key, Sweep& sweep) {
   key("id", sweep.id);
   key("cluster_group", sweep.cluster);
-  key("notes", sweep.notes);
-  key("healthy", sweep.healthy);
-  key("complete", sweep.complete);
-  key("collective", sweep.collective);
+  FABSIM_BIND(sweep, notes, healthy, complete, collective);
   key("dtype", sweep.type);
-  key("nodes", sweep.nodes);
-  key("host_names", sweep.host_names);
-  key("gpus_per_node", sweep.gpus_per_node);
-  key("gpus_per_process", sweep.gpus_per_process);
-  key("groups", sweep.groups);
-  key("root", sweep.root);
-  key("iterations", sweep.iterations);
-  key("nccl_version", sweep.nccl_version);
-  key("env", sweep.env);
-  key("gpu", sweep.gpu);
-  key("intra_node", sweep.intra_node);
-  key("fabric", sweep.fabric);
-  key("nics", sweep.nics);
-  key("nics_per_node", sweep.nics_per_node);
-  key("nic_gbps", sweep.nic_gbps);
-  key("mtu", sweep.mtu);
-  key("queue_pairs", sweep.queue_pairs);
-  key("gpudirect", sweep.gpudirect);
-  key("rdma", sweep.rdma);
-  key("nvls", sweep.nvls);
-  key("sharp", sweep.sharp);
-  key("channels", sweep.channels);
-  key("algorithm", sweep.algorithm);
-  key("logged_hosts", sweep.logged_hosts);
-  key("inferred", sweep.inferred);
-  key("scenario", sweep.scenario);
-  key("settings", sweep.settings);
+  FABSIM_BIND(sweep, nodes, host_names, gpus_per_node, gpus_per_process, groups, root, iterations,
+              nccl_version, env, gpu, intra_node, fabric, nics, nics_per_node, nic_gbps, mtu, queue_pairs,
+              gpudirect, rdma, nvls, sharp, channels, algorithm, logged_hosts, inferred, scenario, settings);
   key("points", sweep.rows);
 }
 
@@ -293,9 +243,8 @@ std::string toJson(const Imported& imported) {
   Json json{{"format", kFormat}, {"kind", "import"}};
   JsonBinder key(json, JsonBinder::Direction::Write, "import");
   key("measurements", copy.sweeps);
-  key("scenario", copy.scenario);
-  key("notes", copy.notes);
+  FABSIM_BIND(copy, scenario, notes);
   return input::printJson(json, 4);
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

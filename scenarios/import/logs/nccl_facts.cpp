@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "scenarios/catalogue/gpu_name.hpp"
+#include "scenarios/catalogue/catalogue.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/logs/command_line.hpp"
+#include "scenarios/import/logs/readers.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 std::string ncclVersionOf(int code) {
   const int major = code < 10000 ? 1000 : 10000;
@@ -28,7 +28,7 @@ void markLaunchBlocking(const std::string& value, Sweep& sweep) {
 
 void markOperator(const std::string& redop, Sweep& sweep) {
   if (redop.empty() || redop == "none" || redop == "sum") return;
-  const std::string model = catalogueModel(sweep.gpu.substr(0, 256)).value_or("");
+  const std::string model = input::catalogueModel(sweep.gpu.substr(0, 256)).value_or("");
   const bool may_have_nvls =
       sweep.gpus_per_node > 1 && !model.starts_with("V100") && !model.starts_with("A100");
   if (sweep.sharp == true || sweep.nvls.value_or(may_have_nvls))
@@ -58,14 +58,11 @@ bool NcclFacts::readPreamble(const std::string& line) {
   static const Pattern version(R"(\bNCCL version (\d{1,2}\.\d{1,3}\.\d{1,3}))", "version");
   static const Pattern blocking("Blocking Enabled", "Blocking");
   static const Pattern frame(R"(Using devices|out-of-place|\(elements\)|Reducing maxBytes|Collective test)");
-  const auto number = [](const Match& match, int group) {
-    return match[group].empty() ? 0 : match.integer(group);
-  };
   if (const Match given = flags.find(line)) {
     sweep_.gpus_per_process = given.integer(1) * given.integer(2);
     readSettings(line);
   } else if (const Match device = rank.find(line)) {
-    addRank(device[3], number(device, 2), device[5]);
+    addRank(device[3], device[2].empty() ? 0 : device.integer(2), device[5]);
     places_.emplace(device.integer(1), Place{device[3], device[4]});
   } else if (const Match code = library.find(line)) {
     sweep_.nccl_version = ncclVersionOf(code.integer(1));
@@ -160,7 +157,7 @@ void NcclFacts::describeRanks(Sweep& sweep, std::vector<std::string>& doubts) co
   sweep.host_names = hostsByRank();
   sweep.groups = static_cast<int>(groups_.size());
   const int first = ranks_.begin()->second;
-  if (std::all_of(ranks_.begin(), ranks_.end(), [&](const auto& host) { return host.second == first; })) {
+  if (std::ranges::all_of(ranks_, [&](const auto& host) { return host.second == first; })) {
     sweep.gpus_per_node = first;
   } else {
     doubts.emplace_back("its hosts have different numbers of ranks");
@@ -170,4 +167,4 @@ void NcclFacts::describeRanks(Sweep& sweep, std::vector<std::string>& doubts) co
         "its ranks alternate between hosts, and it is simulated with them numbered host by host");
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

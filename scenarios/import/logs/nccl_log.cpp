@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/logs/command_line.hpp"
 #include "scenarios/import/logs/nccl_facts.hpp"
 #include "scenarios/import/logs/nccl_rows.hpp"
 #include "scenarios/import/logs/readers.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 class LogReader {
@@ -401,4 +400,4 @@ class LogReader {
 
 void readNcclTests(Source& source, Imported& into) { LogReader(source, into).read(); }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -1,5 +1,3 @@
-#include "scenarios/import/logs/nccl_network.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,9 +5,10 @@
 
 #include "scenarios/format/spelling.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/import/logs/nccl_facts.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 // A log line can start in the middle of another, so its first word may only end in the host's name.
@@ -36,9 +35,7 @@ void describeUsualHost(Sweep& sweep, std::vector<std::string>& doubts) {
   const auto capacity = [](const LoggedHost& host) {
     return std::pair(host.nics.size(), std::accumulate(host.nic_gbps.begin(), host.nic_gbps.end(), 0.0));
   };
-  const LoggedHost& best =
-      *std::max_element(sweep.logged_hosts.begin(), sweep.logged_hosts.end(),
-                        [&](const auto& a, const auto& b) { return capacity(a) < capacity(b); });
+  const LoggedHost& best = *std::ranges::max_element(sweep.logged_hosts, {}, capacity);
   sweep.nics = best.nics;
   if (!sweep.fabric.empty() && !best.nics.empty()) sweep.nics_per_node = static_cast<int>(best.nics.size());
   const std::set<double> speeds(best.nic_gbps.begin(), best.nic_gbps.end());
@@ -139,7 +136,7 @@ void NcclNetwork::describeHosts(Sweep& sweep, std::vector<std::string>& doubts) 
   std::set<std::string> layers;
   std::set<int> unnamed;
   for (const auto& [name, processes] : by_host) {
-    const auto any = [&all = processes](auto has) { return std::any_of(all.begin(), all.end(), has); };
+    const auto any = [&all = processes](auto has) { return std::ranges::any_of(all, has); };
     const auto lists = [](const Process* each) { return !each->devices.empty(); };
     LoggedHost& host = sweep.logged_hosts.emplace_back(LoggedHost{name});
     const bool sends = any([](const Process* each) { return !each->used.empty(); });
@@ -151,7 +148,7 @@ void NcclNetwork::describeHosts(Sweep& sweep, std::vector<std::string>& doubts) 
     std::map<std::pair<int, std::string>, double> nics;
     bool whole = true;
     for (const Process* each : processes) {
-      const Process& lister = lists(each) ? *each : **std::find_if(processes.begin(), processes.end(), lists);
+      const Process& lister = lists(each) ? *each : **std::ranges::find_if(processes, lists);
       for (const int index : sends ? each->used : lister.listed) {
         if (!lister.devices.contains(index)) {
           unnamed.insert(index);
@@ -171,14 +168,13 @@ void NcclNetwork::describeHosts(Sweep& sweep, std::vector<std::string>& doubts) 
       }
     }
     for (const auto& [nic, gbps] : nics) {
-      if (!whole || std::count(host.nics.begin(), host.nics.end(), nic.second) > 0) continue;
+      if (!whole || std::ranges::count(host.nics, nic.second) > 0) continue;
       host.nics.push_back(nic.second);
       host.nic_gbps.push_back(gbps);
     }
-    if (std::count(host.nic_gbps.begin(), host.nic_gbps.end(), 0) > 0) host.nic_gbps.clear();
+    if (std::ranges::count(host.nic_gbps, 0) > 0) host.nic_gbps.clear();
     if (whole) continue;
-    for (const auto& [port, layer] : (*std::find_if(processes.begin(), processes.end(), lists))->layers)
-      layers.insert(layer);
+    for (const auto& [port, layer] : (*std::ranges::find_if(processes, lists))->layers) layers.insert(layer);
   }
   if (layers.size() == 1) sweep.fabric = *layers.begin();
   if (layers.size() > 1)
@@ -201,8 +197,7 @@ void NcclNetwork::markOtherPaths(Sweep& sweep) const {
     sweep.markSuspect(
         fmt::format("NCCL took its {} hosts for {}, so other data crossed NICs than is modelled",
                     *sweep.nodes, nodes_.at(ranks)));
-  } else if (const auto some =
-                 [&](auto has) { return std::any_of(processes_.begin(), processes_.end(), has); };
+  } else if (const auto some = [&](auto has) { return std::ranges::any_of(processes_, has); };
              sweep.nodes > 1 && ranks == sweep.nodes &&
              some([](const auto& each) { return each.second.p2p || each.second.shared_memory; })) {
     sweep.markSuspect("ranks of different hosts were joined by P2P or shared memory, in place of NICs");
@@ -216,7 +211,7 @@ void NcclNetwork::markOtherPaths(Sweep& sweep) const {
 
 void NcclNetwork::describe(Sweep& sweep, std::vector<std::string>& doubts) const {
   const auto is_socket = [](const std::string& name) { return input::equalIgnoringCase(name, "Socket"); };
-  if (std::any_of(networks_.begin(), networks_.end(), is_socket)) sweep.fabric = "tcp";
+  if (std::ranges::any_of(networks_, is_socket)) sweep.fabric = "tcp";
   if (!networks_.empty()) sweep.rdma = sweep.fabric != "tcp";
   sweep.mtu = mtu_;
   describeHosts(sweep, doubts);
@@ -225,4 +220,4 @@ void NcclNetwork::describe(Sweep& sweep, std::vector<std::string>& doubts) const
   markOtherPaths(sweep);
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -6,7 +6,7 @@
 #include "scenarios/import/pattern.hpp"
 #include "scenarios/import/source.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 bool isValue(const std::string& cell) { return numberOf(cell) || input::equalIgnoringCase(cell, "N/A"); }
@@ -45,10 +45,8 @@ void readValues(const Cells& cells, const Columns& columns, TableRow& read) {
 std::optional<Columns> columnsOf(const Cells& cells) {
   Cells names;
   for (const std::string& cell : cells) names.push_back(input::lowered(cell));
-  const auto has = [&](const char* name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
-  };
-  const auto first = std::find(names.begin(), names.end(), "algbw");
+  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+  const auto first = std::ranges::find(names, "algbw");
   if (first == names.end() || !has("busbw") || !has("type")) return std::nullopt;
   const auto second = std::find(first + 1, names.end(), "algbw");
   return Columns{has("root"), second == names.end() ? 4 : static_cast<std::size_t>(second - first),
@@ -63,9 +61,7 @@ Cells::const_iterator findRow(Cells::const_iterator from, Cells::const_iterator 
   return end;
 }
 
-bool areValues(const Cells& cells) {
-  return !cells.empty() && std::all_of(cells.begin(), cells.end(), isValue);
-}
+bool areValues(const Cells& cells) { return !cells.empty() && std::ranges::all_of(cells, isValue); }
 
 bool continuesRow(const Cells& cells) {
   return cells.size() >= 4 && std::all_of(cells.begin(), cells.begin() + 4, isValue);
@@ -109,4 +105,4 @@ std::string collectiveOf(const TableRow& largest) {
   return peers ? "sendrecv" : reduces ? "all_reduce" : "";
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -7,7 +7,7 @@
 #include "scenarios/measurements/sweep.hpp"
 
 // The table of nccl-tests, in each generation's columns.
-namespace fabsim::calibration {
+namespace fabsim::importer {
 
 using Cells = std::vector<std::string>;
 
@@ -45,4 +45,4 @@ TableRow rowOf(const Cells& cells, const Columns& columns);
 // Older logs do not name their collective. Empty where the columns fit several.
 std::string collectiveOf(const TableRow& largest);
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

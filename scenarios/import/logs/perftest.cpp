@@ -1,5 +1,4 @@
 // The tables of ib_write_bw, ib_write_lat and their relatives.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +7,7 @@
 #include "scenarios/import/logs/readers.hpp"
 #include "scenarios/import/pattern.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 class PerftestReader {
@@ -97,8 +96,7 @@ class PerftestReader {
     if (column_ == 0) return false;
     const std::vector<std::string> cells = cellsOf(line.text);
     const auto is_number = [](const std::string& cell) { return numberOf(cell).has_value(); };
-    if (cells.size() <= column_ + (bytes_per_us_ > 0 ? 1 : 0) ||
-        !std::all_of(cells.begin(), cells.end(), is_number))
+    if (cells.size() <= column_ + (bytes_per_us_ > 0 ? 1 : 0) || !std::ranges::all_of(cells, is_number))
       return false;
     const auto bytes = input::digitsValue(cells[0]);
     if (!bytes || !input::digitsValue(cells[1])) return false;
@@ -133,4 +131,4 @@ void readPerftest(Source& source, Imported& into) {
   readEachWriter(source, [&](Source& own, const std::string&) { PerftestReader(own, into).read(); });
 }
 
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

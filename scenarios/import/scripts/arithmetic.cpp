@@ -1,12 +1,10 @@
-#include "scenarios/import/scripts/arithmetic.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <string>
 
 #include "scenarios/format/text.hpp"
+#include "scenarios/import/scripts/script_variables.hpp"
 
 namespace fabsim::script {
 namespace {
@@ -62,7 +60,7 @@ struct ArithmeticParser {
       const Integer inner = operand();
       return inner && !take("**") ? applyOperator("-", 0, *inner) : std::nullopt;
     }
-    const std::string word(rest.begin(), std::find_if_not(rest.begin(), rest.end(), isNameLetter));
+    const std::string word(rest.begin(), std::ranges::find_if_not(rest, isNameLetter));
     rest.remove_prefix(word.size());
     if (nameLength(word) == 0) return literalValue(word);
     variables.text().markHarmless(word);
@@ -84,8 +82,8 @@ struct ArithmeticParser {
     Integer left = operand();
     while (left) {
       rest = input::trimmed(rest);
-      const auto next = std::find_if(kLevels.begin(), kLevels.end(),
-                                     [&](const Level& level) { return rest.starts_with(level.first); });
+      const auto next =
+          std::ranges::find_if(kLevels, [&](const Level& level) { return rest.starts_with(level.first); });
       if (next == kLevels.end() || next->second < least) break;
       take(next->first);
       const Integer right = expression(next->first == "**" ? next->second : next->second + 1);

@@ -1,11 +1,9 @@
-#include "scenarios/import/scripts/dockerfile.hpp"
-
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/shell_script.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 namespace {

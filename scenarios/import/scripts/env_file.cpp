@@ -7,13 +7,8 @@
 
 #include "scenarios/format/limits.hpp"
 #include "scenarios/format/text.hpp"
-#include "scenarios/format/yaml_reader.hpp"
-#include "scenarios/import/scripts/dockerfile.hpp"
-#include "scenarios/import/scripts/manifest.hpp"
-#include "scenarios/import/scripts/python_script.hpp"
-#include "scenarios/import/scripts/script_format.hpp"
-#include "scenarios/import/scripts/shell_script.hpp"
-#include "scenarios/import/scripts/variable_list.hpp"
+#include "scenarios/format/yaml.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 #include "scenarios/input_error.hpp"
 
 namespace fabsim {
@@ -76,7 +71,7 @@ void noteIncluded(const EnvFile& file, const std::vector<EnvFile>& all, std::vec
     const auto same = [&, &path = included](const EnvFile& other) {
       return &other != &file && lastPart(other.text.name()) == lastPart(path);
     };
-    if (std::any_of(all.begin(), all.end(), same)) continue;
+    if (std::ranges::any_of(all, same)) continue;
     findings.push_back(
         {"source-not-read", Severity::Warning, "jobs.0.env",
          fmt::format("{} takes variables from {}, which is not read, so this run lacks any that it sets.",

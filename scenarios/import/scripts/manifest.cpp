@@ -1,5 +1,3 @@
-#include "scenarios/import/scripts/manifest.hpp"
-
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
@@ -8,8 +6,7 @@
 #include <optional>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/shell_launch.hpp"
-#include "scenarios/import/scripts/shell_script.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 namespace {
@@ -84,7 +81,7 @@ class ManifestReader {
     for (const auto& each : merged) {
       text_.spend(own.size());
       const auto same = [&](const auto& other) { return untagged(other.first) == untagged(each.first); };
-      if (std::none_of(own.begin(), own.end(), same)) own.push_back(each);
+      if (std::ranges::none_of(own, same)) own.push_back(each);
     }
     return own;
   }
@@ -206,8 +203,7 @@ class ManifestReader {
     for (const Variables& each : containers_) job.agreeWith(each, "differs between containers", "");
     for (const auto& [name, value] : job.all()) {
       const auto lacks = [&key = name](const Variables& each) { return each.find(key) == nullptr; };
-      if (value.certain && !value.mentions.empty() &&
-          std::any_of(containers_.begin(), containers_.end(), lacks))
+      if (value.certain && !value.mentions.empty() && std::ranges::any_of(containers_, lacks))
         text_.warn(value.mentions.front(), "variable-in-some-containers",
                    "is not in every container, and this run gives it to all ranks",
                    "If the file holds several jobs, give only the one to simulate.");

@@ -1,10 +1,7 @@
-#include "scenarios/import/scripts/python_script.hpp"
-
 #include <algorithm>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/arithmetic.hpp"
-#include "scenarios/import/scripts/shell_words.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 namespace {

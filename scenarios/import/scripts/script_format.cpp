@@ -1,17 +1,14 @@
-#include "scenarios/import/scripts/script_format.hpp"
-
 #include <algorithm>
 #include <string>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/shell_words.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 namespace {
 
 bool startsWithAny(std::string_view line, std::initializer_list<std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](std::string_view start) { return line.starts_with(start); });
+  return std::ranges::any_of(starts, [&](std::string_view start) { return line.starts_with(start); });
 }
 
 // `env:`, `- name: NCCL_ALGO`, `"env": [` or `- NCCL_ALGO=Ring`.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include "scenarios/format/text.hpp"
 #include "scenarios/format/typography.hpp"
@@ -35,10 +34,7 @@ std::size_t commentStart(std::string_view line) {
   return line.size();
 }
 
-bool isReal(std::string_view name) {
-  const input::Words& real = nccl::variableNames();
-  return std::find(real.begin(), real.end(), name) != real.end();
-}
+bool isReal(std::string_view name) { return std::ranges::count(nccl::variableNames(), name) > 0; }
 
 bool isMention(std::string_view name) {
   if (name.find("NCCL_") != std::string_view::npos) return true;
@@ -72,7 +68,7 @@ bool isNameLetter(char letter) {
 
 std::size_t nameLength(std::string_view text) {
   if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) != 0) return 0;
-  return std::find_if_not(text.begin(), text.end(), isNameLetter) - text.begin();
+  return std::ranges::find_if_not(text, isNameLetter) - text.begin();
 }
 
 std::string untagged(std::string_view text) {

@@ -38,8 +38,8 @@ std::string Variables::expanded(std::string_view name) const {
   if (!isNcclName(name) && !value->mentions.empty()) text_->markHarmless(value->mentions.front());
   if (value->certain) return value->text;
   std::string text = kNotEvaluated + value->text;
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c == ' ' || (c >= '\4' && c <= '\n'); }, kNotEvaluated);
+  std::ranges::replace_if(
+      text, [](char c) { return c == ' ' || (c >= '\4' && c <= '\n'); }, kNotEvaluated);
   return text;
 }
 
@@ -118,8 +118,7 @@ void Variables::agreeWith(const Variables& other, const std::string& differing, 
     const bool agree = ours.certain && theirs.certain && ours.text == theirs.text;
     text_->spend(ours.mentions.size() * theirs.mentions.size());
     for (const std::string& mention : theirs.mentions) {
-      if (std::find(ours.mentions.begin(), ours.mentions.end(), mention) == ours.mentions.end())
-        ours.mentions.push_back(mention);
+      if (std::ranges::count(ours.mentions, mention) == 0) ours.mentions.push_back(mention);
     }
     if (agree || (ours.only_passed && (theirs.only_passed || found == nullptr))) continue;
     if (lacking.empty() && (ours.only_passed || theirs.only_passed)) {

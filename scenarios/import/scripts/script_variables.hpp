@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,5 +61,9 @@ class Variables {
 };
 
 bool isNcclName(std::string_view name);
+
+// Integers and the file's variables under + - * / // % ** << >> and parentheses. Absent for anything else,
+// and where a shell and Python would differ or overflow.
+std::optional<std::int64_t> integerValue(std::string_view expression, const Variables& variables);
 
 }  // namespace fabsim::script

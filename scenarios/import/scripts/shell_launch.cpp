@@ -1,9 +1,8 @@
-#include "scenarios/import/scripts/shell_launch.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "scenarios/format/text.hpp"
+#include "scenarios/import/scripts/shell_words.hpp"
 
 namespace fabsim::script {
 namespace {

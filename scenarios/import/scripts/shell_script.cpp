@@ -1,6 +1,5 @@
 // An assignment in a branch or loop is certain for the rest of that block, and uncertain after it.
 // No condition is evaluated.
-#include "scenarios/import/scripts/shell_script.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +10,7 @@
 #include <utility>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/shell_launch.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 namespace {
@@ -125,9 +124,8 @@ class ScriptReader {
   }
 
   bool inBranch() const {
-    return std::any_of(blocks_.begin(), blocks_.end(), [](const Block& each) {
-      return each.kind == Kind::Branch || each.kind == Kind::Guard;
-    });
+    return std::ranges::any_of(
+        blocks_, [](const Block& each) { return each.kind == Kind::Branch || each.kind == Kind::Guard; });
   }
 
   // Null outside a function.
@@ -140,7 +138,7 @@ class ScriptReader {
   // As with a loop, a second pass shows what a third could change.
   bool hasRecursed(std::size_t function) const {
     const auto is_call = [&](const Block& each) { return each.kind == Kind::Call && each.first == function; };
-    return std::count_if(blocks_.begin(), blocks_.end(), is_call) > 1;
+    return std::ranges::count_if(blocks_, is_call) > 1;
   }
 
   bool isIn(Kind kind) const { return !blocks_.empty() && blocks_.back().kind == kind; }
@@ -384,18 +382,15 @@ class ScriptReader {
     } else if (verb == "return") {
       if (Block* own = call()) own->where = kInFunction;
     } else if (verb == "exit") {
-      exited_ =
-          std::all_of(blocks_.begin(), blocks_.end(), [](const Block& each) { return each.where.empty(); });
-    } else if (isAmong(verb, {"echo", "printf"}) &&
-               std::any_of(command.files.begin(), command.files.end(), is_conf)) {
+      exited_ = std::ranges::all_of(blocks_, [](const Block& each) { return each.where.empty(); });
+    } else if (isAmong(verb, {"echo", "printf"}) && std::ranges::any_of(command.files, is_conf)) {
       const ShellAssignment line(all);
       if (isNcclName(line.name) && variables_.find(line.name) == nullptr && verb == "echo")
         assign(line.name, std::string(line.value), true);
     } else if (isAmong(verb, {"echo", "printf", "grep", "egrep", "printenv", "[", "[[", "test", ":"})) {
       // What is written to a file, or to a command that writes one, may be read later.
       const bool writes =
-          command.end == "|" ||
-          std::any_of(command.files.begin(), command.files.end(), [](const std::string& file) {
+          command.end == "|" || std::ranges::any_of(command.files, [](const std::string& file) {
             return !input::digitsValue(file) && !file.starts_with("/dev/");
           });
       if (!writes || all.find('=') == std::string::npos) text_.markHarmless(all);

@@ -1,10 +1,8 @@
 #include "scenarios/import/scripts/shell_words.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/arithmetic.hpp"
 
 namespace fabsim::script {
 namespace {
@@ -210,9 +208,8 @@ struct WordExpander {
       } else {
         std::string value = named > 0 ? inner.parameter(piece.substr(1)) : inner.substitution(piece);
         if (splits)
-          std::replace_if(
-              value.begin(), value.end(), [](char c) { return c == ' ' || c == '\t' || c == '\n'; },
-              kWordBreak);
+          std::ranges::replace_if(
+              value, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, kWordBreak);
         result += value;
       }
     }
@@ -253,7 +250,7 @@ Strings expandWords(const Strings& words, Variables& variables) {
 }
 
 bool isAmong(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
+  return std::ranges::count(words, word) > 0;
 }
 
 bool isPrompt(std::string_view word) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,5 +44,21 @@ struct ShellAssignment {
   std::string_view name, value;
   bool appends = false;
 };
+
+// Which commands may start the job, and what their flags hand to it. Words are expanded.
+
+// How likely a command is to be the job. Only a script's likeliest count.
+enum class JobLikelihood { None, Program, Launcher, NcclProgram };
+
+JobLikelihood jobLikelihoodOf(const Strings& words);
+
+// Applies mpirun's -x, srun's --export, docker's -e, env's arguments and the like.
+void applyLaunchFlags(const Strings& words, Variables& variables);
+
+// The index of the script in `bash -c SCRIPT` or `sbatch --wrap SCRIPT`.
+std::optional<std::size_t> innerScriptOf(const Strings& words);
+
+// Whether the command runs the script on its standard input, as sbatch does.
+bool runsItsInput(const Strings& words);
 
 }  // namespace fabsim::script

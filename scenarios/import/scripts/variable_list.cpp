@@ -1,9 +1,7 @@
-#include "scenarios/import/scripts/variable_list.hpp"
-
 #include <fmt/core.h>
 
 #include "scenarios/format/text.hpp"
-#include "scenarios/import/scripts/shell_script.hpp"
+#include "scenarios/import/scripts/readers.hpp"
 
 namespace fabsim::script {
 

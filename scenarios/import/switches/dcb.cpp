@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "scenarios/format/check.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/format/typography.hpp"
 #include "scenarios/import/switches/cloud_engine.hpp"
 
@@ -69,7 +69,7 @@ class DcbReader {
   // Less its comment, and prompts such as [~HUAWEI-400GE1/0/1] or <HUAWEI>.
   void addLine(const std::string& typed) {
     std::string text = lowered(withoutTypography(typed.substr(0, typed.find('#'))));
-    std::replace(text.begin(), text.end(), ';', ' ');
+    std::ranges::replace(text, ';', ' ');
     std::istringstream stream(text);
     for (std::string word; stream >> word;) {
       if (word[0] == '[' || word[0] == '<') word.erase(0, word.find_first_of("]>") + 1);
@@ -97,8 +97,7 @@ class DcbReader {
 
   std::string unitAfter(const std::string& keywords) {
     const Words units{"bytes", "kbytes", "mbytes", "cells"};
-    if (at_ < words_.size() && std::find(units.begin(), units.end(), words_[at_]) != units.end())
-      return next();
+    if (at_ < words_.size() && std::ranges::count(units, words_[at_]) > 0) return next();
     // Older models count in cells.
     if (!cloud_engine::isModel(target_.model))
       line_.refuse(fmt::format("{} needs a unit, since the default depends on the switch's model", keywords));

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "scenarios/format/findings.hpp"
 #include "scenarios/format/section.hpp"
-#include "scenarios/sections/findings.hpp"
 #include "sim/units.hpp"
 
 namespace fabsim::input {

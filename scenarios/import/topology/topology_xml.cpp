@@ -7,9 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
-#include "scenarios/format/check.hpp"
+#include "scenarios/format/key.hpp"
 #include "scenarios/format/limits.hpp"
-#include "scenarios/format/yaml_reader.hpp"
 #include "scenarios/input_error.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -111,7 +110,7 @@ class TopologyXml {
   }
 
   static void sortByNumber(std::vector<Device>& devices) {
-    std::stable_sort(devices.begin(), devices.end(), [](const Device& a, const Device& b) {
+    std::ranges::stable_sort(devices, [](const Device& a, const Device& b) {
       return a.own.attribute("dev").as_int() < b.own.attribute("dev").as_int();
     });
   }
@@ -126,8 +125,7 @@ class TopologyXml {
 
   void describeGpus() {
     const auto sharing = [&](const Device& gpu) {
-      return std::count_if(gpus_.begin(), gpus_.end(),
-                           [&](const Device& other) { return other.root == gpu.root; });
+      return std::ranges::count(gpus_, gpu.root, &Device::root);
     };
     const auto each = sharing(gpus_.front());
     for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
@@ -143,12 +141,11 @@ class TopologyXml {
       return std::pair(slotMegabits(a.pci) == 0, slotMegabits(a.pci)) <
              std::pair(slotMegabits(b.pci) == 0, slotMegabits(b.pci));
     };
-    describeSlot(std::min_element(gpus_.begin(), gpus_.end(), is_slower)->pci, "gpu_pcie", keys_);
+    describeSlot(std::ranges::min_element(gpus_, is_slower)->pci, "gpu_pcie", keys_);
     const auto lacks_gpudirect = [](const Device& device) {
       return device.own.attribute("gdr").as_int(1) == 0;
     };
-    if (lacks_gpudirect(gpus_.front()) ||
-        (!nics_.empty() && std::all_of(nics_.begin(), nics_.end(), lacks_gpudirect)))
+    if (lacks_gpudirect(gpus_.front()) || (!nics_.empty() && std::ranges::all_of(nics_, lacks_gpudirect)))
       keys_["gpudirect"] = false;
     const int capability = gpus_.front().own.attribute("sm").as_int();
     if (capability == 0) return;
@@ -165,8 +162,8 @@ class TopologyXml {
     const auto is_described = [](const Device& gpu) {
       return gpu.own.child("nvlink") || gpu.own.attribute("gdr");
     };
-    if (std::none_of(gpus_.begin(), gpus_.end(), is_described)) return;
-    if (const auto bare = std::find_if_not(gpus_.begin(), gpus_.end(), is_described); bare != gpus_.end())
+    if (std::ranges::none_of(gpus_, is_described)) return;
+    if (const auto bare = std::ranges::find_if_not(gpus_, is_described); bare != gpus_.end())
       refusePartial(bare->pci.offset_debug(), "gives the NVLinks of other GPUs, and not of this one");
     std::vector<std::vector<int>> mesh(gpus_.size(), std::vector<int>(gpus_.size()));
     int to_switches = 0;
@@ -196,8 +193,7 @@ class TopologyXml {
   // NCCL names merged ports "mlx5_0+mlx5_1", and adds their speeds.
   nlohmann::json describeNic(const Device& nic) const {
     nlohmann::json keys{{"numa", nic.numa}, {"path", "node"}};
-    const auto beside =
-        std::find_if(gpus_.begin(), gpus_.end(), [&](const Device& gpu) { return gpu.root == nic.root; });
+    const auto beside = std::ranges::find(gpus_, nic.root, &Device::root);
     if (beside != gpus_.end()) keys.update({{"path", "pix"}, {"near_gpu", beside - gpus_.begin()}});
     describeSlot(nic.pci, "pcie", keys);
     const Words names = split(nic.own.attribute("name").value(), '+');
@@ -219,10 +215,8 @@ void inlineInto(Node& host, const Key& key, const std::filesystem::path& folder,
   const Node* name = host.find("topology_xml");
   if (name == nullptr) return;
   const std::filesystem::path file = folder / name->text;
-  if (!files.contains(file))
-    files.emplace(file, readFile(file, fmt::format("{}: {}: ", name->place, name->path)));
   const std::string place = oneLine(file.string());
-  Node described = readYamlValue(TopologyXml(files.at(file), place).keys(), place);
+  Node described = readYamlValue(TopologyXml(readNamedFile(*name, file, files), place).keys(), place);
   described.path = host.path;
   check(described, key);
   host.erase("topology_xml");

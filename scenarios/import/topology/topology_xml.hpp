@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "scenarios/sections/fabric.hpp"
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::input {
 

@@ -1,10 +1,7 @@
-#include "scenarios/export/resolve.hpp"
-
 #include <algorithm>
 #include <sstream>
 
-#include "scenarios/export/reference.hpp"
-#include "scenarios/export/starter.hpp"
+#include "scenarios/export/export.hpp"
 #include "tests/scenarios/support.hpp"
 
 namespace fabsim {

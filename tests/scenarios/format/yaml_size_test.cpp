@@ -1,6 +1,6 @@
-#include "scenarios/format/yaml_size.hpp"
-
 #include <gmock/gmock.h>
+
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::input {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/input_error.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -38,8 +39,8 @@ TEST(Measurement, KeepsWhatIsUnknownApartFromZero) {
 
 // This file was written in format 1 and is never regenerated, so every release must open it.
 TEST(Measurement, OpensAFileOfTheFirstFormat) {
-  const Measurement measurement =
-      loadMeasurement(FABSIM_SOURCE_DIR "/measurements/one-gpu/all_reduce-ring-4.json");
+  const Measurement measurement = parseMeasurement(
+      input::readFile(FABSIM_SOURCE_DIR "/measurements/one-gpu/all_reduce-ring-4.json"), "stored");
   EXPECT_TRUE(measurement.complete && measurement.shared_hardware);
   EXPECT_EQ(measurement.hosts.at(0).gpus.size(), 1);
   const measured::Run& run = measurement.runs.at(0);

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "scenarios/export/resolve.hpp"
+#include "scenarios/export/export.hpp"
 #include "tests/scenarios/support.hpp"
 
 namespace fabsim {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "scenarios/export/resolve.hpp"
+#include "scenarios/export/export.hpp"
 #include "tests/scenarios/support.hpp"
 
 namespace fabsim {

@@ -40,7 +40,7 @@ TEST(FixedScenario, NullAsksForTheDefaultWhetherOrNotTheKeyIsGiven) {
         "hosts.nic.bond.policy=null", "fabric.switch.pfc.watchdog.detect= Null"})
     EXPECT_EQ(baseline.with({change}).values, baseline.with({}).values) << change;
   EXPECT_THROW(baseline.with({"hosts.nic.mut=null"}), InputError);
-  EXPECT_EQ(baseline.with({"hosts.gpus=4"}).unheld.at("hosts.nics"), "4");
+  EXPECT_EQ(baseline.with({"hosts.gpus=4"}).new_defaults.at("hosts.nics"), "4");
   EXPECT_EQ(baseline.with({"hosts.gpus=4", "hosts.nics=null"}).scenario.hosts[0].nics.size(), 4);
 }
 

@@ -1,7 +1,7 @@
 #include "tests/support/samples.hpp"
 #include "tests/support/simulate.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using ::testing::ElementsAre;
@@ -146,4 +146,4 @@ TEST(Listings, KeepNamesAsText) {
 }
 
 }  // namespace
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

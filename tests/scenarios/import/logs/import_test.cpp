@@ -1,6 +1,6 @@
 #include "tests/support/samples.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using ::testing::Contains;
@@ -246,4 +246,4 @@ TEST(Perftest, TakesTheTypicalLatency) {
 }
 
 }  // namespace
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

@@ -1,7 +1,7 @@
 // What a log says of how its run was started, and of which way its data went.
 #include "tests/support/samples.hpp"
 
-namespace fabsim::calibration {
+namespace fabsim::importer {
 namespace {
 
 using ::testing::Contains;
@@ -132,4 +132,4 @@ TEST(LoggedNetwork, AloneIsNoRun) {
 }
 
 }  // namespace
-}  // namespace fabsim::calibration
+}  // namespace fabsim::importer

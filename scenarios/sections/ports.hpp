@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "scenarios/format/section.hpp"
 #include "scenarios/scenario.hpp"
 
@@ -12,5 +14,13 @@ PrioritySet readPfcPriorities(const Section& section, std::string_view name, Pri
 Scheduling readScheduling(const Section& port, FabricType type);
 
 Scheduling defaultScheduling(FabricType type);
+
+// The two halves of congestion control: switches mark, and NICs react.
+
+// From `congestion_control` of a NIC's map.
+std::optional<Dcqcn> readDcqcn(const Section& nic, FabricType type);
+
+// From `ecn` of the switches' map, on Ethernet.
+std::optional<Ecn> readEcn(const Section& switches, FabricType type);
 
 }  // namespace fabsim::input

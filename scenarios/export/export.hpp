@@ -20,4 +20,17 @@ struct ResolvedScenario {
 ResolvedScenario resolveScenario(const std::filesystem::path& file,
                                  const std::vector<std::string>& settings = {});
 
+// A JSON Schema (draft 7) of scenario files, from the keys' declarations. It knows each key by itself, in its
+// usual spelling, and no rule that joins two.
+std::string scenarioSchema();
+
+// The comment by which editors' YAML support finds a schema.
+std::string schemaComment(const std::filesystem::path& schema);
+
+// Markdown for every key and catalogue figure: the text of docs/scenario-reference.md.
+std::string referencePage();
+
+// The commented file that `fabsim init` writes.
+std::string starterScenario();
+
 }  // namespace fabsim

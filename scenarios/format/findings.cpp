@@ -1,4 +1,4 @@
-#include "scenarios/sections/findings.hpp"
+#include "scenarios/format/findings.hpp"
 
 #include <fmt/core.h>
 
@@ -32,7 +32,7 @@ const Node* replacementOf(const std::string& position, const Node& cause) {
 }  // namespace
 
 void Findings::add(const Finding& finding) {
-  if (std::find(findings_.begin(), findings_.end(), finding) == findings_.end()) findings_.push_back(finding);
+  if (std::ranges::count(findings_, finding) == 0) findings_.push_back(finding);
 }
 
 void Findings::inert(const Node* key, std::string_view because, std::string_view fix) {

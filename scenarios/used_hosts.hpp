@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+
+#include "scenarios/scenario.hpp"
+
+namespace fabsim {
+
+inline std::set<int> hostsOf(const Job& job) {
+  if (const auto* collective = std::get_if<CollectiveJob>(&job.work))
+    return {collective->hosts.begin(), collective->hosts.end()};
+  std::set<int> hosts;
+  for (const Flow& flow : std::get<FlowsJob>(job.work).flows) hosts.insert({flow.from.host, flow.to.host});
+  return hosts;
+}
+
+template <class Test>
+bool anyNic(const std::vector<Host>& hosts, Test test) {
+  return std::ranges::any_of(hosts, [&](const Host& host) { return std::ranges::any_of(host.nics, test); });
+}
+
+inline bool runsDcqcn(const Nic& nic) { return nic.dcqcn.has_value(); }
+
+// Those that some job uses, ascending.
+inline std::vector<int> hostsOf(const Scenario& scenario) {
+  std::set<int> hosts;
+  for (const Job& job : scenario.jobs) hosts.merge(hostsOf(job));
+  return {hosts.begin(), hosts.end()};
+}
+
+}  // namespace fabsim
