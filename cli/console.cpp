@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "scenarios/format/yaml.hpp"
 
 namespace fabsim::cli {
 namespace {
