@@ -10,7 +10,9 @@ namespace fabsim::api {
 
 struct Scenario::Internal : fabsim::Scenario {};
 struct SimulationResult::Internal : fabsim::SimulationResult {};
-struct RunResult::Internal : fabsim::RunResult {};  // without its simulations
+struct RunResult::Internal : fabsim::RunResult {  // without its simulations
+  fabsim::Fidelity fidelity = fabsim::Fidelity::Auto;
+};
 
 struct Cluster::Internal {
   explicit Internal(const Scenario& given) : scenario(given.internal), cluster(*scenario) {}
@@ -43,6 +45,10 @@ fabsim::Fidelity internalOf(Fidelity fidelity) {
   return fidelity == Fidelity::Fast ? fabsim::Fidelity::Fast : fabsim::Fidelity::Packet;
 }
 
+fabsim::Fidelity fidelityOf(const RunResult& result) {
+  return result.internal ? result.internal->fidelity : fabsim::Fidelity::Auto;
+}
+
 template <class Public, class Value>
 std::shared_ptr<const typename Public::Internal> share(Value value) {
   return std::make_shared<typename Public::Internal>(typename Public::Internal{std::move(value)});
@@ -68,7 +74,6 @@ bool SimulationResult::operator==(const SimulationResult& other) const {
 }
 
 Counters RunResult::total() const { return internalOf(*this).total(); }
-bool RunResult::hasCounters() const { return internalOf(*this).hasCounters(); }
 bool RunResult::failed() const { return internalOf(*this).failed(); }
 
 RunResult run(const Cluster& cluster, const RunOptions& options) {
@@ -82,16 +87,16 @@ RunResult run(const Cluster& cluster, const RunOptions& options) {
     result.simulations.push_back({std::move(simulation.jobs), {simulation.observed.counters}});
     result.simulations.back().internal = share<SimulationResult>(std::move(simulation));
   }
-  result.internal = share<RunResult>(std::move(whole));
+  result.internal = share<RunResult>(RunResult::Internal{std::move(whole), all_options.fidelity});
   return result;
 }
 
 std::string textReport(const Cluster& cluster, const RunResult& result, bool plain) {
-  return fabsim::textReport(cluster.internal->cluster, internalOf(result), plain);
+  return fabsim::textReport(cluster.internal->cluster, internalOf(result), plain, fidelityOf(result));
 }
 
 std::string jsonReport(const Cluster& cluster, const RunResult& result) {
-  return fabsim::jsonReport(cluster.internal->cluster, internalOf(result));
+  return fabsim::jsonReport(cluster.internal->cluster, internalOf(result), fidelityOf(result));
 }
 
 }  // namespace fabsim::api

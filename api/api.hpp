@@ -59,7 +59,7 @@ struct RunResult {
   std::vector<SimulationResult> simulations;  // in the scenario's order
 
   Counters total() const;
-  bool hasCounters() const;  // false where shortcuts left them unknown, and the JSON has null
+  static bool hasCounters() { return true; }  // every fidelity counts
   bool failed() const;
 
   struct Internal;

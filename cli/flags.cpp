@@ -85,8 +85,9 @@ void addThreadsFlag(CLI::App& command, int& threads) {
 void addSimulationFlags(CLI::App& command, SimulationFlags& flags) {
   addThreadsFlag(command, flags.threads);
   command
-      .add_option("--fidelity", flags.fidelity,
-                  "packet simulates everything; fast takes every shortcut; auto (default) only safe ones")
+      .add_option(
+          "--fidelity", flags.fidelity,
+          "packet simulates everything; auto (default) aims to be within 3% of that, and fast within 10%")
       ->transform(CLI::IsMember({"auto", "packet", "fast"}, CLI::ignore_case));
 }
 

@@ -26,6 +26,10 @@ RunOptions optionsOf(const RunArguments& arguments, Console& console) {
   return options;
 }
 
+bool isPartial(const SimulationResult& simulation) {
+  return simulation.shortcuts.extent || simulation.shortcuts.skipped_iterations > 0;
+}
+
 ExitCode simulate(const RunArguments& arguments, Console& console) {
   const Scenario scenario = arguments.load();
   const Cluster cluster(scenario);
@@ -37,13 +41,19 @@ ExitCode simulate(const RunArguments& arguments, Console& console) {
   const RunResult result = runInOrder(
       cluster, options, [&](const SimulationResult& simulation) { console.print(text.rowsOf(simulation)); });
   console.progress("writing the results");
-  if (!console.outputs.takesStandardOutput()) console.print(text.ending(result));
-  console.write(Kind::RunResult, [&] { return jsonReport(cluster, result); });
+  if (!console.outputs.takesStandardOutput()) console.print(text.ending(result, options.fidelity));
+  console.write(Kind::RunResult, [&] { return jsonReport(cluster, result, options.fidelity); });
   console.write(Kind::Counters, [&] { return countersCsv(cluster, result); });
   console.write(Kind::Series, [&] { return seriesCsv(cluster, result); });
+  if (options.sample_interval && std::ranges::any_of(result.simulations, isPartial)) {
+    console.note(
+        "fabsim: where an operation was shortened or iterations were skipped, the series covers only the "
+        "last trial that was simulated; --fidelity packet gives the whole");
+  }
   console.write(Kind::Report, [&] {
     const html::Heading heading{"run", inputsOf({arguments.file}, arguments.job), arguments.settings};
-    return html::page(heading, jsonReport(cluster, result), html::runDetails(cluster, result));
+    return html::page(heading, jsonReport(cluster, result, options.fidelity),
+                      html::runDetails(cluster, result));
   });
   if (result.interrupted) return Interrupted;
   return result.failed() ? BadNews : Done;

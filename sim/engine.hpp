@@ -44,6 +44,9 @@ class Engine {
   // stretches: after at most this span, and at most 3% of the time so far.
   void allowLeapfrog(Time longest) { longest_leapfrog_ = longest; }
 
+  // Worth its cost only where the processes do not fit the cache.
+  void prefetchInStages() { prefetches_in_stages_ = true; }
+
   // No message may cross the wire in less than `least_delay`.
   Wire<Message> wireTo(Process<Message>& process, std::uint32_t inbox, Time least_delay) {
     if (least_delay <= Time()) throw std::invalid_argument("a wire must take time");
@@ -150,22 +153,38 @@ class Engine {
     partition.queue.forEachBefore(turn.end, [&](std::uint32_t place) {
       if (!turn.side || partition.sides[place] == *turn.side) due.push_back(partition.processes[place]);
     });
+    for (std::ptrdiff_t i = -kPrefetchStages - 1; prefetches_in_stages_ && i < 0; ++i)
+      prefetchAfter(due, i, turn.end);
     for (std::size_t i = 0; i < due.size(); ++i) {
-      if (i + 2 < due.size()) __builtin_prefetch(due[i + 2]);
-      if (i + 1 < due.size()) due[i + 1]->prefetch();
+      if (prefetches_in_stages_) prefetchAfter(due, static_cast<std::ptrdiff_t>(i), turn.end);
       due[i]->runUntil(turn.end);
       partition.latest_event = std::max(partition.latest_event, due[i]->now_);
       partition.queue.set(due[i]->place_, due[i]->queue_.nextTime());
     }
   }
 
+  // Each process is a stage further than the one after it, and has had its last just before it runs.
+  static void prefetchAfter(const std::vector<Process<Message>*>& due, std::ptrdiff_t running, Time end) {
+    constexpr std::size_t kFirstLines = 5;
+    for (int stage = kPrefetchStages - 1; stage >= -1; --stage) {
+      const std::ptrdiff_t i = running + kPrefetchStages - stage;
+      if (i < 0 || i >= std::ssize(due)) continue;
+      if (stage == 0) due[i]->queue_.prefetch();
+      stage < 0 ? prefetchLines(due[i], kFirstLines) : due[i]->prefetch(stage, end);
+    }
+  }
+
   void collectRemoteMessages(Partition<Message>& partition) {
+    constexpr std::size_t kAhead = 8;
     partition.filling = partition.outboxes[parity_].data();
     partition.earliest_remote = kNever;
     for (auto& sender : partitions_) {
       auto& messages = sender.outboxes[parity_ ^ 1][partition.index].messages;
-      for (const auto& remote : messages)
-        Process<Message>::accept(*remote.wire.to, remote.time, remote.message);
+      for (std::size_t i = 0; i < messages.size(); ++i) {
+        if (i + 2 * kAhead < messages.size()) prefetchLine(messages[i + 2 * kAhead].wire.to);
+        if (i + kAhead < messages.size()) Process<Message>::prefetchToAccept(*messages[i + kAhead].wire.to);
+        Process<Message>::accept(*messages[i].wire.to, messages[i].time, messages[i].message);
+      }
       messages.clear();
     }
   }
@@ -174,6 +193,7 @@ class Engine {
   // Capped, so that `keep_going` is still asked when there are no wires.
   Time window_ = microseconds(100);
   Time longest_leapfrog_;
+  bool prefetches_in_stages_ = false;
   Time now_;
   std::uint64_t recent_events_ = 0;  // in a window
   std::uint64_t events_ = 0, serial_events_ = 0;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "sim/prefetch.hpp"
+
 namespace fabsim::sim {
 
 // A ring buffer that doubles when full and allocates nothing until used. Most of a fabric's queues stay
@@ -38,7 +40,7 @@ class Fifo {
 
   // Harmless beyond the end.
   void prefetch(std::uint32_t position) const {
-    __builtin_prefetch(slots_.get() + ((head_ + position) & (capacity_ - 1)));
+    prefetchLine(slots_.get() + ((head_ + position) & (capacity_ - 1)));
   }
 
   void clear() { head_ = tail_ = 0; }

@@ -8,10 +8,9 @@
 
 #include "sim/event_queue.hpp"
 #include "sim/fifo.hpp"
+#include "sim/prefetch.hpp"
 
 namespace fabsim::sim {
-
-inline constexpr std::size_t kCacheLine = 64;
 
 template <class Message>
 class Process;
@@ -19,12 +18,14 @@ class Process;
 template <class Message>
 class Engine;
 
+inline constexpr int kPrefetchStages = 6;
+
 enum class Side : std::uint8_t { Even, Odd };
 
 // What is on its way over one wire. A sender need not touch the owner unless this is empty.
 template <class Message>
 struct alignas(kCacheLine / 2) Inbox {
-  struct Arrival {
+  struct alignas(kCacheLine / 2) Arrival {
     Time time;
     Message message;
   };
@@ -106,6 +107,11 @@ class alignas(kCacheLine) Process {
     }
   }
 
+  // It reads the wire's inbox, which should have been asked for earlier.
+  void prefetchToSend(const Wire<Message>& wire) const {
+    if (wire.partition == partition_->index && wire.to != nullptr) prefetchToAccept(*wire.to);
+  }
+
   // Ends the run after the present window.
   void halt() { partition_->halted = true; }
 
@@ -118,8 +124,23 @@ class alignas(kCacheLine) Process {
   }
 
  protected:
+  void prefetchInboxHead(std::uint32_t inbox) const { prefetchLine(inboxes_.data() + inbox); }
+
   // For a process that is about to take something from most of its inboxes.
   void prefetchInbox(std::uint32_t inbox) const { inboxes_[inbox].arrivals.prefetch(0); }
+
+  // For `prefetch`: the inboxes and timers that have something before `end`, and the messages of an inbox.
+  template <class VisitInbox, class VisitTimer>
+  void forEachDue(Time end, VisitInbox visit_inbox, VisitTimer visit_timer) const {
+    queue_.forEachBefore(end, [&](std::uint32_t slot) {
+      slot < first_timer_ ? visit_inbox(slot) : visit_timer(slot - first_timer_);
+    });
+  }
+  template <class Visit>
+  void forEachArrival(std::uint32_t inbox, Time end, Visit visit) const {
+    const Fifo<Arrival>& arrivals = inboxes_[inbox].arrivals;
+    for (std::uint32_t i = 0; i < arrivals.size() && arrivals[i].time < end; ++i) visit(arrivals[i].message);
+  }
 
   // For `runUntil`: calls self.onMessage(inbox, message) and self.onTimer(timer) without virtual dispatch.
   // Returns their number.
@@ -155,9 +176,13 @@ class alignas(kCacheLine) Process {
   // Handles every event before `end`.
   virtual void runUntil(Time end) = 0;
 
-  void prefetch() const {
-    queue_.prefetch();
-    __builtin_prefetch(inboxes_.data());
+  // It is soon to run until `end`. Each stage may read what those before have asked for. Before the first,
+  // the engine has asked for its first lines, and with the first it asks for its event queue.
+  virtual void prefetch(int /*stage*/, Time /*end*/) {}
+
+  static void prefetchToAccept(const Inbox<Message>& inbox) {
+    inbox.arrivals.prefetch(inbox.arrivals.size());
+    prefetchLine(inbox.owner);
   }
 
   [[gnu::always_inline]] static void accept(Inbox<Message>& inbox, Time time, const Message& message) {

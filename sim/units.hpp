@@ -66,14 +66,25 @@ constexpr std::int64_t divideRoundingUp(Quantity<Unit> amount, Quantity<Unit> un
 // Light in fibre takes 5.05 ns a metre.
 constexpr Time propagationDelay(Length length) { return Time(length.count() * 505 / 100); }
 
+// As std::llround and std::ceil, which are calls into the library on plain x86-64.
+constexpr std::int64_t roundToNearest(double value) {
+  const auto whole = static_cast<std::int64_t>(value);
+  const double rest = value - static_cast<double>(whole);
+  return whole + (rest >= 0.5 ? 1 : 0) - (rest <= -0.5 ? 1 : 0);
+}
+constexpr std::int64_t roundUpToWhole(double value) {
+  const auto whole = static_cast<std::int64_t>(value);
+  return whole + (static_cast<double>(whole) < value ? 1 : 0);
+}
+
 // Rounds up, so that nothing ever beats its rate.
 inline Time transferTime(Bytes size, Rate rate) {
   const double picoseconds = static_cast<double>(size.count()) * (8e12 / static_cast<double>(rate.count()));
-  return Time(static_cast<std::int64_t>(std::ceil(picoseconds)));
+  return Time(roundUpToWhole(picoseconds));
 }
 
 inline Bytes bytesIn(Time time, Rate rate) {
-  return Bytes(std::llround(static_cast<double>(time.count()) * static_cast<double>(rate.count()) / 8e12));
+  return Bytes(roundToNearest(static_cast<double>(time.count()) * static_cast<double>(rate.count()) / 8e12));
 }
 
 // A rate turned into fixed-point time per byte, so that a packet costs one multiplication.

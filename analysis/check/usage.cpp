@@ -11,6 +11,7 @@ namespace {
 struct Destination {
   int edge = 0, port = 0, priority = 0, mtu = 0, payload = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison's zero for a pointer
   auto operator<=>(const Destination&) const = default;
 };
 

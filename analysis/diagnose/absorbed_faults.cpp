@@ -38,21 +38,15 @@ class ShortfallSearch {
  public:
   ShortfallSearch(const calibration::Case& given, const calibration::Setup& setup, Simulations& simulations,
                   const calibration::Effort& effort)
-      : subject_(given, setup, simulations, effort), healthy_(subject_, {}) {}
+      : subject_(given, setup, simulations, effort), healthy_(subject_, {}, kScreening) {}
 
   std::optional<calibration::Shortfall> find(const calibration::Effort& effort) {
     const Curve& measured = subject_.measured;
-    WhatIf expected(subject_, {}, kExpectedBudget);
+    WhatIf expected(subject_, {});
     const std::int64_t least = measured.back().bytes >= kBoundByRates ? kBoundByRates : 0;
     for (std::size_t i = measured.size(); i-- > 0 && losses_.size() < 2 && measured[i].bytes >= least;)
       losses_.emplace_back(i, measured[i].time_us / expected.at(i).time_us);
     if (losses_.front().second < kLeastLoss) return std::nullopt;
-    // The scenario's own congestion is no fault.
-    if (expected.at(measured.size() - 1).congested) {
-      const Curve careful = expected.carefulCurve();
-      const double congested = measured.back().time_us / careful.back().time_us;
-      if (congested < kLeastLoss) return std::nullopt;
-    }
     if (effort.on_progress)
       effort.on_progress(input::oneLine(subject_.sweep().id) + ": trying faults in place of the fit");
 
@@ -101,7 +95,7 @@ class ShortfallSearch {
     for (const FaultForm& form : suspect.forms) {
       for (const FaultLevel& level : form.levels) {
         try {
-          WhatIf faulty(subject_, level.settings);
+          WhatIf faulty(subject_, level.settings, kScreening);
           const double largest = excess(faulty, 0);
           if (largest > 1) {
             // Some magnitude between none and this one gives the loss, unless even the mildest costs far

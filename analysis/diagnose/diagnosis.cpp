@@ -29,10 +29,10 @@ Settings undoing(const std::vector<LoggedVariable>& variables) {
 std::vector<LoggedVariable> costlyVariables(const Subject& subject) {
   if (subject.variables.empty()) return {};
   const std::size_t largest = subject.measured.size() - 1;
-  const double with = WhatIf(subject, {}).at(largest).time_us;
+  const double with = WhatIf(subject, {}, kScreening).at(largest).time_us;
   const auto cost = [&](const std::vector<LoggedVariable>& variables) {
     try {
-      return with > kCostlyVariable * WhatIf(subject, undoing(variables)).at(largest).time_us;
+      return with > kCostlyVariable * WhatIf(subject, undoing(variables), kScreening).at(largest).time_us;
     } catch (const InputError&) {
       return false;  // the job needs them
     }
@@ -148,24 +148,15 @@ Run diagnoseOne(const calibration::Case& stated, const calibration::Setup& setup
   const Allowance allowance(subject.measured, subject.modelError(),
                             subject.job() != nullptr && subject.job()->gpus_per_process > 1);
   const std::vector<LoggedVariable> costly = costlyVariables(subject);
-  WhatIf meant(subject, undoing(costly), kExpectedBudget);
-  run.expected = meant.curve();
-  Judgement judgement = allowance.judge(run.expected);
-  // Congestion can only slow a run, so its costly simulation is spared if the run is fast without it.
-  if (needsCauses(judgement.verdict) && isCongested(run.expected)) {
-    run.expected = meant.carefulCurve();
-    judgement = allowance.judge(run.expected);
-    if (judgement.verdict == Verdict::Faster) judgement.verdict = Verdict::Healthy;
-    if (!needsCauses(judgement.verdict))
-      run.notes.emplace_back("The scenario's own congestion slows it; `fabsim run` says where.");
-  }
+  run.expected = WhatIf(subject, undoing(costly)).curve();
+  const Judgement judgement = allowance.judge(run.expected);
   run.verdict = subject.stall.empty() ? judgement.verdict : Verdict::Slow;
   run.stalled = !subject.stall.empty();
   run.bands = judgement.bands;
   run.deciding = judgement.deciding;
   if (!options.causes) return run;
 
-  WhatIf ran(subject, {});
+  WhatIf ran(subject, {}, kScreening);
   const JobEquipment equipment(subject, ran.cluster());
   std::vector<Suspect> suspects = suspectsOf(equipment);
   noteContradictions(equipment, run);

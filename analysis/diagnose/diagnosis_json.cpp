@@ -10,7 +10,7 @@ Json curveJson(const Curve& curve, const Run& run, bool simulated) {
     Json point{{"bytes", each.bytes},
                {"time_us", each.time_us},
                {"busbw_GBps", static_cast<double>(each.bytes) / each.time_us / 1e3 * run.bus_factor}};
-    if (simulated) point.update({{"extended", each.extended}, {"congestion_ignored", each.congested}});
+    if (simulated) point["estimated_error"] = each.error ? Json(*each.error) : Json();
     points.push_back(std::move(point));
   }
   return points;

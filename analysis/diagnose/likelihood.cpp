@@ -25,8 +25,6 @@ struct FaultError {
   double scatter;  // of each
 };
 constexpr std::array<FaultError, 3> kFaultErrors{{{0.03, 0.02}, {0.1, 0.04}, {0.2, 0.15}}};
-// What congestion that a simulation passed over may add.
-constexpr double kCongestionCost = 0.2;
 
 // In standard deviations.
 double levelAt(int index) { return -3 + 0.25 * index; }
@@ -112,9 +110,7 @@ double Likelihood::of(const Curve& faulty, Trust trust) const {
         if (off < 0 && trust == Trust::Exact) continue;
         for (std::size_t i = 0; i < sizes_.size(); ++i) {
           const double healthy = std::min(1.0, healthy_[i].time_us / faulty[i].time_us), added = 1 - healthy;
-          const double spread =
-              off > 0 && faulty[i].congested ? std::max(error.shared, kCongestionCost) : error.shared;
-          expectations[i] = {std::log(measured_[i].time_us / faulty[i].time_us) - off * spread * added,
+          expectations[i] = {std::log(measured_[i].time_us / faulty[i].time_us) - off * error.shared * added,
                              healthy, grows ? 1 : healthy,
                              noise * std::hypot(sizes_[i].scatter, error.scatter * added)};
         }

@@ -11,13 +11,14 @@ constexpr double kMostFaster = 1.7, kMostSlower = 1.3;
 // The same for the magnitudes between levels, of which a nearer one always exists.
 constexpr double kBetweenFaster = 1.25, kBetweenSlower = 1.05;
 constexpr int kStepsBetweenLevels = 10;
+// No shortcut survives bit errors, and only their rough cost is wanted. It is taken to grow with the bytes.
+constexpr Bytes kLargestWithLoss = mebibytes(16);
 
 Curve interpolated(const Curve& mild, const Curve& severe, double share) {
   Curve curve = mild;
   for (std::size_t i = 0; i < curve.size(); ++i) {
     curve[i].time_us *= std::pow(severe[i].time_us / mild[i].time_us, share);
-    curve[i].congested = mild[i].congested || severe[i].congested;
-    curve[i].extended = true;
+    curve[i].error.reset();
   }
   return curve;
 }
@@ -71,9 +72,18 @@ class MagnitudeSearch {
     const auto [entry, is_new] = tried_.try_emplace(level);
     Tried& tried = entry->second;
     if (!is_new) return tried.time_us;
-    tried.what_if = std::make_unique<WhatIf>(slow_run_.subject, form_.levels[level].settings);
+    const Bytes size(slow_run_.subject.measured[slow_run_.anchor].bytes);
+    const Bytes simulated =
+        form_.timeouts && slow_run_.subject.job() != nullptr ? std::min(size, kLargestWithLoss) : size;
+    tried.what_if = std::make_unique<WhatIf>(slow_run_.subject, form_.levels[level].settings, kScreening,
+                                             simulated < size ? std::optional(simulated) : std::nullopt);
     try {
       tried.time_us = tried.what_if->at(slow_run_.anchor).time_us;
+      if (simulated < size) {
+        const double added_us =
+            tried.time_us - WhatIf(slow_run_.subject, {}, kScreening, simulated).at(slow_run_.anchor).time_us;
+        tried.time_us = healthy() + std::max(added_us, 0.0) * ratio(size, simulated);
+      }
       result_.slowdowns.push_back(tried.time_us / healthy());
     } catch (const InputError& error) {
       result_.refusal = error.what();

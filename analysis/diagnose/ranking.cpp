@@ -8,8 +8,8 @@
 #include "analysis/diagnose/subject.hpp"
 
 // Each form of a cause has levels, from mild to severe. Bisection finds those near the measured time, and
-// those get a whole curve at `fast` fidelity. The first causes are then simulated again, with packets where
-// there is congestion. A cause's weight is its prior times its mean likelihood over forms and magnitudes, so
+// those get a whole curve at `fast` fidelity. The first causes are then simulated again, at
+// `auto`. A cause's weight is its prior times its mean likelihood over forms and magnitudes, so
 // one that can give any curve earns less than one that can give only this one. If any cause is near the
 // measurement, the others get no weight.
 namespace fabsim::diagnosis {
@@ -63,18 +63,12 @@ std::optional<Candidate> candidateOf(const Suspect& suspect, const std::vector<F
   return candidate;
 }
 
-// The model of congestion is not calibrated on hardware, so the nearer of the curves with and without it is
-// shown.
-void simulateWithCare(const Subject& subject, const Likelihood& likelihood, Fit& fit) {
+void simulateWithCare(const Subject& subject, Fit& fit) {
   if (fit.mean) return;
   try {
-    WhatIf what_if(subject, fit.level.settings);
-    fit.curve = what_if.curve();
-    Curve careful = what_if.carefulCurve();
-    if (likelihood.of(careful, fit.trust) > likelihood.of(fit.curve, fit.trust))
-      fit.curve = std::move(careful);
+    fit.curve = WhatIf(subject, fit.level.settings).curve();
   } catch (const InputError&) {
-    // Its job fails by chance, or only with packets: the curve that ranked it stays.
+    // Its job fails by chance: the curve that ranked it stays.
   }
 }
 
@@ -151,7 +145,7 @@ void rank(const SlowRun& slow_run, const std::vector<Suspect>& suspects, Run& in
   }
   sortCandidates(candidates);
   evaluator.forEach(std::min(kSimulatedWithCare, candidates.size()), [&](const Evaluator::Item& item) {
-    simulateWithCare(slow_run.subject, likelihood, candidates[item.variant].best);
+    simulateWithCare(slow_run.subject, candidates[item.variant].best);
   });
   discountMisfits(slow_run, candidates);
   into.causes = causesOf(slow_run, candidates);

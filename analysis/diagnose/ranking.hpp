@@ -42,7 +42,7 @@ inline constexpr double kLeastEffect = 1.05;
 struct SlowRun {
   const Subject& subject;
   const Allowance& allowance;
-  Curve healthy;           // without any fault, passing over congestion as the search does
+  Curve healthy;           // without any fault, at the search's fidelity
   std::size_t anchor = 0;  // the size at which magnitudes are fitted
 };
 

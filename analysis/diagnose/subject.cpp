@@ -141,9 +141,7 @@ Subject::Subject(const calibration::Case& given, const calibration::Setup& setup
   lists_nics = count("hosts.nics") > 0;
   const input::Node* leaves = stated.resolved.at("fabric.topology.leaves");
   topology_assumed = leaves != nullptr && !leaves->origin.empty();
-  calibrated = input::readYaml(given.yaml, given.file.string()).find("profile") != nullptr ||
-               std::ranges::any_of(given.settings,
-                                   [](const std::string& each) { return each.starts_with("profile="); });
+  calibrated = scenario.source.places().contains("profile");
   noteDifferences(given, stated, setup, *this);
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <map>
 #include <memory>
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/diagnose/likelihood.hpp"
 #include "calibration/predict/predict.hpp"
 #include "models/evaluate/evaluator.hpp"
-#include "models/nccl/operation.hpp"
+#include "models/run/runner.hpp"
 #include "scenarios/variants/fixed_scenario.hpp"
 
 namespace fabsim::diagnosis {
@@ -48,53 +47,44 @@ struct Subject {
   const CollectiveJob* job() const { return std::get_if<CollectiveJob>(&scenario.jobs.front().work); }
 };
 
-// What one simulation may cost, in the seconds of models/shortcuts/cost.hpp.
-struct Budget {
-  double messages = 0, packets = 0;
-};
-
-inline constexpr Budget kCauseBudget{0.02, 0.02}, kExpectedBudget{1, 0.5};
+// Causes are searched for at this fidelity. What is reported is simulated as `fabsim run` does it.
+inline constexpr Fidelity kScreening = Fidelity::Fast;
 
 // A subject's scenario with some keys changed. It loads and simulates only when asked.
 // Everything here throws InputError if the scenario is refused or its job fails.
 class WhatIf {
  public:
-  WhatIf(const Subject& subject, Settings settings, Budget budget = kCauseBudget);
+  // Sizes above `largest` are simulated as that.
+  WhatIf(const Subject& subject, Settings settings, Fidelity fidelity = Fidelity::Auto,
+         std::optional<Bytes> largest = {});
 
-  // At the subject's measured sizes, passing over congestion.
+  // At the subject's measured sizes.
   CurvePoint at(std::size_t index);
   Curve curve();
 
-  // With packets where there was congestion, as `fabsim run` does it.
-  Curve carefulCurve();
-
-  const Cluster& cluster() { return own().cluster; }
+  const Cluster& cluster() { return loaded().cluster; }
 
  private:
   struct Loaded {
-    Loaded(Scenario given, std::string forced);
+    Loaded(Scenario given, RunOptions how) : scenario(std::move(given)), options(std::move(how)) {}
 
     Scenario scenario;
-    Cluster cluster;
-    std::string name;
-    bool needs_packets = false;
+    RunOptions options;
+    Cluster cluster{scenario};
+    Runner runner{cluster, options};
   };
 
-  Loaded& own();
-  CurvePoint remembered(std::size_t index, Fidelity fidelity);
-  CurvePoint withinBudget(std::int64_t bytes, Fidelity fidelity);
-  CurvePoint simulate(Loaded& variant, Bytes size, Fidelity fidelity);
-  double costOf(const Loaded& variant, Bytes size, bool packets) const;
-  Loaded& choosingAlike(const nccl::Operation& whole, Bytes small, Bytes large);
+  Loaded& loaded();
+  Bytes sizeAt(std::size_t index) const;
   const Curve& withoutNccl();
 
   const Subject& subject_;
   Settings settings_;
-  Budget budget_;
+  Fidelity fidelity_;
+  std::optional<Bytes> largest_;
   std::string question_;  // what all its simulations have in common
   Curve without_nccl_;
-  std::unique_ptr<Loaded> own_;
-  std::map<std::pair<nccl::Algorithm, nccl::Protocol>, std::unique_ptr<Loaded>> forced_;
+  std::unique_ptr<Loaded> loaded_;
 };
 
 }  // namespace fabsim::diagnosis

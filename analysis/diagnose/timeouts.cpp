@@ -85,7 +85,7 @@ class TimeoutFit {
     Curve curve = slow_run_.healthy;
     for (CurvePoint& each : curve) {
       each.time_us += losses.waitingAt(scaleOf(each)) + losses.resendingAt(scaleOf(each));
-      each.extended = true;
+      each.error.reset();
     }
     return curve;
   }

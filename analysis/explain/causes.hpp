@@ -25,7 +25,7 @@ class Causes {
   // The likeliest cause first.
   std::vector<Difference> differences(const SimulationResult& simulation) const;
 
-  // What limited a finished simulation: those that are blamed, or else its busiest resource.
+  // What limited a finished simulation: those that are blamed, or else what it waited for.
   std::string limit(const SimulationResult& simulation) const;
 
  private:

@@ -51,8 +51,7 @@ std::vector<Caveat> caveatsOf(const Cluster& cluster, const SimulationResult& si
   } else {
     caveats.push_back({"flows", "plain flows (compared only with published figures)"});
   }
-  if (path[Delay::Queues] + path[Delay::Pauses] > kMatters * path.total() ||
-      simulation.shortcuts.missedCongestion())
+  if (path[Delay::Queues] + path[Delay::Pauses] > kMatters * path.total())
     caveats.push_back({"congestion", "queues, pauses and credits (no measured sweep is known to have any)"});
   if (observed.own.cnps > 0) caveats.push_back({"dcqcn", "DCQCN's rate cuts"});
   if (observed.own.retransmits + observed.own.timeouts > 0)

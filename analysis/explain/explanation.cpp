@@ -61,16 +61,6 @@ std::string describeBound(const Explanation& explanation) {
                      reached);
 }
 
-// An abridged operation ran once, and the last rank's lag is paid once in all iterations.
-Time slowestRankOf(const CollectiveJob& job, const SimulationResult& simulation) {
-  const Point& point = simulation.jobs.front().point.value();
-  const Time mean = point.time.value_or(Time());
-  const Finishes& first = simulation.observed.first_iteration;
-  if (simulation.shortcuts.kept && !point.waits_for_cpu)
-    return mean + (first.last - first.mean) / job.iterations;
-  return std::max(mean, point.slowest_rank);
-}
-
 std::optional<std::string> describeHarmless(const std::vector<Difference>& differences) {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string_view> messages;
@@ -181,7 +171,7 @@ Explanation Explainer::explain(const SimulationResult& simulation) const {
   }
   if (explanation.flow) whole -= startOf(job);
   if (whole <= Time()) return explanation;
-  explanation.slowest = result.point ? slowestRankOf(std::get<CollectiveJob>(job.work), simulation) : whole;
+  explanation.slowest = result.point ? std::max(whole, result.point->slowest_rank) : whole;
   explanation.bound = bounds_.of(simulation);
   if (explanation.bound) explanation.share_of_bound = ratio(explanation.bound->time, explanation.slowest);
   explanation.path = partsOf(simulation, explanation.time);
@@ -232,9 +222,9 @@ Json Explainer::json(const SimulationResult& simulation) const {
           {"critical_path",
            {{"time_us", toMicroseconds(explanation.time)},
             {"flow", explanation.flow ? Json(*explanation.flow) : Json()},
-            {"extrapolated", simulation.shortcuts.kept.has_value()},
+            {"extrapolated", simulation.shortcuts.extent.has_value()},
             {"parts", parts}}},
-          {"congestion", simulation.shortcuts.missedCongestion() ? Json() : roots},
+          {"congestion", roots},
           {"not_validated", caveats}};
 }
 

@@ -1,6 +1,6 @@
 #include "analysis/explain/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -29,6 +29,24 @@ void findLate(const char* id, const std::string& key, Time start, const RunResul
                       fmt::format("It starts at {:g} us, and {} of {} simulations had ended by then.",
                                   toMicroseconds(start), missed, result.simulations.size()),
                       "Start it earlier, or give the first job more to do."});
+}
+
+void findRoughSizes(const RunResult& result, double tolerance, std::vector<Finding>& findings) {
+  double largest = 0;
+  std::vector<std::string> sizes;
+  for (const SimulationResult& simulation : result.simulations) {
+    if (simulation.observed.failure || simulation.shortcuts.error <= tolerance) continue;
+    largest = std::max(largest, simulation.shortcuts.error);
+    const std::optional<Point>& point = simulation.jobs.front().point;
+    sizes.push_back(point ? describeSize(point->size) : "the flows");
+  }
+  if (sizes.empty()) return;
+  findings.push_back(
+      {"error-over-tolerance", Severity::Warning, "--fidelity",
+       fmt::format(
+           "The shortcuts' estimated error is {}{:.1f}% for {}, over this fidelity's tolerance of {:g}%.",
+           sizes.size() > 1 ? "up to " : "", 100 * largest, fmt::join(sizes, ", "), 100 * tolerance),
+       "To be sure, use --fidelity packet, which takes longer."});
 }
 
 // Says when a result rests on the least certain parts of the model.
@@ -76,10 +94,11 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
   return findings;
 }
 
-std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result) {
+std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result, Fidelity fidelity) {
   std::vector<Finding> findings = findingsOf(cluster);
   const bool foresaw_obstacle = std::any_of(findings.begin(), findings.end(),
                                             [](const Finding& each) { return each.id == "cannot-connect"; });
+  findRoughSizes(result, toleranceOf(fidelity), findings);
   findWeakGround(cluster.scenario(), result, findings);
   const std::vector<Job>& jobs = cluster.scenario().jobs;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
@@ -99,20 +118,6 @@ std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result)
                          "Lengthen --interval."});
     }
     std::vector<std::optional<Finding>> own{simulation.observed.failure, simulation.observed.first_drop};
-    if (simulation.shortcuts.missedCongestion()) {
-      own.emplace_back(Finding{
-          "fast-under-congestion", Severity::Warning, "--fidelity",
-          fmt::format(
-              "{}, but whole messages know no pauses, credits, marks or loss, so the time may be far off.",
-              *simulation.shortcuts.obstacle),
-          "Use --fidelity auto."});
-    } else if (simulation.shortcuts.uneven_ranks) {
-      own.emplace_back(
-          Finding{"fast-uneven-ranks", Severity::Warning, "--fidelity",
-                  "the ring's ranks end far apart, which an abridged operation cannot follow, so "
-                  "the time may be several percent too short.",
-                  "Use --fidelity auto."});
-    }
     own.insert(own.end(), simulation.observed.incidents.begin(), simulation.observed.incidents.end());
     for (std::optional<Finding>& finding : own) {
       if (!finding || (finding->id == "cannot-connect" && foresaw_obstacle)) continue;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/cluster/cluster.hpp"
+#include "models/simulation/options.hpp"
 #include "models/simulation/result.hpp"
 #include "scenarios/finding.hpp"
 #include "scenarios/format/json_text.hpp"
@@ -18,7 +19,8 @@ std::string_view nameOf(Severity severity);
 std::vector<Finding> findingsOf(const Cluster& cluster);
 
 // Those, remarks on NCCL's own choices, then each kind of failure and drop as the first size met it.
-std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result);
+std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result,
+                                Fidelity fidelity = Fidelity::Auto);
 
 nlohmann::ordered_json findingsJson(const std::vector<Finding>& findings);
 

@@ -11,6 +11,10 @@ namespace {
 // Above the first a resource is the limit; below the second none comes near it.
 constexpr double kSaturated = 0.85;
 constexpr double kIdle = 0.4;
+// Assumed. A resource sets the pace only if the critical path waits so long for it, or if it has no time to
+// spare.
+constexpr double kWaitedFor = 0.1;
+constexpr double kFull = 0.95;
 constexpr double kBlockedEnoughToMention = 0.01;
 
 std::string nameWithRate(const Load& load) {
@@ -37,22 +41,41 @@ std::string nameWithRate(const Load& load) {
   return fmt::format("the thread block of {} ({:.3g} GB/s, a fitted figure)", load.name, gigabytes);
 }
 
+// What a critical path spends its time on while it waits for such a resource. A proxy's steps queue behind a
+// full link, and GPUs without NVLinks copy through the host.
+std::vector<Delay> delaysBehind(Resource resource) {
+  if (resource == Resource::NvLink) return {Delay::GpuLinks};
+  if (resource == Resource::Channel) return {Delay::GpuSteps, Delay::GpuCopy};
+  std::vector<Delay> delays{Delay::Proxy,  Delay::Nic,         Delay::Wire,    Delay::Queues,
+                            Delay::Pauses, Delay::RateControl, Delay::Recovery};
+  if (resource == Resource::InsideHost) delays.push_back(Delay::GpuLinks);
+  return delays;
+}
+
+bool waitsFor(const CriticalPath& path, Resource resource) {
+  double waited = 0;
+  for (const Delay delay : delaysBehind(resource)) waited += path[delay];
+  return waited >= kWaitedFor * path.total();
+}
+
 std::string describeCause(FabricType type, const SimulationResult& simulation) {
   if (const std::optional<Point>& point = simulation.jobs.front().point; point && point->waits_for_cpu)
     return "by the CPU thread that enqueues for its GPUs (hosts.gpu.enqueue), not by bandwidth";
+  const Load* awaited = awaitedLoad(simulation.observed);
+  if (awaited != nullptr && awaited->utilisation >= kSaturated) return "by " + describeLoad(*awaited);
   const Load& load = simulation.observed.busiest.front();
   const double percent = 100 * load.utilisation;
-  const std::string name = nameWithRate(load);
-  if (load.utilisation >= kSaturated) return "by " + describeLoad(load);
   const Setbacks& own = simulation.observed.own;
   // To name a resource that was mostly idle would send the reader after it.
   const std::string busiest =
       load.utilisation < kIdle
           ? fmt::format("no link or other resource was busy more than {:.0f}% of the time",
                         std::floor(percent) + 1)
-          : fmt::format("the busiest resource, {}, worked {:.0f}% of the time", name, percent);
+          : fmt::format("the busiest resource, {}, worked {:.0f}% of the time", nameWithRate(load), percent);
   if (simulation.observed.stalled_share >= kIdle) return "by a NIC that had stalled: " + busiest;
-  if (simulation.observed.blocked_share >= kSaturated) {
+  const CriticalPath& path = simulation.observed.critical_path;
+  const bool waits_for_links = waitsFor(path, Resource::Link);
+  if (simulation.observed.blocked_share >= kSaturated && waits_for_links) {
     return type == FabricType::InfiniBand
                ? "by credits (fabric.switch.vl_buffer, whose default is assumed), not by bandwidth: " +
                      busiest
@@ -62,9 +85,8 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
     return fmt::format("{}by waiting for retransmission timeouts ({} in all): {}",
                        load.utilisation < kIdle ? "" : "partly ", own.timeouts, busiest);
   }
-  if (own.cnps > 0)
+  if (own.cnps > 0 && waits_for_links)
     return fmt::format("at least partly by DCQCN's rate cuts after {} CNPs: {}", own.cnps, busiest);
-  const CriticalPath& path = simulation.observed.critical_path;
   if (path[Delay::Proxy] > kSaturated * path.total()) {
     return fmt::format("by the CPU threads that move its data, which took {:.0f}% of the critical path: {}",
                        100 * path[Delay::Proxy] / path.total(), busiest);
@@ -72,10 +94,8 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
   if (!simulation.jobs.front().point) {
     return "by no one resource throughout: " + busiest;
   }
-  if (load.utilisation >= kIdle) {
-    return fmt::format("partly by {}, busy {:.0f}% of the time, and partly by steps waiting for one another",
-                       name, percent);
-  }
+  if (awaited != nullptr)
+    return fmt::format("partly by {}, and partly by steps waiting for one another", describeLoad(*awaited));
   return "by steps waiting for one another, not by bandwidth: " + busiest;
 }
 
@@ -93,6 +113,13 @@ std::string describeLoad(const Load& load) {
   return fmt::format("{}, busy {:.0f}% of the time", nameWithRate(load), 100 * load.utilisation);
 }
 
+const Load* awaitedLoad(const Observations& observed) {
+  for (const Load& load : observed.busiest) {
+    if (load.utilisation >= (waitsFor(observed.critical_path, load.resource) ? kIdle : kFull)) return &load;
+  }
+  return nullptr;
+}
+
 std::string describeSubject(const SimulationResult& simulation) {
   const std::optional<Point>& point = simulation.jobs.front().point;
   return point ? describeSize(point->size) + " was" : "The flows were";
@@ -102,8 +129,8 @@ std::string explainLimit(FabricType type, const SimulationResult& simulation) {
   const Observations& observed = simulation.observed;
   if (observed.busiest.empty()) return "There was nothing to send.";
   std::string besides;
-  const Load& busiest = observed.busiest.front();
-  if (busiest.resource == Resource::Channel && busiest.utilisation >= kSaturated)
+  const Load* awaited = awaitedLoad(observed);
+  if (awaited != nullptr && awaited->resource == Resource::Channel && awaited->utilisation >= kSaturated)
     besides += ", which hides most changes to the fabric";
   if (observed.blocked_share >= kBlockedEnoughToMention) {
     // A link that is short of credits still sends as each returns, so this is not time that it stood still.

@@ -12,10 +12,13 @@ std::string describeSize(Bytes size);
 // "the link leaf0 -> spine0 (100 Gb/s), busy 99% of the time"
 std::string describeLoad(const Load& load);
 
+// The busiest of the resources that the critical path waited for. Null if those were mostly idle.
+const Load* awaitedLoad(const Observations& observed);
+
 // "128 MiB was", or "The flows were".
 std::string describeSubject(const SimulationResult& simulation);
 
-// A sentence on what limited a finished simulation, from how busy its resources were.
+// A sentence on what limited a finished simulation, from its critical path and how busy its resources were.
 std::string explainLimit(FabricType type, const SimulationResult& simulation);
 
 // The finished simulation of the largest size, if there is one.

@@ -20,23 +20,19 @@ Json toJson(const Counters& counters) {
           {"peak_switch_buffer_bytes", counters.peak_switch_buffer.count()}};
 }
 
-Json countersOrNulls(const Counters& counters, bool simulated) {
-  Json json = toJson(counters);
-  if (!simulated) std::fill(json.begin(), json.end(), Json());
-  return json;
+Json toJson(const Extent& extent) {
+  constexpr std::array kUnits{"loops", "hops", "chunks"};
+  return {{"unit", kUnits.at(static_cast<std::size_t>(extent.unit))},
+          {"simulated", extent.kept},
+          {"of", extent.whole}};
 }
 
 Json toJson(const Shortcuts& shortcuts) {
-  Json extrapolated;
-  if (shortcuts.kept) {
-    extrapolated = {{"unit", shortcuts.kept->unit == nccl::Extent::Unit::Hops ? "hops" : "loops"},
-                    {"simulated", shortcuts.kept->count},
-                    {"of", shortcuts.whole}};
-  }
-  return {{"moved", shortcuts.whole_messages ? "messages" : "packets"},
+  return {{"burst_bytes", shortcuts.burst.count()},
           {"rails_as_one", shortcuts.rails},
-          {"extrapolated", extrapolated},
-          {"obstacle", shortcuts.obstacle ? Json(*shortcuts.obstacle) : Json()}};
+          {"extrapolated", shortcuts.extent ? toJson(*shortcuts.extent) : Json()},
+          {"skipped_iterations", shortcuts.skipped_iterations},
+          {"estimated_error", shortcuts.error}};
 }
 
 Json toJson(const Point& point) {
@@ -70,8 +66,7 @@ Json measuredPoints(const explain::Explainer& explainer, const RunResult& result
     points.push_back(toJson(*point));
     if (simulation.shortcuts.any()) points.back()["fidelity"] = "fast";
     points.back()["method"] = toJson(simulation.shortcuts);
-    points.back()["counters"] =
-        countersOrNulls(simulation.observed.counters, !simulation.shortcuts.whole_messages);
+    points.back()["counters"] = toJson(simulation.observed.counters);
     points.back()["limit"] = simulation.observed.failure ? Json() : Json(explainer.limit(simulation));
     points.back()["explanation"] = simulation.observed.failure ? Json() : explainer.json(simulation);
   }
@@ -89,13 +84,15 @@ Json jobOf(const explain::Explainer& explainer, const Job& job, std::size_t inde
   } else {
     json["flows"] = Json::array();
     for (const FlowResult& flow : last.flows) json["flows"].push_back(toJson(flow));
+    if (index == 0 && !result.simulations.empty())
+      json["method"] = toJson(result.simulations.back().shortcuts);
   }
   return json;
 }
 
 }  // namespace
 
-std::string jsonReport(const Cluster& cluster, const RunResult& result) {
+std::string jsonReport(const Cluster& cluster, const RunResult& result, Fidelity fidelity) {
   const explain::Explainer explainer(cluster);
   Json jobs = Json::array();
   for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(explainer, job, jobs.size(), result));
@@ -104,10 +101,10 @@ std::string jsonReport(const Cluster& cluster, const RunResult& result) {
 
   const Json report{{"format", 1},
                     {"jobs", jobs},
-                    {"counters", countersOrNulls(result.total(), result.hasCounters())},
+                    {"counters", toJson(result.total())},
                     {"limit", largest == nullptr ? Json() : Json(explainer.limit(*largest))},
                     {"explanation", largest == nullptr ? Json() : explainer.json(*largest)},
-                    {"findings", findingsJson(findingsOf(cluster, result))},
+                    {"findings", findingsJson(findingsOf(cluster, result, fidelity))},
                     {"interrupted", result.interrupted},
                     {"engine",
                      {{"version", FABSIM_VERSION},

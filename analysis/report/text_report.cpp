@@ -15,9 +15,35 @@ namespace fabsim {
 namespace {
 
 std::string simulatedShare(const Shortcuts& shortcuts) {
-  const double part =
-      shortcuts.kept ? static_cast<double>(shortcuts.kept->count) / static_cast<double>(shortcuts.whole) : 1;
+  const double part = shortcuts.extent ? static_cast<double>(shortcuts.extent->kept) /
+                                             static_cast<double>(shortcuts.extent->whole)
+                                       : 1;
   return fmt::format("{:.3g}%", 100 * part / shortcuts.rails);
+}
+
+std::string errorText(const Shortcuts& shortcuts) {
+  return shortcuts.any() ? fmt::format("{:.1f}%", 100 * shortcuts.error) : "-";
+}
+
+// What any size took, with the largest error.
+Shortcuts shortcutsOf(const RunResult& result) {
+  Shortcuts all;
+  for (const SimulationResult& simulation : result.simulations) {
+    const Shortcuts& each = simulation.shortcuts;
+    all = {std::max(all.burst, each.burst), std::max(all.rails, each.rails),
+           each.extent ? each.extent : all.extent, all.skipped_iterations + each.skipped_iterations,
+           std::max(all.error, each.error)};
+  }
+  return all;
+}
+
+std::string describeShortcuts(const Shortcuts& shortcuts) {
+  std::vector<std::string> names;
+  if (shortcuts.burst > Bytes()) names.emplace_back("bursts of packets");
+  if (shortcuts.rails > 1) names.push_back(fmt::format("one rail for all {}", shortcuts.rails));
+  if (shortcuts.extent) names.emplace_back("shortened operations");
+  if (shortcuts.skipped_iterations > 0) names.emplace_back("skipped iterations");
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -29,7 +55,7 @@ void TextReport::line(std::string_view format, const Arguments&... arguments) {
 
 template <class... Cells>
 std::string TextReport::choiceColumns(const Cells&... cells) const {
-  return plain_ ? "" : fmt::format(" {:>13} {:>7} {:>8} {:>5} {:>8} {:>9}", cells...);
+  return plain_ ? "" : fmt::format(" {:>13} {:>7} {:>8} {:>5} {:>9} {:>6}", cells...);
 }
 
 TextReport::TextReport(const Cluster& cluster, bool plain) : cluster_(cluster), plain_(plain) {
@@ -49,7 +75,7 @@ std::string TextReport::rowsOf(const SimulationResult& simulation) {
   return std::exchange(text_, "");
 }
 
-std::string TextReport::ending(const RunResult& result) {
+std::string TextReport::ending(const RunResult& result, Fidelity fidelity) {
   // Parsers take this line for the table's end. nccl-tests prints it even when it checks nothing.
   if (table_ && !result.failed() && !result.interrupted) line("# Out of bounds values : 0 OK");
   if (table_) text_ += table_->footer();
@@ -58,7 +84,7 @@ std::string TextReport::ending(const RunResult& result) {
   for (std::size_t i = 1; i < jobs.size() && !result.simulations.empty(); ++i)
     background(jobs[i], result.simulations.back().jobs[i]);
   if (!result.simulations.empty()) summary(result);
-  for (const Finding& finding : findingsOf(cluster_, result)) {
+  for (const Finding& finding : findingsOf(cluster_, result, fidelity)) {
     line("#\n# {} [{}] {}: {}", nameOf(finding.severity), finding.id, finding.key, finding.message);
     line("#   {}", finding.fix);
   }
@@ -72,10 +98,10 @@ void TextReport::heading(const CollectiveJob& job) {
   if (const std::size_t groups = cluster_.communicator(0).groups.size(); groups > 1)
     line("# {} groups of {} ranks run at once; bandwidths are those of one", groups,
          cluster_.communicator(0).ranks);
-  line(
-      "# GPU and proxy timings are rough, unless a profile calibrates them. In-place repeats "
-      "out-of-place.\n#");
-  text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters", "moved", "simulated"));
+  line("# GPU and proxy timings are {}. In-place repeats out-of-place.\n#",
+       cluster_.scenario().source.places().contains("profile") ? "the profile's, where it gives them"
+                                                               : "rough, unless a profile calibrates them");
+  text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters", "simulated", "+/-"));
 }
 
 void TextReport::row(const SimulationResult& simulation) {
@@ -85,8 +111,7 @@ void TextReport::row(const SimulationResult& simulation) {
   text_ += table_->row(
       call, timing, timing,
       choiceColumns(nccl::nameOf(point.algorithm), nccl::nameOf(point.protocol), point.channels,
-                    point.iterations, simulation.shortcuts.whole_messages ? "messages" : "packets",
-                    simulatedShare(simulation.shortcuts)));
+                    point.iterations, simulatedShare(simulation.shortcuts), errorText(simulation.shortcuts)));
 }
 
 void TextReport::flows(const std::vector<FlowResult>& results) {
@@ -118,19 +143,17 @@ void TextReport::background(const Job& job, const JobResult& result) {
 void TextReport::summary(const RunResult& result) {
   const Counters total = result.total();
   line("#");
-  const auto& all = result.simulations;
-  if (std::any_of(all.begin(), all.end(),
-                  [](const SimulationResult& each) { return each.shortcuts.any(); })) {
-    line(
-        "# Some rows moved whole messages, or simulated a part that repeats. --fidelity packet takes no "
-        "shortcut.");
+  const Shortcuts taken = shortcutsOf(result);
+  if (taken.any()) {
+    line("# Shortcuts: {}. Estimated error against --fidelity packet: up to {}.", describeShortcuts(taken),
+         errorText(taken));
   }
-  if (result.hasCounters()) {
-    line(
-        "# Fabric, in the packets simulated: {} packet-hops, {} pause frames, {} drops; a switch held at "
-        "most {:.1f} KiB",
-        total.packet_hops, total.pause_frames, total.drops, ratio(total.peak_switch_buffer, kibibytes(1)));
-  }
+  const bool scaled = taken.rails > 1 || taken.extent || taken.skipped_iterations > 0;
+  line(
+      "# Fabric, {} the packets simulated: {} packet-hops, {} pause frames, {} drops; a switch held at most "
+      "{:.1f} KiB",
+      scaled ? "scaled up from" : "in", total.packet_hops, total.pause_frames, total.drops,
+      ratio(total.peak_switch_buffer, kibibytes(1)));
   if (total.ecn_marks + total.corrupted_frames + total.retransmits + total.timeouts > 0) {
     line("#   {} ECN marks, {} CNPs, {} frames with bit errors, {} packets sent again, {} timeouts",
          total.ecn_marks, total.cnps, total.corrupted_frames, total.retransmits, total.timeouts);
@@ -140,11 +163,11 @@ void TextReport::summary(const RunResult& result) {
   }
 }
 
-std::string textReport(const Cluster& cluster, const RunResult& result, bool plain) {
+std::string textReport(const Cluster& cluster, const RunResult& result, bool plain, Fidelity fidelity) {
   TextReport report(cluster, plain);
   std::string text;
   for (const SimulationResult& simulation : result.simulations) text += report.rowsOf(simulation);
-  return text + report.ending(result);
+  return text + report.ending(result, fidelity);
 }
 
 }  // namespace fabsim

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "models/cluster/cluster.hpp"
+#include "models/simulation/options.hpp"
 #include "models/simulation/result.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -19,7 +20,7 @@ class TextReport {
   std::string rowsOf(const SimulationResult& simulation);
 
   // All that follows the last row.
-  std::string ending(const RunResult& result);
+  std::string ending(const RunResult& result, Fidelity fidelity);
 
  private:
   template <class... Arguments>

@@ -4,19 +4,26 @@
 
 #include <algorithm>
 
-#include "models/shortcuts/cost.hpp"
+#include "models/workload/effort.hpp"
 
 namespace fabsim::tune {
 namespace {
 
 constexpr int kFewIterations = 2;
+constexpr std::size_t kFewSizes = 6;
 
-double secondsOfAllSizes(const Scenario& scenario) {
-  const Cluster cluster(scenario);
-  double seconds = 0;
-  for (const Bytes size : std::get<CollectiveJob>(scenario.jobs.front().work).sizes)
-    seconds += secondsOfPackets(cluster, size);
-  return seconds;
+bool isScreened(Precision precision) {
+  return precision == Precision::Screening || precision == Precision::AllSizes;
+}
+
+// At even steps down from the largest. Empty if all are few enough.
+std::vector<Bytes> fewOf(std::vector<Bytes> sizes) {
+  if (sizes.size() <= kFewSizes) return {};
+  std::ranges::sort(sizes);
+  const std::size_t step = (sizes.size() + kFewSizes - 1) / kFewSizes;
+  std::vector<Bytes> few;
+  for (std::size_t i = (sizes.size() - 1) % step; i < sizes.size(); i += step) few.push_back(sizes[i]);
+  return few;
 }
 
 }  // namespace
@@ -37,28 +44,37 @@ PlanRunner::PlanRunner(const FixedScenario& baseline, const Safety& safety, cons
   const Scenario& scenario = safety.original().variant.scenario;
   if (const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work)) {
     // Background jobs and faults keep their own clock, which fewer iterations may never reach.
-    if (scenario.jobs.size() == 1 && scenario.faults.empty()) iterations_ = job->iterations;
+    has_iterations_to_spare_ =
+        scenario.jobs.size() == 1 && scenario.faults.empty() && job->iterations > kFewIterations;
   } else if (!request.sizes.empty()) {
     throw InputError("--sizes: the first job is flows, which have their own sizes");
   }
   try {
-    baseline.with(settingsOf({}, screening()));
+    const Variant whole = baseline.with(settingsOf({}, Precision::Answer));
+    if (const auto* job = std::get_if<CollectiveJob>(&whole.scenario.jobs.front().work)) {
+      sizes_ = job->sizes.size();
+      few_sizes_ = fewOf(job->sizes);
+    }
   } catch (const InputError& error) {
     const std::string message = error.what();
     throw InputError("--sizes" + message.substr(std::min(message.find(": "), message.size())));
   }
 }
 
-std::optional<int> PlanRunner::fewerIterations(Precision precision) const {
-  return !precision.every_iteration && iterations_ > kFewIterations ? std::optional(kFewIterations)
-                                                                    : std::nullopt;
+double PlanRunner::sizesPerScreened() const {
+  return few_sizes_.empty() ? 1 : static_cast<double>(sizes_) / static_cast<double>(few_sizes_.size());
 }
 
 Settings PlanRunner::settingsOf(const Plan& plan, Precision precision) const {
   Settings settings = safety_.settingsOf(plan);
-  if (!request_.sizes.empty()) settings.push_back("jobs.0.sizes=[" + request_.sizes + "]");
-  if (const auto few = fewerIterations(precision))
-    settings.push_back("jobs.0.iterations=" + std::to_string(*few));
+  std::string sizes = request_.sizes;
+  if (!few_sizes_.empty() && (precision == Precision::Screening || precision == Precision::Weighing)) {
+    sizes.clear();
+    for (const Bytes size : few_sizes_) sizes += (sizes.empty() ? "" : ",") + std::to_string(size.count());
+  }
+  if (!sizes.empty()) settings.push_back("jobs.0.sizes=[" + sizes + "]");
+  if (isScreened(precision) && has_iterations_to_spare_)
+    settings.push_back("jobs.0.iterations=" + std::to_string(kFewIterations));
   return settings;
 }
 
@@ -67,25 +83,10 @@ std::vector<whatif::Sample> PlanRunner::sample(const std::vector<Plan>& plans, c
   std::vector<whatif::Subject> subjects;
   subjects.reserve(plans.size());
   for (const Plan& plan : plans) subjects.push_back({&baseline_, settingsOf(plan, precision)});
-  std::vector<whatif::Sample> samples = sampler_.sample(subjects, seeds, precision.fidelity);
+  const Fidelity fidelity = isScreened(precision) && fidelity_ == Fidelity::Auto ? Fidelity::Fast : fidelity_;
+  std::vector<whatif::Sample> samples = sampler_.sample(subjects, seeds, fidelity);
   sampler_.evaluator().throwIfInterrupted();
   return samples;
-}
-
-double PlanRunner::secondsOf(const Plan& plan, const whatif::Sample& screened, Precision precision) const {
-  double seconds = tune::secondsOf(screened);
-  const std::vector<whatif::Reading>& readings = screened.first().readings;
-  const auto took_shortcut = [](const whatif::Reading& reading) { return reading.shortcuts.any(); };
-  if (precision.fidelity != fidelity_ && std::any_of(readings.begin(), readings.end(), took_shortcut))
-    seconds = std::max(
-        seconds, kFewIterations * secondsOfAllSizes(baseline_.with(settingsOf(plan, precision)).scenario));
-  if (!precision.every_iteration || iterations_ <= kFewIterations) return seconds;
-  // After a rate cut or a loss every iteration is simulated; otherwise a few show the period.
-  const auto has_memory = [](const auto& trial) {
-    return trial->counters.cnps + trial->counters.retransmits > 0;
-  };
-  const bool whole = std::any_of(screened.trials.begin(), screened.trials.end(), has_memory);
-  return seconds * (whole ? static_cast<double>(iterations_) / kFewIterations : 2);
 }
 
 void PlanRunner::showProgress(const std::string& doing, const Plan& best) const {

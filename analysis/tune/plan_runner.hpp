@@ -4,10 +4,12 @@
 
 namespace fabsim::tune {
 
-// How closely a plan is simulated.
-struct Precision {
-  Fidelity fidelity = Fidelity::Auto;
-  bool every_iteration = false;  // that the job asks for, rather than a few
+// How closely a plan is simulated. The first two take only a few of the sizes, spread over their range.
+enum class Precision {
+  Screening,  // a few iterations, and `fast` in place of `auto`
+  Weighing,   // as `fabsim run` would
+  AllSizes,   // screened
+  Answer,     // all sizes, as `fabsim run` would
 };
 
 // The seeds that each knob is first tried on.
@@ -19,19 +21,18 @@ class PlanRunner {
   PlanRunner(const FixedScenario& baseline, const Safety& safety, const Request& request,
              const RunOptions& options);
 
-  Precision screening() const { return {fidelity_, false}; }
-  std::optional<int> fewerIterations(Precision precision) const;
   Settings settingsOf(const Plan& plan, Precision precision) const;
 
   // Throws RunInterrupted once RunOptions::interrupt is set.
   std::vector<whatif::Sample> sample(const std::vector<Plan>& plans, const Seeds& seeds, Precision precision);
 
   whatif::Sample screen(const Plan& plan) {
-    return sample({plan}, screeningSeeds(safety_), screening()).front();
+    return sample({plan}, screeningSeeds(safety_), Precision::Screening).front();
   }
 
-  // Of one run, estimated from one that screened it.
-  double secondsOf(const Plan& plan, const whatif::Sample& screened, Precision precision) const;
+  // How many sizes there are for each that is screened.
+  double sizesPerScreened() const;
+  const std::vector<Bytes>& fewSizes() const { return few_sizes_; }  // empty if all are screened
 
   // Says what is being done, how much of the budget is spent, and the best plan so far.
   void showProgress(const std::string& doing, const Plan& best) const;
@@ -45,7 +46,9 @@ class PlanRunner {
   const Safety& safety_;
   const Request& request_;
   Fidelity fidelity_;
-  int iterations_ = 1;
+  bool has_iterations_to_spare_ = false;
+  std::size_t sizes_ = 1;
+  std::vector<Bytes> few_sizes_;
   whatif::SeedSampler sampler_;
 };
 

@@ -53,7 +53,7 @@ StateOnTheWay simulatedState(const char* changed, const Plan& part, const Safety
   const std::optional<Safety::Examined> examined = safety.examine(part);
   if (!examined) return {changed, std::nullopt, "cannot run"};
   const std::vector<whatif::Sample> both =
-      runner.sample({{}, part}, screeningSeeds(safety), runner.screening());
+      runner.sample({{}, part}, screeningSeeds(safety), Precision::Weighing);
   StateOnTheWay state{changed, whatif::ratioOverall(both[0], both[1]), ""};
   const std::vector<Finding> added = newFindings(safety.original().findings, examined->findings);
   const auto risk = std::ranges::find_if(added, risksLoss);

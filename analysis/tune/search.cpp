@@ -29,7 +29,7 @@ class KnobSearch {
         best_(std::move(start)),
         screening_seeds_(screeningSeeds(safety)),
         seeds_(seedsFrom(screening_seeds_.front(), kSearchSeeds)),
-        original_seconds_(secondsOf(runner.screen({}))),
+        original_seconds_(secondsOf(runner.screen({})) * runner.sizesPerScreened()),
         found_(found) {}
 
   void run() {
@@ -82,8 +82,8 @@ class KnobSearch {
 
   // What it takes to try so many, and then to weigh each step and confirm the whole on two seeds.
   bool affords(std::size_t candidates, const Sample& best) const {
-    const double screenings = best.seed_matters ? kScreeningSeeds : 1,
-                 more = best.seed_matters ? kSearchSeeds - kScreeningSeeds : 0;
+    const double screenings = best.seed_matters ? static_cast<double>(best.trials.size()) : 1,
+                 more = best.seed_matters ? kSearchSeeds - screenings : 0;
     const double runs = screenings * static_cast<double>(candidates + best_.plan.size() + 3) + 2 * more;
     return runs * secondsOf(best) + 2 * screenings * original_seconds_ <= runner_.left();
   }
@@ -109,7 +109,11 @@ class KnobSearch {
   bool turn(const Knob& knob) {
     const std::vector<Candidate> candidates = candidatesOf(knob);
     if (candidates.empty()) return false;
-    const Sample best = runner_.screen(best_.plan);
+    // Where no path is chosen and nothing is lost, seeds differ too little to hide a gain.
+    const Sample seen = runner_.screen(best_.plan);
+    const Seeds seeds =
+        seen.first().has_choice_of_paths || losesPackets(seen) ? screening_seeds_ : Seeds{seeds_.front()};
+    const Sample best = runner_.sample({best_.plan}, seeds, Precision::Screening).front();
     if (!affords(candidates.size(), best)) {
       if (visits_[knob.name] == 1) found_.untried.push_back(knob.name);
       visits_[knob.name] = kMostVisits;
@@ -118,7 +122,7 @@ class KnobSearch {
     std::vector<Plan> plans;
     plans.reserve(candidates.size());
     for (const Candidate& candidate : candidates) plans.push_back(candidate.state.plan);
-    const std::vector<Sample> samples = runner_.sample(plans, screening_seeds_, runner_.screening());
+    const std::vector<Sample> samples = runner_.sample(plans, seeds, Precision::Screening);
 
     const Candidate* leader = nullptr;
     double lead = 0;
@@ -130,8 +134,13 @@ class KnobSearch {
     }
     if (leader == nullptr) return false;
     const std::vector<Sample> both =
-        runner_.sample({best_.plan, leader->state.plan}, seeds_, runner_.screening());
+        runner_.sample({best_.plan, leader->state.plan}, seeds_, Precision::Screening);
     if (!scoreOf(leader->change, both[1], both[0], true)) return false;
+    if (!runner_.fewSizes().empty()) {
+      const std::vector<Sample> whole =
+          runner_.sample({best_.plan, leader->state.plan}, {seeds_.front()}, Precision::AllSizes);
+      if (!scoreOf(leader->change, whole[1], whole[0], false)) return false;
+    }
     best_ = leader->state;
     found_.plan = best_.plan;
     return true;

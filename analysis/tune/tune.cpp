@@ -11,7 +11,9 @@ namespace {
 using whatif::Sample;
 
 // The search, the weighing and the confirmation each have seeds of their own.
-constexpr int kMostFreshSeeds = 5, kFewestFreshSeeds = 2, kEnoughFreshSeeds = 3;
+constexpr int kMostFreshSeeds = 5, kFewestFreshSeeds = 2;
+// Seeds beyond the fewest may cost so much, or as much as the search did.
+constexpr double kCheapSeconds = 10;
 
 // A knob is set in every place that gives it, and some of those may have had its value all along.
 void dropIdleSettings(Settings& settings, const std::vector<whatif::KeyChange>& changes) {
@@ -38,6 +40,7 @@ class Tuner {
     try {
       search(safety_, runner_, repaired, found);
       plan_ = found.plan;
+      search_seconds_ = runner_.spent();
       settle();
     } catch (const RunInterrupted&) {
       plan_ = found.plan;
@@ -69,18 +72,26 @@ class Tuner {
     return seedsFrom(screeningSeeds(safety_).front(), count, kSearchSeeds + round * kMostFreshSeeds);
   }
 
-  static int seedsWithin(double seconds, double seconds_each, bool seed_matters) {
-    if (!seed_matters) return seconds_each <= seconds ? kMostFreshSeeds : 0;
-    return static_cast<int>(std::clamp<double>(seconds / std::max(seconds_each, 1e-9), 0, kMostFreshSeeds));
+  // As many as that share of the rest pays for, with one run of the old cluster and `runs` of the tuned one
+  // on each.
+  Seeds affordableSeeds(int round, Precision precision, double runs, double share) {
+    const double seconds = share * std::min(runner_.left(), std::max(search_seconds_, kCheapSeconds));
+    const std::vector<Sample> both =
+        runner_.sample({{}, plan_}, freshSeeds(kFewestFreshSeeds, round), precision);
+    const double each = secondsOf(both[0]) + runs * secondsOf(both[1]);
+    const bool free = !both[0].seed_matters && !both[1].seed_matters;
+    return freshSeeds(free ? kMostFreshSeeds
+                           : static_cast<int>(std::clamp<double>(seconds / std::max(each, 1e-9),
+                                                                 kFewestFreshSeeds, kMostFreshSeeds)),
+                      round);
   }
 
   // Leaves each step out in turn, on seeds that did not choose it, and drops those that are not missed.
   void weigh() {
     runner_.showProgress("confirming", plan_);
-    const Sample tuned = runner_.screen(plan_);
-    const double each = secondsOf(runner_.screen({})) + static_cast<double>(plan_.size()) * secondsOf(tuned);
-    const Seeds seeds =
-        freshSeeds(std::max(kFewestFreshSeeds, seedsWithin(runner_.left() / 3, each, tuned.seed_matters)), 0);
+    tuning_.gains.clear();
+    if (plan_.empty()) return;
+    const Seeds seeds = affordableSeeds(0, Precision::Weighing, static_cast<double>(plan_.size()), 1.0 / 3);
     while (!weighSteps(seeds)) {
     }
   }
@@ -96,7 +107,7 @@ class Tuner {
       without.erase(without.begin() + static_cast<std::ptrdiff_t>(i));
       const std::optional<Safety::Examined> rest = safety_.examine(without);
       if (!rest) continue;
-      const std::vector<Sample> both = runner_.sample({without, plan_}, seeds, runner_.screening());
+      const std::vector<Sample> both = runner_.sample({without, plan_}, seeds, Precision::Weighing);
       gain.ratio = whatif::ratioOverall(both[0], both[1]);
       const std::vector<Finding> exposed = newFindings(whole.findings, rest->findings);
 
@@ -106,6 +117,7 @@ class Tuner {
       }
       const bool protects = !gain.cures.empty() || both[0].failures() > both[1].failures() ||
                             (losesPackets(both[0]) && !losesPackets(both[1]));
+      gain.error = whatif::errorOverall(both[0], both[1]);
       if (protects || (gain.ratio && gain.ratio->mean <= 1 - kLeastGain)) continue;
       plan_ = std::move(without);
       return false;
@@ -113,29 +125,13 @@ class Tuner {
     return true;
   }
 
-  // The closest simulation of which the budget allows enough seeds, or else the search's own.
-  std::pair<Precision, int> choosePrecision() {
-    const Sample before = runner_.screen({}), after = runner_.screen(plan_);
-    const auto seeds_with = [&](Precision precision) {
-      const double each =
-          runner_.secondsOf({}, before, precision) + runner_.secondsOf(plan_, after, precision);
-      return seedsWithin(runner_.left(), each, before.seed_matters || after.seed_matters);
-    };
-    const Precision screening = runner_.screening();
-    for (const Precision precision : {Precision{Fidelity::Packet, true}, Precision{screening.fidelity, true},
-                                      Precision{Fidelity::Packet, false}}) {
-      if (const int seeds = seeds_with(precision); seeds >= kEnoughFreshSeeds) return {precision, seeds};
-    }
-    return {screening, std::max(kFewestFreshSeeds, seeds_with(screening))};
-  }
-
   void confirm() {
     tuning_.confirmation.reset();
     tuning_.overall.reset();
     holds_up_ = true;
     if (plan_.empty()) return;
-    const auto [precision, count] = choosePrecision();
-    const Seeds seeds = freshSeeds(count, 1);
+    const Precision precision = Precision::Answer;
+    const Seeds seeds = affordableSeeds(1, precision, 1, 1);
     const std::vector<Sample> both = runner_.sample({{}, plan_}, seeds, precision);
     tuning_.confirmation =
         whatif::comparisonOf(baseline_.with(runner_.settingsOf({}, precision)), both[0],
@@ -153,14 +149,12 @@ class Tuner {
     holds_up_ = is_better(both[1], both[0]) ||
                 (!is_worse(both[1], both[0]) &&
                  is_better(both[1], runner_.sample({repairs_}, seeds, precision).front()));
-    tuning_.iterations = runner_.fewerIterations(precision);
     tuning_.by_packets = std::all_of(both.begin(), both.end(), [](const Sample& sample) {
       return std::all_of(sample.trials.begin(), sample.trials.end(), [](const auto& trial) {
         return std::none_of(trial->readings.begin(), trial->readings.end(),
                             [](const whatif::Reading& reading) { return reading.shortcuts.any(); });
       });
     });
-    tuning_.rates_cut = both[0].first().counters.cnps + both[1].first().counters.cnps > 0;
     last_ = both[1];
   }
 
@@ -187,6 +181,7 @@ class Tuner {
       return finding.id == "masked-setting" && std::count(as_given.begin(), as_given.end(), finding) == 0;
     });
     tuning_.fails = !tuning_.interrupted && last_.failures() > 0;
+    tuning_.few_sizes = runner_.fewSizes();
     tuning_.runs = runner_.runs();
     tuning_.spent_seconds = runner_.spent();
     return std::move(tuning_);
@@ -197,6 +192,7 @@ class Tuner {
   PlanRunner runner_;
   Plan plan_, repairs_;
   Sample last_;
+  double search_seconds_ = 0;
   bool holds_up_ = true;  // in the confirmation: it is safer, or as safe and faster
   Tuning tuning_;
 };

@@ -43,6 +43,7 @@ struct Gain {
   // Of the time with it to that without; absent if without it the job cannot run.
   std::optional<whatif::Ratio> ratio;
   std::vector<std::string> assumed{};  // keys that it rests on, and that the scenario does not give
+  double error = 0;                    // the share by which shortcuts alone could change the ratio
 };
 
 struct Rejection {
@@ -63,11 +64,10 @@ struct Tuning {
   std::optional<whatif::Comparison> confirmation;
   std::optional<whatif::Ratio> overall;
   bool by_packets = false;
-  std::optional<int> iterations;  // if fewer than the job's
-  bool rates_cut = false;         // before or after
   bool fails = false;
   bool interrupted = false;  // so the gains are only the best changes so far, and there is no rollout
 
+  std::vector<Bytes> few_sizes;  // on which knobs were tried and gains weighed, if not on all
   int runs = 0;
   double spent_seconds = 0, budget_seconds = 0;
   std::vector<std::string> untried;  // knobs that the budget did not reach
@@ -79,7 +79,7 @@ struct Tuning {
 // Why jobs must be drained, as clauses. Empty if they may run on.
 std::vector<std::string> reasonsToDrain(const Tuning& tuning);
 
-// `options.fidelity` is that of the search. Throws InputError.
+// `options.fidelity` is that of the figures. For `auto` the search screens with `fast`. Throws InputError.
 Tuning tune(const FixedScenario& baseline, const Request& request, const RunOptions& options);
 
 }  // namespace fabsim::tune

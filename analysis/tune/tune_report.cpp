@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/explain/findings.hpp"
+#include "analysis/explain/limit.hpp"
 #include "analysis/tune/commands.hpp"
 #include "analysis/tune/plan_runner.hpp"
 #include "analysis/whatif/compare.hpp"
@@ -42,16 +43,17 @@ std::string openingText(const Tuning& tuning) {
 std::string gainsText(const Tuning& tuning) {
   if (tuning.gains.empty() && !tuning.untried.empty())
     return "The budget ran out before the search was done, so it is not known whether a change would gain.\n";
-  const auto is_blind = [](const Finding& finding) { return finding.id == "fast-under-congestion"; };
-  if (tuning.gains.empty() && std::ranges::any_of(tuning.findings, is_blind))
-    return "--fidelity fast passed over the congestion, so it is not known whether a change would gain.\n";
   if (tuning.gains.empty()) return "No change within the scope gains 1% or removes a cause of loss.\n";
   std::string text = "Changes, each against the tuned cluster without it:\n";
   for (const Gain& gain : tuning.gains) {
     for (const std::string& setting : gain.change.settings) text += "  " + input::oneLine(setting) + "\n";
     const char* no_time = tuning.fails ? "the job still fails" : "the job does not run without it";
     text += "      " + (gain.ratio ? describeRatio(*gain.ratio) : no_time);
-    if (gain.cures.empty() && gain.ratio && gain.ratio->high >= 1) text += ", which may be luck";
+    if (gain.cures.empty() && gain.ratio && gain.ratio->high >= 1) {
+      text += ", which may be luck";
+    } else if (gain.cures.empty() && gain.ratio && 1 - gain.ratio->mean <= gain.error) {
+      text += ", which is within the shortcuts' estimated error";
+    }
     text += gain.cures.empty() ? "\n" : fmt::format("; avoids [{}]\n", fmt::join(gain.cures, "], ["));
     if (!gain.cures.empty() && gain.ratio && gain.ratio->low > 1 + kLeastGain)
       text += "      It costs this job time, and stays because it removes that risk.\n";
@@ -66,20 +68,16 @@ std::string gainsText(const Tuning& tuning) {
 std::string confirmationText(const Tuning& tuning) {
   if (!tuning.confirmation) return "";
   const whatif::Comparison& comparison = *tuning.confirmation;
-  std::string text = fmt::format(
-      "\nAll together, {}, {}{}:\n{}",
-      comparison.seed_matters
-          ? fmt::format("on {} seeds that the search did not see", comparison.seeds.size())
-          : "where seeds do not matter",
-      tuning.by_packets ? "packet by packet" : "with shortcuts, as packets would exceed the budget",
-      tuning.iterations ? fmt::format(", for {} iterations only", *tuning.iterations) : "",
-      whatif::tableOf(comparison));
+  std::string text =
+      fmt::format("\nAll together, {}, {}:\n{}",
+                  comparison.seed_matters
+                      ? fmt::format("on {} seeds that the search did not see", comparison.seeds.size())
+                      : "where seeds do not matter",
+                  tuning.by_packets ? "packet by packet" : "with shortcuts", whatif::tableOf(comparison));
   if (tuning.overall) {
     text += fmt::format("{}: {}.\n", tuning.confirmed() ? "Confirmed" : "No gain in speed is confirmed",
                         describeRatio(*tuning.overall));
   }
-  if (tuning.iterations && tuning.rates_cut)
-    text += "DCQCN's cuts build up over iterations; fabsim compare runs all of them on the tuned file.\n";
   return text;
 }
 
@@ -133,9 +131,15 @@ std::string textOf(const Tuning& tuning, const Recipes& recipes) {
   if (!tuning.findings.empty()) text += "\nFindings that are left:\n" + findingsText(tuning.findings);
   text += fmt::format("\nSimulations: {}, for {:.0f} of the budget's {:g} seconds.\n", tuning.runs,
                       tuning.spent_seconds, tuning.budget_seconds);
-  if (!tuning.untried.empty())
-    text += fmt::format("It did not reach {}: raise --budget, or choose smaller --sizes.\n",
-                        someOf(tuning.untried));
+  text += tuning.untried.empty()
+              ? "Every setting that can matter here was tried.\n"
+              : fmt::format("It did not reach {}: raise --budget, or choose smaller --sizes.\n",
+                            someOf(tuning.untried));
+  if (!tuning.few_sizes.empty()) {
+    text += fmt::format("Single changes were tried and weighed at {} of the sizes, from {} to {}.\n",
+                        tuning.few_sizes.size(), describeSize(tuning.few_sizes.front()),
+                        describeSize(tuning.few_sizes.back()));
+  }
   return text + recipesText(recipes);
 }
 
@@ -171,7 +175,7 @@ std::string jsonOf(const Tuning& tuning, const Recipes& recipes) {
     confirmation.update(ratioObject(tuning.overall));
     confirmation["confirmed"] = tuning.confirmed();
     confirmation["fidelity"] = tuning.by_packets ? "packet" : "fast";
-    confirmation["iterations"] = tuning.iterations ? Json(*tuning.iterations) : Json();
+    confirmation["iterations"] = nullptr;
   }
   return dumpJson(
       {{"format", 1},

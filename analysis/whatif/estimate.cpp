@@ -15,6 +15,16 @@ std::optional<double> ratioOfTimes(const Reading& before, const Reading& after) 
   return *before.time_us > 0 && *after.time_us > 0 ? *after.time_us / *before.time_us : 1;
 }
 
+// Sides that NCCL runs alike, and that take the same shortcuts, are mostly off in the same direction. Half of
+// the error that they share is assumed to be left in their ratio.
+double errorOfRatio(const Reading& before, const Reading& after) {
+  constexpr double kLeftOfShared = 0.5;
+  const Shortcuts &a = before.shortcuts, &b = after.shortcuts;
+  const bool alike =
+      before.choice == after.choice && a.rails == b.rails && a.extent.has_value() == b.extent.has_value();
+  return alike ? std::abs(a.error - b.error) + kLeftOfShared * std::min(a.error, b.error) : a.error + b.error;
+}
+
 }  // namespace
 
 std::string describeChange(double ratio) {
@@ -62,6 +72,21 @@ std::optional<Ratio> ratioOverall(const Sample& before, const Sample& after, dou
   }
   if (ratios.empty()) return std::nullopt;
   return estimateRatio(ratios, before.seed_matters || after.seed_matters, confidence);
+}
+
+double errorOfRow(const Sample& before, std::size_t old_row, const Sample& after, std::size_t new_row) {
+  double sum = 0;
+  for (std::size_t seed = 0; seed < before.trials.size(); ++seed)
+    sum += errorOfRatio(before.trials[seed]->readings[old_row], after.trials[seed]->readings[new_row]);
+  return sum / static_cast<double>(before.trials.size());
+}
+
+double errorOverall(const Sample& before, const Sample& after) {
+  const std::size_t rows = std::min(before.first().readings.size(), after.first().readings.size());
+  double sum = 0;
+  for (std::size_t row = 0; row < rows; ++row)
+    sum += errorOfRow(before, row, after, row) / static_cast<double>(rows);
+  return sum;
 }
 
 }  // namespace fabsim::whatif

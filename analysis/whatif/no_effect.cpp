@@ -130,9 +130,7 @@ std::string whyNoEffect(const Comparison& comparison, const Side& before, const 
   if (const auto reason = samePayload(comparison.changes, scenario.fabric.type)) return *reason;
   if (const auto reason = halfOfDcqcn(comparison.changes, scenario)) return *reason;
   if (const auto reason = sameChoice(comparison.changes, old_reading, new_reading)) return *reason;
-  // Messages know no pauses or marks, so having none says something only where they met no congestion.
-  const bool seen = !old_reading.shortcuts.missedCongestion() && !new_reading.shortcuts.missedCongestion();
-  std::string idle = seen ? idleTriggers(comparison.changes, before, after) : "";
+  std::string idle = idleTriggers(comparison.changes, before, after);
   if (!idle.empty()) return idle;
   const std::string hidden = whatHides(before, after);
   const bool names_limit = !capsOf(after).empty();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/explain/limit.hpp"
 #include "analysis/whatif/trial.hpp"
 #include "models/nic/pcie.hpp"
 #include "scenarios/format/json_text.hpp"
@@ -75,11 +76,11 @@ std::vector<Reliance> decidingKeys(const Cluster& cluster, const SimulationResul
   if (point && point->waits_for_cpu) return {{"hosts.gpu.enqueue", "sets the limit", true}};
   if (observed.busiest.empty()) return {};
   std::vector<Reliance> keys;
-  const Load& top = observed.busiest.front();
   const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
-  const auto key = keyOfLoad(scenario.hosts[job != nullptr ? job->hosts.front() : 0], top, point);
-  if (key && top.utilisation >= kAtItsLimit) {
-    keys.push_back({*key, fmt::format("sets the limit ({:.1f} GB/s)", toGigabytesPerSecond(top.rate)), true});
+  if (const Load* top = awaitedLoad(observed); top != nullptr && top->utilisation >= kAtItsLimit) {
+    if (const auto key = keyOfLoad(scenario.hosts[job != nullptr ? job->hosts.front() : 0], *top, point))
+      keys.push_back(
+          {*key, fmt::format("sets the limit ({:.1f} GB/s)", toGigabytesPerSecond(top->rate)), true});
   }
   addOfCriticalPath(cluster, simulation, keys);
   const bool loads_links = std::ranges::any_of(observed.busiest, [](const Load& load) {

@@ -113,7 +113,8 @@ class SizeBySize {
       if (with_findings) result.simulations.push_back(simulation);
     }
     all.counters = result.total();
-    if (with_findings && rows_ > 0) all.findings = findingsOf(clusterOf(side, seed, 1)->cluster, result);
+    if (with_findings && rows_ > 0)
+      all.findings = findingsOf(clusterOf(side, seed, 1)->cluster, result, options_.fidelity);
     return all;
   }
 

@@ -80,4 +80,8 @@ std::optional<Ratio> ratioOfRow(const Sample& before, std::size_t old_row, const
 // The same for the geometric mean of all rows, which must correspond.
 std::optional<Ratio> ratioOverall(const Sample& before, const Sample& after, double confidence = 0.95);
 
+// The share by which the two sides' shortcuts alone could change those ratios.
+double errorOfRow(const Sample& before, std::size_t old_row, const Sample& after, std::size_t new_row);
+double errorOverall(const Sample& before, const Sample& after);
+
 }  // namespace fabsim::whatif

@@ -14,7 +14,6 @@ Json rowOf(const Reading& reading, const Variant& variant) {
   const auto when = [](bool known, const auto& value) { return known ? Json(value) : Json(); };
   const Point point = reading.point.value_or(Point());
   const bool finished = reading.time_us.has_value(), collective = reading.point.has_value();
-  const bool counted = !reading.shortcuts.whole_messages;
   const double busbw = reading.busGigabytesPerSecond(reading.time_us.value_or(0));
   return {{"label", reading.label},
           {"bytes", reading.size.count()},
@@ -26,10 +25,11 @@ Json rowOf(const Reading& reading, const Variant& variant) {
           {"channels", when(collective, point.channels)},
           {"nics", when(collective, reading.choice.value_or(NcclChoice()).nics)},
           {"fidelity", reading.shortcuts.any() ? "fast" : "packet"},
-          {"pause_frames", when(counted, reading.counters.pause_frames)},
-          {"drops", when(counted, reading.counters.drops)},
-          {"retransmits", when(counted, reading.counters.retransmits)},
-          {"ecn_marks", when(counted, reading.counters.ecn_marks)},
+          {"estimated_error", reading.shortcuts.error},
+          {"pause_frames", reading.counters.pause_frames},
+          {"drops", reading.counters.drops},
+          {"retransmits", reading.counters.retransmits},
+          {"ecn_marks", reading.counters.ecn_marks},
           {"limit", when(finished, reading.limit)},
           {"rests_on", relianceJson(leftToDefaults(reading.deciding_keys, variant))}};
 }

@@ -40,7 +40,7 @@ Capacity capacityOfCase(const Json& each) { return {each["capacity"]["work"], ea
 
 // Notes the rows of `better` that are slower than those of `worse` under another choice of NCCL's.
 void noteSlowerRows(Json& better, const Json& worse, const std::string& key) {
-  constexpr double kSlower = 1.01;
+  constexpr double kSlower = 0.01;
   if (better["rows"].size() != worse["rows"].size()) return;
   for (std::size_t i = 0; i < better["rows"].size(); ++i) {
     Json& row = better["rows"][i];
@@ -50,7 +50,9 @@ void noteSlowerRows(Json& better, const Json& worse, const std::string& key) {
       continue;
     const double time = row["time_us"], other_time = other["time_us"];
     const std::string choice = describeOtherChoice(choiceOfRow(other), choiceOfRow(row));
-    if (time <= kSlower * other_time || choice.empty()) continue;
+    // Different choices share no error.
+    const double errors = row.value("estimated_error", 0.0) + other.value("estimated_error", 0.0);
+    if (time <= (1 + std::max(kSlower, errors)) * other_time || choice.empty()) continue;
     row["note"] = fmt::format(
         "It is {:.0f}% slower than with {}={}. The equipment is better, but NCCL's own choice makes it "
         "slower: {}.",

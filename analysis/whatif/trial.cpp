@@ -101,7 +101,7 @@ Trial runTrial(Evaluator& evaluator, const Scenario& scenario, Fidelity fidelity
   const Cluster cluster(scenario);
   const RunResult result = evaluator.run(cluster, fidelity, threads);
   Trial trial = readTrial(cluster, result);
-  trial.findings = findingsOf(cluster, result);
+  trial.findings = findingsOf(cluster, result, fidelity);
   return trial;
 }
 

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/explain/findings.hpp"
 #include "models/simulation/faults.hpp"
 
 namespace fabsim::whatif {
 namespace {
 
-// docs/models/shortcuts.md has the errors behind these. A size stops iterating once it is steady within the
-// first.
+// A size stops iterating once it is steady within this.
 constexpr double kResolution = 0.01;
-constexpr double kShortcutsAgree = 0.03;
-constexpr double kFastUnderCongestion = 0.5;
 
 // Assumed: with fewer, ECMP's few outcomes repeat by chance, and Student's interval is then too narrow.
 constexpr std::size_t kEnoughSeeds = 5;
@@ -65,17 +63,8 @@ Doubt doubtOfIterations(const Side& before, const Side& after) {
 }
 
 Doubt doubtOfShortcuts(const Side& before, const Side& after) {
-  const auto error = [](const Reading& reading) {
-    const Shortcuts& taken = reading.shortcuts;
-    return taken.missedCongestion() || taken.uneven_ranks ? kFastUnderCongestion
-           : taken.any()                                  ? kShortcutsAgree
-                                                          : 0;
-  };
-  const double margin = std::max(largestOf(before, error), largestOf(after, error));
-  if (margin == kFastUnderCongestion)
-    return {margin,
-            "--fidelity fast passed over what may decide it, and can be far off; use --fidelity auto."};
-  return {margin, "The simulation took shortcuts, which can be off by as much; use --fidelity packet."};
+  return {errorOfRow(before.sample, before.row, after.sample, after.row),
+          "The shortcuts' estimated errors could make as much; use --fidelity packet."};
 }
 
 bool rangesOverlap(const Row& row) {
@@ -97,7 +86,7 @@ void judgeTimes(const std::vector<KeyChange>& changes, const Side& before, const
   if (!ratio.low) {
     row.reason = "One seed is one draw of the fabric's luck; give more --seeds.";
   } else if (*ratio.low > 1 - kResolution && *ratio.high < 1 + kResolution &&
-             (doubt.margin != kFastUnderCongestion || changes.empty())) {
+             (ratio.mean == 1 || doubtOfShortcuts(before, after).margin <= toleranceOf(Fidelity::Auto))) {
     row.verdict = Verdict::NoEffect;
   } else if (only_iterations) {
     row.reason =

@@ -95,7 +95,7 @@ void addParameters(const std::vector<Generation>& generations, Experiment& exper
 }
 
 // Larger and closer sizes would cost most of the time and add little. Sends and receives between hosts cost
-// most, having no shortcuts.
+// most.
 std::vector<Observation> sizesToFit(const Case& of) {
   const std::vector<Observation>& ascending = of.observations;
   const bool dear =

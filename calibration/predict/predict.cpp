@@ -28,9 +28,7 @@ class Predictor {
 
  private:
   RunResult simulate() const {
-    // Where nobody said how the switches are wired, congestion in them would be an invention.
-    const Fidelity fidelity = question_.of->described ? Fidelity::Auto : Fidelity::Fast;
-    RunResult result = evaluator_.run(Cluster(scenario_), fidelity, threads_);
+    RunResult result = evaluator_.run(Cluster(scenario_), Fidelity::Auto, threads_);
     evaluator_.throwIfInterrupted();
     for (const SimulationResult& each : result.simulations) {
       if (each.observed.failure) {
@@ -43,9 +41,7 @@ class Predictor {
 
   std::vector<Prediction> collective() {
     auto& job = std::get<CollectiveJob>(scenario_.jobs.front().work);
-    // Older nccl-tests timed blocks below the 16 bytes to which they are now rounded down.
-    const Bytes least =
-        hasBlocks(job.collective) ? Bytes(16) * std::ssize(groupsOf(job).front()) : sizeOf(job.type);
+    const Bytes least = leastSizeOf(job);
     job.sizes.clear();
     for (const Observation& each : question_.observations)
       job.sizes.push_back(std::max(Bytes(each.bytes), least));
@@ -62,7 +58,7 @@ class Predictor {
       route.algorithm = point.algorithm;
       route.protocol = point.protocol;
       route.brief = point.time.value() < enqueueing * 2;
-      predictions.push_back({toMicroseconds(point.time.value()), route});
+      predictions.push_back({toMicroseconds(point.time.value()), route, each.shortcuts.error});
     }
     return predictions;
   }
@@ -72,7 +68,8 @@ class Predictor {
     const Route route{.flows = true, .network = true, .congested = result.observed.own.cnps > 0};
     std::vector<Prediction> predictions;
     for (const Observation& each : question_.observations)
-      predictions.push_back({toMicroseconds(result.jobs.front().flows.at(each.row).time.value()), route});
+      predictions.push_back({toMicroseconds(result.jobs.front().flows.at(each.row).time.value()), route,
+                             result.shortcuts.error});
     return predictions;
   }
 
@@ -101,6 +98,11 @@ class Predictor {
 };
 
 }  // namespace
+
+// Older nccl-tests timed blocks below the 16 bytes to which they are now rounded down.
+Bytes leastSizeOf(const CollectiveJob& job) {
+  return hasBlocks(job.collective) ? Bytes(16) * std::ssize(groupsOf(job).front()) : sizeOf(job.type);
+}
 
 RunOptions Effort::runOptions() const {
   RunOptions options;

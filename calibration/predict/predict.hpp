@@ -67,7 +67,11 @@ struct Effort {
 struct Prediction {
   double time_us = 0;
   Route route;
+  double error = 0;  // of its simulation's shortcuts, as a share
 };
+
+// A smaller measured size is simulated as this.
+Bytes leastSizeOf(const CollectiveJob& job);
 
 struct Question {
   const Case* of = nullptr;

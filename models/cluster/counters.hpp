@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+
 #include "sim/units.hpp"
 
 namespace fabsim {
@@ -16,13 +18,23 @@ struct Setbacks {
 
 struct Counters : Setbacks {
   std::int64_t pause_frames = 0;
-  std::int64_t drops = 0;  // by a switch or a NIC, or on a link that was down
+  std::int64_t drops = 0;         // by a switch or a NIC, or on a link that was down
+  std::int64_t buffer_drops = 0;  // of those, by a switch or a NIC
   std::int64_t corrupted_frames = 0;
   std::int64_t ecn_marks = 0;
   std::int64_t packet_hops = 0;
   Bytes peak_switch_buffer;
 
-  // After a rate cut or a loss, one stretch of a run says little about the next, or one rail about another.
+  // Calls `visit(count, others_count)` for each that adds up over time.
+  template <class Visit>
+  void forEachCount(const Counters& other, Visit visit) {
+    for (std::int64_t Counters::*count : std::initializer_list<std::int64_t Counters::*>{
+             &Counters::retransmits, &Counters::timeouts, &Counters::cnps, &Counters::pause_frames,
+             &Counters::drops, &Counters::buffer_drops, &Counters::corrupted_frames, &Counters::ecn_marks,
+             &Counters::packet_hops})
+      visit(this->*count, other.*count);
+  }
+
   bool anySetback() const { return cnps + drops + retransmits + timeouts > 0; }
 
   bool operator==(const Counters&) const = default;

@@ -13,13 +13,18 @@ sim::Side sideOf(const Topology& topology, int device) {
 
 }  // namespace
 
-Network::Network(const Cluster& cluster, const Partitions& partitions)
-    : cluster_(cluster), engine_(partitions.count) {
+Network::Network(const Cluster& cluster, const Partitions& partitions, Bytes burst)
+    : cluster_(cluster),
+      burst_(burst),
+      engine_(partitions.count),
+      partition_of_(partitions.of_device),
+      host_pools_(partitions.count) {
   const Scenario& scenario = cluster.scenario();
   const Topology& topology = cluster.topology();
   for (int i = 0; i < std::ssize(topology.devices); ++i) {
     if (topology.isHost(i)) {
-      devices_.push_back(std::make_unique<HostDevice>(scenario.hosts[i], cluster.nicLinks(i)));
+      devices_.push_back(std::make_unique<HostDevice>(scenario.hosts[i], cluster.nicLinks(i),
+                                                      host_pools_[partition_of_[i]]));
     } else {
       const auto ports = static_cast<std::uint32_t>(topology.devices[i].ports.size());
       devices_.push_back(std::make_unique<SwitchDevice>(scenario.fabric, cluster.settingsOfSwitch(i), ports,
@@ -72,6 +77,12 @@ void Network::cable(PortRef from) {
   port(from).configure(settings);
 }
 
+void Network::addState(Bytes size) {
+  constexpr Bytes kCoresCache = kibibytes(1536);
+  state_ += size;
+  if (state_ > kCoresCache) engine_.prefetchInStages();
+}
+
 Setbacks Network::setbacksOf(std::optional<std::size_t> job) {
   Setbacks total;
   for (const Connection& connection : connections_) {
@@ -91,7 +102,10 @@ Counters Network::counters() {
   Counters total;
   static_cast<Setbacks&>(total) = setbacksOf(std::nullopt);
   for (int i = 0; i < deviceCount(); ++i) {
+    // Nothing has reached a switch whose clock has not moved. Where one rail stands for all, that is most.
+    if (!cluster_.topology().isHost(i) && device(i).now() == Time()) continue;
     total.drops += device(i).drops().packets;
+    total.buffer_drops += device(i).drops().packets;
     for (std::uint32_t index = 0; index < device(i).portCount(); ++index) {
       const PortCounters& sent = device(i).port(index).counters();
       total.pause_frames += sent.pause_frames;

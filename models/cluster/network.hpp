@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "models/cluster/counters.hpp"
@@ -16,10 +18,12 @@ namespace fabsim {
 // A cluster's hosts and switches, cabled together in an engine, for one simulation.
 class Network {
  public:
-  Network(const Cluster& cluster, const Partitions& partitions);
+  // Connections send bursts of up to so much payload.
+  Network(const Cluster& cluster, const Partitions& partitions, Bytes burst = Bytes());
 
   const Cluster& cluster() const { return cluster_; }
   sim::Engine<Packet>& engine() { return engine_; }
+  Bytes burst() const { return burst_; }
   bool isTwoSided() const { return two_sided_; }  // every cable joins an even tier and an odd one
 
   // By their numbers in the topology.
@@ -49,11 +53,18 @@ class Network {
   // Makes a reliable connection. Queue pair numbers, and so routes, follow from the order of the calls.
   Connection connect(const End& from, const End& to, int traffic_class, const Transport& transport,
                      std::optional<Rate> rate = {});
+  // Takes the numbers of connections that are not simulated, so that the others keep their routes.
+  void skip(NicRef from, NicRef to, std::uint32_t connections) {
+    for (const NicRef end : {from, to}) host(end.host).nic(end.nic).made += connections;
+  }
+
   const std::vector<Connection>& connections() const { return connections_; }
 
   // For the queue pairs of one sender, whose packets go this way or one like it. Null after an obstacle.
-  std::shared_ptr<ConnectionTracer> tracerFor(const NicPath& nic_path,
-                                              const std::vector<QueuePairRef>& lanes);
+  ConnectionTracer* tracerFor(const NicPath& nic_path, std::span<const QueuePairRef> lanes);
+
+  // For what a job keeps in its hosts and uses all the time. It affects speed only.
+  void addState(Bytes size);
 
   // The links between switches that a job's reduction trees use, which no connection's way shows.
   std::set<PortRef>& reductionLinks(std::size_t job) { return reduction_links_[job]; }
@@ -81,11 +92,17 @@ class Network {
   bool steer(Connection& connection);
 
   const Cluster& cluster_;
+  Bytes burst_;
   sim::Engine<Packet> engine_;
+  std::vector<int> partition_of_;      // each device
+  std::vector<HostPools> host_pools_;  // by partition
   std::vector<std::unique_ptr<NetworkDevice>> devices_;
   std::vector<Connection> connections_;
+  std::map<std::pair<int, int>, ConnectionTracer::Pools> tracer_pools_;  // by the partitions of their ends
+  std::deque<ConnectionTracer> tracers_;
   std::map<std::size_t, std::set<PortRef>> reduction_links_;
   std::size_t job_ = 0;
+  Bytes state_;
   std::map<std::tuple<int, int, bool>, std::uint32_t> turns_;  // of NICs with several ports
   std::optional<Finding> obstacle_;
   std::unique_ptr<Routes> rerouted_;

@@ -3,22 +3,11 @@
 #include "sim/random.hpp"
 
 namespace fabsim {
-namespace {
-
-// Assumed: a NIC numbers its queue pairs consecutively, from wherever earlier use has left it.
-std::uint32_t queuePairNumber(std::uint64_t seed, NicRef nic, std::uint32_t index) {
-  constexpr std::uint32_t kReserved = 256;
-  constexpr std::uint32_t kSpread = 1 << 16;
-  const std::uint32_t identity = (10 << 24) + (nic.nic << 16) + nic.host + 1;
-  return kReserved + sim::RandomStream(seed, "qpn", identity).below(kSpread) + index;
-}
-
-}  // namespace
 
 // Assumed: the queue pairs that send and those that receive take turns apart from each other.
 Terminal Network::nextTerminal(const End& end, bool initiates) {
   const Nic& nic = cluster_.settingsOf(end.nic);
-  const auto index = static_cast<std::uint32_t>(host(end.nic.host).nic(end.nic.nic).queue_pairs.size());
+  const std::uint32_t index = host(end.nic.host).nic(end.nic.nic).made;
   Terminal terminal{end.nic, queuePairNumber(cluster_.scenario().seed, end.nic, index)};
   if (nic.ports > 1)
     terminal.turn = end.port && !nic.bond ? *end.port : turns_[{end.nic.host, end.nic.nic, initiates}]++;
@@ -49,7 +38,7 @@ Network::Connection Network::connect(const End& from, const End& to, int traffic
                                            cluster_.settingsOf(remote.nic), traffic_class, transport);
     device.nic(local.nic.nic)
         .addQueuePair(local.owner, device.pcie().route(local.nic.nic, local.memory),
-                      {qpn, remote_pair.index, wire, limit, transport, device.settings().tcp.window});
+                      {qpn, remote_pair.index, wire, limit, transport, device.settings().tcp.window, burst_});
     return wire.payload;
   };
   connection.mtu = add(from, connection.from.qpn, to, connection.receiver, rate);
@@ -62,12 +51,15 @@ Network::Connection Network::connect(const End& from, const End& to, int traffic
   return connections_.emplace_back(connection);
 }
 
-std::shared_ptr<ConnectionTracer> Network::tracerFor(const NicPath& nic_path,
-                                                     const std::vector<QueuePairRef>& lanes) {
+ConnectionTracer* Network::tracerFor(const NicPath& nic_path, std::span<const QueuePairRef> lanes) {
   if (obstacle_) return nullptr;
-  auto tracer = std::make_shared<ConnectionTracer>(host(nic_path.out.device), flightOf(cluster_, nic_path));
-  for (const QueuePairRef lane : lanes) tracer->watch(lane);
-  return tracer;
+  const int sender = nic_path.out.device;
+  ConnectionTracer::Pools& pools = tracer_pools_[{partition_of_[sender], partition_of_[nic_path.in.device]}];
+  pools.crosses_threads = partition_of_[sender] != partition_of_[nic_path.in.device];
+  ConnectionTracer& tracer = tracers_.emplace_back(host(sender), pools, flightOf(cluster_, nic_path));
+  for (const QueuePairRef lane : lanes) tracer.watch(lane);
+  addState(kibibytes(2));  // with its queue pairs and what their owners keep
+  return &tracer;
 }
 
 // False if one of its ends has no way to the other.

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "models/transport/roce.hpp"
+#include "sim/random.hpp"
 
 namespace fabsim {
 namespace {
@@ -46,6 +47,14 @@ std::uint32_t sendingMember(const Nic& nic, const Terminal& end, const roce::Hea
 }
 
 }  // namespace
+
+// Assumed: a NIC numbers its queue pairs consecutively, from wherever earlier use has left it.
+std::uint32_t queuePairNumber(std::uint64_t seed, NicRef nic, std::uint32_t index) {
+  constexpr std::uint32_t kReserved = 256;
+  constexpr std::uint32_t kSpread = 1 << 16;
+  const std::uint32_t identity = (10 << 24) + (nic.nic << 16) + nic.host + 1;
+  return kReserved + sim::RandomStream(seed, "qpn", identity).below(kSpread) + index;
+}
 
 std::optional<NicPath> chooseNicPath(const Cluster& cluster, const Routes& routes, const Terminal& from,
                                      const Terminal& to) {

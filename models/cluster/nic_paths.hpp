@@ -15,6 +15,9 @@ struct Terminal {
   std::uint32_t turn = 0;  // picks one of its NIC's ports, unless a hash does
 };
 
+// Of the queue pair that a NIC makes after `index` others.
+std::uint32_t queuePairNumber(std::uint64_t seed, NicRef nic, std::uint32_t index);
+
 struct NicPath {
   PortRef out, in;
   std::uint32_t header_hash = 0;

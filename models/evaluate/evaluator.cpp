@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "models/shortcuts/cost.hpp"
+#include "models/workload/effort.hpp"
 #include "sim/parallel.hpp"
 
 namespace fabsim {

@@ -1,13 +1,12 @@
 #include "models/host/connection_tracer.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace fabsim {
 namespace {
 
 Time partOf(Time whole, double share) {
-  return Time(std::llround(static_cast<double>(whole.count()) * share));
+  return Time(roundToNearest(static_cast<double>(whole.count()) * share));
 }
 
 // So far along the way from one traced time to a continuation of it.
@@ -39,14 +38,24 @@ QueuePair& ConnectionTracer::queuePair(std::uint32_t lane) const {
   return sender_.nic(lanes_[lane].nic).queue_pairs[lanes_[lane].index];
 }
 
+template <class T>
+T ConnectionTracer::take(sim::QueuePool<T>& pool, sim::PooledQueue& queue) {
+  const auto lock = pools_.lock();
+  return pool.pop(queue);
+}
+
+void ConnectionTracer::prefetchQueues(bool sends) const {
+  if (sends) pools_.unacknowledged.prefetchFront(gone_);
+  if (pools_.crosses_threads) return;
+  sends ? pools_.clearances.prefetchFront(clearances_) : pools_.under_way.prefetchFront(under_way_);
+}
+
 void ConnectionTracer::watch(QueuePairRef lane) {
   lanes_.push_back(lane);
   queuePair(static_cast<std::uint32_t>(lanes_.size()) - 1).watcher = this;
 }
 
-// Whole messages know no setbacks, and book their links ahead.
 ConnectionTracer::Tally ConnectionTracer::tally(std::uint32_t lane) const {
-  if (sender_.hasStandIn()) return {};
   Port& port = queuePair(lane).port->port();
   Tally tally{port.counters().wire_bytes, 0, 0, port.blockedTime(sender_.now())};
   for (std::uint32_t each = 0; each < lanes_.size(); ++each) {
@@ -59,55 +68,51 @@ ConnectionTracer::Tally ConnectionTracer::tally(std::uint32_t lane) const {
 }
 
 void ConnectionTracer::posted(const TracedTime& doorbell, std::span<const Piece> pieces) {
-  for (const Piece& piece : pieces) leaving_.push({piece.lane, &piece == &pieces.back()});
+  for (const Piece& piece : pieces) pools_.leaving.push(leaving_, {piece.lane, &piece == &pieces.back()});
   const std::uint32_t lane = pieces.back().lane;
   const ReliableConnection& connection = queuePair(lane).connection;
   const auto payload = std::min<std::int64_t>(pieces.front().size.count(), connection.mtu());
   const Framing framing = connection.framing();
-  unacknowledged_.push(
-      {doorbell, tally(lane), lane, static_cast<std::uint32_t>(payload + framing.headers + framing.gap)});
+  pools_.unacknowledged.push(posted_, {doorbell, tally(lane), lane,
+                                       static_cast<std::uint32_t>(payload + framing.headers + framing.gap)});
 }
 
 // Messages count as gone in order, each with its last piece, as they arrive.
 void ConnectionTracer::onDeparture(std::uint32_t lane, Time time) {
-  std::uint32_t piece = 0;
-  while (leaving_[piece].left || leaving_[piece].lane != lane) ++piece;
-  leaving_[piece].left = true;
+  pools_.unacknowledged.prefetchFront(posted_);
+  pools_.leaving.find(leaving_, [&](const Leaving& piece) { return !piece.left && piece.lane == lane; })
+      .left = true;
   left_at_ = std::max(left_at_, time);
-  while (!leaving_.empty() && leaving_.front().left) {
-    if (leaving_.pop().ends_message) leave(unacknowledged_[gone_++]);
+  while (!leaving_.empty() && pools_.leaving.front(leaving_).left) {
+    if (pools_.leaving.pop(leaving_).ends_message) leave(pools_.unacknowledged.pop(posted_));
   }
 }
 
 // The message's time in the NIC is shared out by what the NIC's port did meanwhile.
-void ConnectionTracer::leave(Unacknowledged& message) {
+void ConnectionTracer::leave(const Unacknowledged& message) {
   const QueuePair& sender = queuePair(message.lane);
   const Tally before = message.tally, after = tally(message.lane);
-  const TracedTime posted = message.traced;
-  TracedTime& traced = message.traced;
+  TracedTime traced = message.traced;
   const auto spend = [&](Time time, Delay delay) {
     traced.until(std::min(traced.at + time, left_at_), delay);
   };
-  spend(sender.port->card().settings.latency, Delay::Nic);
+  spend(sender.port->card().latency, Delay::Nic);
 
   if (wire_share_ == 0) wire_share_ = wireShare(sender);
-  if (!sender_.hasStandIn()) {
-    const Rate speed = sender.port->port().speed();
-    const Time sending = transferTime(Bytes(after.wire_bytes - before.wire_bytes), speed);
-    const Time again = transferTime(Bytes((after.resent - before.resent) * message.packet), speed);
-    spend(again, Delay::Recovery);
-    spend(sending - again, Delay::Wire);
-    spend(after.blocked - before.blocked, Delay::Pauses);
-    spend(partOf(sending, 1 / wire_share_ - 1), Delay::Nic);
-  } else {
-    spend(partOf(left_at_ - traced.at, wire_share_), Delay::Wire);
-  }
+  const Rate speed = sender.port->port().speed();
+  const Time sending = transferTime(Bytes(after.wire_bytes - before.wire_bytes), speed);
+  const Time again = transferTime(Bytes((after.resent - before.resent) * message.packet), speed);
+  spend(again, Delay::Recovery);
+  spend(sending - again, Delay::Wire);
+  spend(after.blocked - before.blocked, Delay::Pauses);
+  spend(partOf(sending, 1 / wire_share_ - 1), Delay::Nic);
   traced.until(left_at_, after.timeouts > before.timeouts ? Delay::Recovery
                          : after.slowed                   ? Delay::RateControl
                                                           : Delay::Nic);
-  message.tally = after;
-  const std::lock_guard lock(mutex_);
-  under_way_.push({posted, traced, message.packet, sender.connection.retryPolicy().first_timeout});
+  const Message sent{message.traced, traced, message.packet, sender.connection.retryPolicy().first_timeout};
+  pools_.unacknowledged.push(gone_, {traced, after, message.lane, message.packet});
+  const auto lock = pools_.lock();
+  pools_.under_way.push(under_way_, sent);
 }
 
 // What is left of the time until `arrival` is the caller's to explain.
@@ -119,8 +124,7 @@ TracedTime ConnectionTracer::fly(TracedTime traced, std::uint32_t packet, Time a
 
 TracedTime ConnectionTracer::acknowledged() {
   constexpr std::uint32_t kAck = 86;
-  const Unacknowledged message = unacknowledged_.pop();
-  --gone_;
+  const Unacknowledged& message = pools_.unacknowledged.pop(gone_);
   const Time now = sender_.now();
   const bool resent = tally(message.lane).resent > message.tally.resent;
   return fly(fly(message.traced, message.packet, now), kAck, now)
@@ -129,9 +133,7 @@ TracedTime ConnectionTracer::acknowledged() {
 
 // The receiver cannot see a timeout, but nothing else holds a message for so long without causing one.
 Delivery ConnectionTracer::arrived(Time first, Time last, std::int64_t naks) {
-  std::unique_lock lock(mutex_);
-  const Message message = under_way_.pop();
-  lock.unlock();
+  const Message message = take(pools_.under_way, under_way_);
   if (naks != naks_) nak_seen_at_ = last;
   naks_ = naks;
   const bool recovered = nak_seen_at_ > message.left.at || last - message.posted.at >= message.timeout;
@@ -145,15 +147,13 @@ Delivery ConnectionTracer::arrived(Time first, Time last, std::int64_t naks) {
 }
 
 void ConnectionTracer::clearing(const TracedTime& doorbell) {
-  const std::lock_guard lock(mutex_);
-  clearances_.push(doorbell);
+  const auto lock = pools_.lock();
+  pools_.clearances.push(clearances_, doorbell);
 }
 
 TracedTime ConnectionTracer::cleared() {
   constexpr std::uint32_t kClearToSend = 162;
-  std::unique_lock lock(mutex_);
-  const TracedTime doorbell = clearances_.pop();
-  lock.unlock();
+  const TracedTime doorbell = take(pools_.clearances, clearances_);
   const Time now = sender_.now();
   const bool timed_out = now - doorbell.at >= queuePair(0).connection.retryPolicy().first_timeout;
   TracedTime traced = fly(doorbell, kClearToSend, now);

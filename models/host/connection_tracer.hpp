@@ -7,6 +7,7 @@
 #include "models/host/host_device.hpp"
 #include "models/host/striping.hpp"
 #include "models/host/traced_time.hpp"
+#include "sim/queue_pool.hpp"
 
 namespace fabsim {
 
@@ -23,7 +24,10 @@ struct Flight {
 // arrived, and so was left in an earlier window: what it gets does not depend on the threads.
 class ConnectionTracer final : public DepartureWatcher {
  public:
-  ConnectionTracer(HostDevice& sender, const Flight& flight) : sender_(sender), flight_(flight) {}
+  struct Pools;
+
+  ConnectionTracer(HostDevice& sender, Pools& pools, const Flight& flight)
+      : sender_(sender), pools_(pools), flight_(flight) {}
 
   // The queue pair's owner must give it the lane that pieces do.
   void watch(QueuePairRef lane);
@@ -36,6 +40,9 @@ class ConnectionTracer final : public DepartureWatcher {
   // At the receiver, which has asked for packets again so many times.
   void clearing(const TracedTime& doorbell);
   Delivery arrived(Time first, Time last, std::int64_t naks);
+
+  // For either end, when a completion comes.
+  void prefetchQueues(bool sends) const;
 
   void onDeparture(std::uint32_t lane, Time time) override;
 
@@ -62,25 +69,40 @@ class ConnectionTracer final : public DepartureWatcher {
   };
 
   QueuePair& queuePair(std::uint32_t lane) const;
+  template <class T>
+  T take(sim::QueuePool<T>& pool, sim::PooledQueue& queue);
   Tally tally(std::uint32_t lane) const;
-  void leave(Unacknowledged& message);
+  void leave(const Unacknowledged& message);
   TracedTime fly(TracedTime traced, std::uint32_t packet, Time arrival) const;
 
   HostDevice& sender_;
+  Pools& pools_;
   Flight flight_;
   boost::container::small_vector<QueuePairRef, 1> lanes_;
-  sim::Fifo<Leaving> leaving_;
-  sim::Fifo<Unacknowledged> unacknowledged_;
-  std::uint32_t gone_ = 0;  // of those, from the first
+  sim::PooledQueue leaving_;
+  sim::PooledQueue posted_, gone_;  // the unacknowledged, until they have left and from then on
   Time left_at_;
   double wire_share_ = 0;  // of a busy sender's time, once known
 
-  std::mutex mutex_;
-  sim::Fifo<Message> under_way_;
-  sim::Fifo<TracedTime> clearances_;
+  sim::PooledQueue under_way_, clearances_;  // under the pools' lock
 
   std::int64_t naks_ = 0;  // the receiver's own, as the next
   Time nak_seen_at_;
+};
+
+// For all the connections from the hosts of one thread to those of another, or of the same.
+struct alignas(sim::kCacheLine) ConnectionTracer::Pools {
+  sim::QueuePool<Leaving> leaving;
+  sim::QueuePool<Unacknowledged> unacknowledged;
+
+  // The receivers use the rest too.
+  std::unique_lock<std::mutex> lock() {
+    return crosses_threads ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
+  }
+  bool crosses_threads = false;
+  std::mutex mutex;
+  sim::QueuePool<Message> under_way;
+  sim::QueuePool<TracedTime> clearances;
 };
 
 }  // namespace fabsim

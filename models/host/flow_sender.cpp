@@ -14,6 +14,15 @@ std::optional<Time> FlowSender::duration() const {
   return total_ / rounds_;
 }
 
+Time FlowSender::nextChange(Time iteration) const {
+  if (outstanding_ == 0 && rounds_ == 0) return flow_.start;
+  const Nic& nic = host_.settings().nics[flow_.from.nic];
+  const Time least = transferTime(flow_.size, flow_.rate.value_or(nic.speed * nic.ports));
+  if (flow_.every && *flow_.every <= std::max(iteration, least)) return sim::kNever;
+  if (outstanding_ > 0) return started_ + least;
+  return flow_.every ? started_ + *flow_.every : sim::kNever;
+}
+
 void FlowSender::onAlarm(const Alarm& /*alarm*/) {
   started_ = host_.now();
   Bytes left = flow_.size;

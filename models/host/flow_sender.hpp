@@ -20,11 +20,15 @@ class FlowSender final : public Application {
 
   // For a flow that is sent once: has `traced time` say where its time went.
   const std::vector<QueuePairRef>& queuePairs() const { return queue_pairs_; }
-  void trace(std::shared_ptr<ConnectionTracer> tracer) { tracer_ = std::move(tracer); }
+  void trace(ConnectionTracer* tracer) { tracer_ = tracer; }
   const TracedTime& traced() const { return traced_; }
 
   // From start to last acknowledgement; the mean, for a flow that repeats.
   std::optional<Time> duration() const;
+
+  // The earliest time at which it may begin or cease to send, unless it does so more often than every
+  // `iteration`.
+  Time nextChange(Time iteration) const;
 
   void onAlarm(const Alarm& alarm) override;
   void onCompletion(const Completion& completion) override;
@@ -39,7 +43,7 @@ class FlowSender final : public Application {
   std::int64_t outstanding_ = 0;
   std::int64_t rounds_ = 0;
   Time started_, total_;
-  std::shared_ptr<ConnectionTracer> tracer_;
+  ConnectionTracer* tracer_ = nullptr;
   TracedTime traced_;
 };
 

@@ -45,8 +45,7 @@ void GpuStreams::startIfReady(int gpu, int stream) {
   state.busy = true;
   if (task->call) return kernels_[stream]->launch(gpu, *task->call, state.free);
   state.free = state.free.then(task->compute, Delay::Compute);
-  host_.setAlarm(state.free.at, id_,
-                 {static_cast<std::uint32_t>(stream), static_cast<std::uint32_t>(gpu), {}});
+  host_.setAlarm(state.free.at, id_, {0, static_cast<std::uint32_t>(indexOf(gpu, stream)), {}});
 }
 
 void GpuStreams::onFinish(int gpu, int stream, const TracedTime& finish) {
@@ -57,9 +56,9 @@ void GpuStreams::onFinish(int gpu, int stream, const TracedTime& finish) {
 }
 
 void GpuStreams::onAlarm(const Alarm& alarm) {
-  const auto gpu = static_cast<int>(alarm.tag);
-  const auto stream = static_cast<int>(alarm.kind);
-  onFinish(gpu, stream, streams_[indexOf(gpu, stream)].free);
+  const auto gpu = static_cast<int>(alarm.tag / kernels_.size());
+  const auto stream = static_cast<int>(alarm.tag % kernels_.size());
+  onFinish(gpu, stream, streams_[alarm.tag].free);
 }
 
 }  // namespace fabsim

@@ -1,12 +1,15 @@
 #include "models/host/host_device.hpp"
 
+#include <algorithm>
+
 namespace fabsim {
 
-HostDevice::HostDevice(const Host& settings, const std::vector<NicLink>& links)
+HostDevice::HostDevice(const Host& settings, const std::vector<NicLink>& links, HostPools& pools)
     : NetworkDevice(static_cast<std::uint32_t>(links.size()),
                     static_cast<std::uint32_t>(links.size()) * NicPort::TimerCount + 1),
       nvlinks_(settings.gpus, NvLinks{settings.gpu.nvlink_rate * settings.gpu.nvlinks, {}, {}}),
       pcie_(settings),
+      pools_(pools),
       settings_(settings) {
   nics_.reserve(settings.nics.size());
   ports_.reserve(portCount());
@@ -22,55 +25,50 @@ std::uint32_t HostDevice::addApplication(Application& application) {
   return static_cast<std::uint32_t>(applications_.size()) - 1;
 }
 
-void HostDevice::schedule(Time time, const Action& action) {
-  if (software_.empty() || time < software_.top().time) setTimer(softwareTimer(), time);
-  software_.push({time, scheduled_++, action});
+inline void HostDevice::schedule(const SoftwareEvent& event) {
+  if (software_.empty() || event.time < software_.front().time) setTimer(softwareTimer(), event.time);
+  software_.push_back(event);
+  std::push_heap(software_.begin(), software_.end());
 }
 
 void HostDevice::setAlarm(Time time, std::uint32_t application, const Alarm& alarm) {
-  schedule(time, Wakeup{application, alarm});
+  schedule({time, scheduled_++, static_cast<std::uint16_t>(alarm.kind), false, application, alarm.tag,
+            alarm.size});
 }
 
 void HostDevice::postWrite(Time doorbell, QueuePairRef queue_pair, const Write& write) {
-  schedule(doorbell + settings_.nics[queue_pair.nic].latency, Posting{queue_pair, write});
+  schedule({doorbell + nics_[queue_pair.nic].latency, scheduled_++, static_cast<std::uint8_t>(write.kind),
+            true, queue_pair.nic, queue_pair.index, write.size});
 }
 
-void HostDevice::post(const Posting& posting) {
-  QueuePair& sender = nics_[posting.queue_pair.nic].queue_pairs[posting.queue_pair.index];
-  sender.sent_data |= posting.write.kind != Write::Kind::Control;
-  if (stand_in_ != nullptr) return stand_in_->post(sender, posting.write);
-  sender.connection.post(posting.write);
-  sender.port->wake(posting.queue_pair.index);
-}
-
-void HostDevice::complete(const Completion& completion) {
-  const std::uint32_t application = completion.owner.application;
-  if (application != kNoApplication) applications_[application]->onCompletion(completion);
+void HostDevice::post(const SoftwareEvent& write) {
+  const auto kind = static_cast<Write::Kind>(write.kind);
+  QueuePair& sender = nics_[write.target].queue_pairs[write.tag];
+  sender.sent_data |= kind != Write::Kind::Control;
+  sender.connection.post({write.size, kind});
+  sender.port->wake(write.tag);
 }
 
 void HostDevice::runSoftware() {
-  while (!software_.empty() && software_.top().time <= now()) {
-    const auto action = software_.top().action;
-    software_.pop();
-    if (const auto* posting = std::get_if<Posting>(&action)) {
-      post(*posting);
-    } else {
-      const auto& wakeup = std::get<Wakeup>(action);
-      applications_[wakeup.application]->onAlarm(wakeup.alarm);
-    }
+  while (!software_.empty() && software_.front().time <= now()) {
+    const SoftwareEvent event = software_.front();
+    std::pop_heap(software_.begin(), software_.end());
+    software_.pop_back();
+    event.is_write ? post(event) : applications_[event.target]->onAlarm(event.alarm());
   }
-  setTimer(softwareTimer(), software_.empty() ? sim::kNever : software_.top().time);
+  setTimer(softwareTimer(), software_.empty() ? sim::kNever : software_.front().time);
 }
 
 void HostDevice::deliverCompletions() {
-  for (const Completion& completion : completions_) complete(completion);
+  for (const Completion& completion : completions_) {
+    const std::uint32_t application = completion.owner.application;
+    if (application != kNoApplication) applications_[application]->onCompletion(completion);
+  }
   completions_.clear();
 }
 
 inline void HostDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
-  if (stand_in_ != nullptr) {
-    stand_in_->onMessage(inbox, packet);
-  } else if (inbox < portCount()) {
+  if (inbox < portCount()) {
     ports_[inbox].onPacket(packet);
     if (!completions_.empty()) deliverCompletions();
   } else {
@@ -81,8 +79,6 @@ inline void HostDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
 inline void HostDevice::onTimer(std::uint32_t timer) {
   if (timer == softwareTimer()) {
     runSoftware();
-  } else if (stand_in_ != nullptr) {
-    stand_in_->onTimer(timer);
   } else {
     ports_[timer / NicPort::TimerCount].onTimer(static_cast<NicPort::Timer>(timer % NicPort::TimerCount));
     if (!completions_.empty()) deliverCompletions();

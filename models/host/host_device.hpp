@@ -1,21 +1,20 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <queue>
-#include <variant>
 #include <vector>
 
+#include "models/host/host_pools.hpp"
 #include "models/host/pcie_tree.hpp"
-#include "models/link/stand_in.hpp"
 #include "models/nic/nic_port.hpp"
 
 namespace fabsim {
 
 // The meaning of its fields is up to the application that sets it.
 struct Alarm {
-  std::uint32_t kind = 0;
+  std::uint32_t kind = 0;  // below 65,536
   std::uint32_t tag = 0;
   Bytes size;
 };
@@ -26,12 +25,11 @@ class Application {
   virtual ~Application() = default;
   virtual void onAlarm(const Alarm& alarm) = 0;
   virtual void onCompletion(const Completion& /*completion*/) {}
-};
 
-// Takes the place of all of a host's NICs.
-class NicStandIn : public StandIn {
- public:
-  virtual void post(QueuePair& sender, const Write& write) = 0;
+  // The alarm is due soon, or perhaps a completion. Each of an alarm's four stages, and of a completion's
+  // two, may read what those before have asked for.
+  virtual void prefetchFor(const Alarm& /*alarm*/, int /*stage*/) const {}
+  virtual void prefetchCompletion(Owner /*owner*/, int /*stage*/) const {}
 };
 
 // One queue pair of a host.
@@ -60,7 +58,7 @@ class HostDevice final : public NetworkDevice {
   static constexpr std::uint32_t kNoApplication = std::numeric_limits<std::uint32_t>::max();
 
   // With a link for each port of each NIC.
-  HostDevice(const Host& settings, const std::vector<NicLink>& links);
+  HostDevice(const Host& settings, const std::vector<NicLink>& links, HostPools& pools);
 
   const Host& settings() const { return settings_; }
   Port& port(std::uint32_t index) override { return ports_[index].port(); }
@@ -68,12 +66,9 @@ class HostDevice final : public NetworkDevice {
   Bytes backlog(std::uint32_t port, Time now) override { return ports_[port].backlog(now); }
   NicPort& nicPort(std::uint32_t index) { return ports_[index]; }
   NicCard& nic(std::uint32_t index) { return nics_[index]; }
+  HostPools& pools() { return pools_; }
   PcieTree& pcie() { return pcie_; }
   NvLinks& nvlinks(int gpu) { return nvlinks_[gpu]; }
-
-  // Before the run, which it must outlive.
-  void useStandIn(NicStandIn& stand_in) { stand_in_ = &stand_in; }
-  bool hasStandIn() const { return stand_in_ != nullptr; }
 
   // The application must outlive the run. Returns its number.
   std::uint32_t addApplication(Application& application);
@@ -81,48 +76,55 @@ class HostDevice final : public NetworkDevice {
 
   // The NIC starts on the write its own latency after the doorbell.
   void postWrite(Time doorbell, QueuePairRef queue_pair, const Write& write);
-  void complete(const Completion& completion);
 
  private:
   friend NetworkProcess;
 
-  struct Wakeup {
-    std::uint32_t application = 0;
-    Alarm alarm;
-  };
-  struct Posting {
-    QueuePairRef queue_pair;
-    Write write;
-  };
-  using Action = std::variant<Wakeup, Posting>;
-  struct SoftwareEvent {
+  // An alarm, or a write that reaches its NIC. They share their fields, to keep the heap small.
+  struct alignas(sim::kCacheLine / 2) SoftwareEvent {
     Time time;
-    std::uint64_t order = 0;
-    Action action;
+    std::uint32_t order = 0;  // it wraps
+    std::uint16_t kind = 0;
+    bool is_write = false;
+    std::uint32_t target = 0;  // the application or the NIC
+    std::uint32_t tag = 0;     // or the queue pair
+    Bytes size;
 
+    Alarm alarm() const { return {kind, tag, size}; }
     bool operator<(const SoftwareEvent& other) const {
-      return time != other.time ? time > other.time : order > other.order;
+      // A sum, because a branch here would be guessed wrong at every other level of the heap.
+      return time + Time(precedes(other.order, order) ? 1 : 0) > other.time;
     }
   };
 
   void runUntil(Time end) override;
   void onMessage(std::uint32_t inbox, const Packet& packet);
   void onTimer(std::uint32_t timer);
-  void post(const Posting& posting);
-  void schedule(Time time, const Action& action);
+  void post(const SoftwareEvent& write);
+  void schedule(const SoftwareEvent& event);
   void runSoftware();
   void deliverCompletions();
   std::uint32_t softwareTimer() const { return portCount() * NicPort::TimerCount; }
 
+  // In host_prefetching.cpp.
+  void prefetch(int stage, Time end) override;
+  void findDuePorts(Time end);
+  void prefetchPort(std::uint32_t port, int stage, Time end);
+  void prefetchArrivals(std::uint32_t port, int stage, Time end);
+  void prefetchSoftware(std::size_t place, int stage, Time end);
+
   std::vector<NicPort> ports_;
   std::vector<NicCard> nics_;
-  NicStandIn* stand_in_ = nullptr;
-  std::vector<Completion> completions_;
-  std::priority_queue<SoftwareEvent> software_;
-  std::uint64_t scheduled_ = 0;
-  std::vector<Application*> applications_;
+  std::vector<SoftwareEvent> software_;  // a heap
+  std::uint32_t scheduled_ = 0;
+  // Between the stages of prefetching: a bit for each of the first ports, and whether a packet ends a write.
+  std::uint32_t due_ports_ = 0;
+  bool may_complete_ = false;
+  boost::container::small_vector<Application*, 3> applications_;
+  Completions completions_;
   std::vector<NvLinks> nvlinks_;
   PcieTree pcie_;
+  HostPools& pools_;
   const Host& settings_;
 };
 

@@ -1,9 +1,6 @@
 #include "models/host/kernels.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <span>
 
 #include "models/host/proxies.hpp"
 
@@ -11,29 +8,33 @@ namespace fabsim {
 namespace {
 
 Time scaled(Time time, double factor) {
-  return Time(std::llround(static_cast<double>(time.count()) * factor));
+  return Time(roundToNearest(static_cast<double>(time.count()) * factor));
 }
 
 }  // namespace
 
-Kernels::Kernels(HostDevice& host, const nccl::Communicator& communicator, GpuStreams& streams, int stream,
-                 Proxies& proxies)
+Kernels::Kernels(HostDevice& host, const nccl::Communicator& communicator, GpuLinks& links,
+                 GpuStreams& streams, int stream, Proxies& proxies)
     : host_(host),
+      id_(host.addApplication(*this)),
       networked_(communicator.groups.front().agreement.hosts > 1),
-      streams_(streams),
-      stream_(stream),
+      times_(host.pools().traced),
       proxies_(proxies),
-      id_(host.addApplication(*this)) {
+      nvls_hop_(host.settings().gpu.nvls_hop),
+      nvls_efficiency_(host.settings().gpu.nvls_efficiency),
+      routes_(links),
+      streams_(streams),
+      stream_(stream) {
   streams.attach(stream, *this);
 }
 
-void Kernels::beginCall() {
-  kernels_.emplace_back(streams_.gpus());
-  first_buffer_ = buffers_.size();
+void Kernels::reserve(std::size_t workers, std::size_t buffers) {
+  workers_.reserve(workers);
+  buffers_.reserve(buffers);
 }
 
-std::uint32_t Kernels::addBuffer(const GpuLinks::Route& route) {
-  buffers_.emplace_back().route = route;
+std::uint32_t Kernels::addBuffer(const CallRoutes::Way& way) {
+  buffers_.emplace_back().route = routes_.add(way);
   return static_cast<std::uint32_t>(buffers_.size()) - 1;
 }
 
@@ -41,151 +42,195 @@ void Kernels::addWorker(int gpu, const nccl::Operation& operation, const nccl::W
                         const Buffers& inputs, const Buffers& outputs) {
   const Gpu& model = host_.settings().gpu;
   const auto index = static_cast<std::uint32_t>(workers_.size());
+  // Sends and receives do not keep in step, and LL's passes are short enough to leave while the next is read.
+  Role role{stepCostsOf(model, operation.algorithm(), worker, networked_), worker.protocol,
+            operation.algorithm() != nccl::Algorithm::Peers && worker.protocol != nccl::Protocol::LL};
+  for (const std::uint32_t input : inputs) {
+    Buffer& buffer = buffers_[input];
+    buffer.reader = index;
+    buffer.filled.flagged = role.costs.hasFlags();
+    if (buffer.route.through_nvls && buffer.route.on_read > 0) role.costs.copy = model.nvls_copy;
+  }
+  for (const std::uint32_t output : outputs) {
+    Buffer& buffer = buffers_[output];
+    buffer.writer = index;
+    buffer.free.past += worker.window;
+    if (buffer.route.through_nvls && buffer.route.on_write > 0) role.costs.copy = model.nvls_copy;
+  }
+
   Worker& added = workers_.emplace_back();
   added.operation = &operation;
   added.program = &worker;
-  added.costs = stepCostsOf(model, operation.algorithm(), worker, networked_);
-  const auto sums = [&](std::uint32_t input) {
-    return buffers_[input].route.through_nvls && !buffers_[input].route.on_read.empty();
-  };
-  const auto multicasts = [&](std::uint32_t output) {
-    return buffers_[output].route.through_nvls && !buffers_[output].route.on_write.empty();
-  };
-  if (std::any_of(inputs.begin(), inputs.end(), sums) ||
-      std::any_of(outputs.begin(), outputs.end(), multicasts))
-    added.costs.copy = model.nvls_copy;
-  added.inputs = inputs;
-  added.outputs = outputs;
+  added.first_buffer = static_cast<std::uint32_t>(attached_.size());
+  added.inputs = static_cast<std::uint16_t>(inputs.size());
+  added.outputs = static_cast<std::uint16_t>(outputs.size());
+  attached_.insert(attached_.end(), inputs.begin(), inputs.end());
+  attached_.insert(attached_.end(), outputs.begin(), outputs.end());
+  added.role = static_cast<std::uint32_t>(std::find(roles_.begin(), roles_.end(), role) - roles_.begin());
+  if (added.role == roles_.size()) roles_.push_back(role);
+  added.call = static_cast<std::uint32_t>(kernels_.size()) - 1;
   added.gpu = gpu;
-  added.call = kernels_.size() - 1;
+  added.batch = worker.batch;
 
   std::vector<Block>& blocks = kernels_.back()[gpu].blocks;
+  blocks.reserve(operation.channelsUsed());
   blocks.resize(std::max<std::size_t>(blocks.size(), worker.channel + 1));
-  blocks[worker.channel].batches.resize(worker.batch + 1);
-  blocks[worker.channel].batches.back().push_back(index);
-  for (const std::uint32_t input : inputs) buffers_[input].reader = index;
-  for (const std::uint32_t output : outputs) {
-    buffers_[output].writer = index;
-    buffers_[output].spare += worker.window;
-  }
+  blocks[worker.channel].workers.push_back(index);
 }
 
-// A collective's channels begin together and share each link evenly, so they stay together.
 void Kernels::endCall() {
-  std::map<const GpuLinks::Link*, int> counts;
-  const auto forEachLink = [&](const auto& visit) {
-    for (Buffer& buffer : std::span(buffers_).subspan(first_buffer_)) {
-      for (const GpuLinks::Link* link : buffer.route.on_write) visit(buffer, counts[link]);
-      for (const GpuLinks::Link* link : buffer.route.on_read) visit(buffer, counts[link]);
-    }
+  routes_.endCall();
+  const auto by_batch = [&](std::uint32_t a, std::uint32_t b) {
+    return std::pair(workers_[a].batch, a) < std::pair(workers_[b].batch, b);
   };
-  forEachLink([](Buffer& /*buffer*/, int& count) { ++count; });
-  forEachLink([](Buffer& buffer, int count) { buffer.in_step.push_back(count); });
+  for (Kernel& kernel : kernels_.back()) {
+    for (Block& block : kernel.blocks) std::sort(block.workers.begin(), block.workers.end(), by_batch);
+  }
 }
 
 void Kernels::launch(int gpu, std::size_t call, const TracedTime& after) {
   Kernel& kernel = kernels_[call][gpu];
   for (Block& block : kernel.blocks) {
-    if (block.batches.empty()) continue;
+    if (block.workers.empty()) continue;
     ++kernel.running;
-    block.batch = 0;
-    const nccl::Operation& operation = *workers_[block.batches.front().front()].operation;
+    block.started = 0;
+    const nccl::Operation& operation = *workers_[block.workers.front()].operation;
     startBatch(block, after.then(launchTime(host_.settings().gpu, operation), Delay::Launch));
   }
   if (kernel.blocks.empty()) streams_.onFinish(gpu, stream_, after);
 }
 
 void Kernels::startBatch(Block& block, const TracedTime& start) {
-  block.running = block.batches[block.batch].size();
-  for (const std::uint32_t worker : block.batches[block.batch]) {
-    for (const std::uint32_t input : workers_[worker].inputs) {
-      if (block.batch > 0 && buffers_[input].writer == kProxy) proxies_.begun(buffers_[input].stream, start);
+  const int batch = workers_[block.workers[block.started]].batch;
+  for (; block.started < block.workers.size(); ++block.started) {
+    const std::uint32_t next = block.workers[block.started];
+    Worker& worker = workers_[next];
+    if (worker.batch != batch) return;
+    for (const std::uint32_t input : buffersOf(worker).first(worker.inputs)) {
+      if (batch > 0 && buffers_[input].writer == kProxy) proxies_.begun(buffers_[input].stream, start);
     }
-    workers_[worker].index = 0;
-    loadStep(worker, start);
+    ++block.running;
+    worker.index = 0;
+    loadStep(next, start);
   }
 }
 
+// The worker takes the step's messages and slots that are there. The others go straight to it when they come.
 void Kernels::loadStep(std::uint32_t worker, const TracedTime& earliest) {
   Worker& state = workers_[worker];
   state.step = state.operation->step(*state.program, state.index);
   state.start = earliest;
-  state.waiting = true;
+  state.decided_by = 0;
+  std::uint16_t place = 0;
+  if (awaitsInputs(state)) {
+    forEachInput(state, [&](std::uint32_t input, std::uint32_t /*index*/) {
+      take(state, ++place, buffers_[input].filled);
+    });
+  }
+  forEachOutput(state, [&](std::uint32_t output, std::uint32_t /*index*/) {
+    take(state, ++place, buffers_[output].free);
+  });
   startIfReady(worker);
 }
 
-void Kernels::startIfReady(std::uint32_t worker) {
-  Worker& state = workers_[worker];
-  if (!state.waiting) return;
-  static constexpr TracedTime kNotYet{sim::kNever};
-  const TracedTime* start = &state.start;
-  const auto await = [&](const TracedTime& traced) { start = traced.at > start->at ? &traced : start; };
-  forEachInput(state, [&](std::uint32_t input, Bytes /*payload*/) {
-    if (state.awaitsInputs())
-      await(buffers_[input].filled.empty() ? kNotYet : buffers_[input].filled.front().first);
-  });
-  forEachOutput(state, [&](std::uint32_t output, Bytes /*payload*/) {
-    if (buffers_[output].spare == 0)
-      await(buffers_[output].free.empty() ? kNotYet : buffers_[output].free.front());
-  });
-  if (start == &kNotYet) return;
-  state.start.follow(*start);
-  state.waiting = false;
-  // The start lies in the past when a flagged message was read while it came off the network.
-  host_.setAlarm(std::max(state.start.at, host_.now()), id_, {0, worker, {}});
+// Of equal times the earliest place decides, in whatever order they become known.
+inline void Kernels::delayStart(Worker& worker, std::uint16_t place, const TracedTime& traced) {
+  if (traced.at < worker.start.at || (traced.at == worker.start.at && place > worker.decided_by)) return;
+  worker.start = traced;
+  worker.decided_by = place;
 }
 
-void Kernels::fillSlot(std::uint32_t buffer, const Delivery& delivery) {
-  Buffer& filling = buffers_[buffer];
-  if (filling.passed > 0) {
-    --filling.passed;
-    return release(workers_[filling.reader], buffer,
-                   delivery.last.at > filling.last_passed.at ? delivery.last : filling.last_passed);
+inline void Kernels::take(Worker& worker, std::uint16_t place, Slots& slots) {
+  if (slots.past > 0) {
+    --slots.past;
+  } else if (slots.times.empty()) {
+    slots.awaited = place;
+    ++worker.missing;
+  } else {
+    delayStart(worker, place, times_.pop(slots.times));
+    if (!slots.flagged) return;
+    const TracedTime& last = times_.pop(slots.times);
+    if (last.at > worker.start.at) times_.push(worker.reading, TracedTime(last));
   }
-  filling.filled.push(delivery);
-  startIfReady(filling.reader);
+}
+
+// The start lies in the past when a flagged message was read while it came off the network.
+inline void Kernels::startIfReady(std::uint32_t worker) {
+  if (workers_[worker].missing == 0)
+    host_.setAlarm(std::max(workers_[worker].start.at, host_.now()), id_, {0, worker, {}});
+}
+
+inline void Kernels::give(Slots& slots, std::uint32_t taker, const TracedTime& first,
+                          const TracedTime& last) {
+  const bool flagged = slots.flagged;
+  if (slots.awaited > 0) {
+    Worker& worker = workers_[taker];
+    delayStart(worker, std::exchange(slots.awaited, 0), first);
+    if (flagged && last.at > worker.start.at) times_.push(worker.reading, last);
+    --worker.missing;
+    return startIfReady(taker);
+  }
+  // One for each that is added keeps the queue short.
+  if (!flagged && !slots.times.empty() && times_.front(slots.times).at <= host_.now()) {
+    times_.pop(slots.times);
+    ++slots.past;
+  }
+  times_.push(slots.times, first);
+  if (flagged) times_.push(slots.times, last);
+}
+
+void Kernels::fillSlot(std::uint32_t buffer, const TracedTime& first, const TracedTime& last) {
+  Buffer& filling = buffers_[buffer];
+  if (filling.passed == 0) return give(filling.filled, filling.reader, first, last);
+  const TracedTime passed =
+      --filling.passed == 0 ? times_.pop(filling.last_passed) : times_.front(filling.last_passed);
+  release(workers_[filling.reader], buffer, last.at > passed.at ? last : passed);
 }
 
 void Kernels::freeSlot(std::uint32_t buffer, const TracedTime& freed) {
-  sim::Fifo<TracedTime>& free = buffers_[buffer].free;
-  const Time wanted = workers_[buffers_[buffer].writer].start.at;
-  for (; !free.empty() && free.front().at <= wanted; free.pop()) ++buffers_[buffer].spare;
-  free.push(freed);
-  startIfReady(buffers_[buffer].writer);
+  give(buffers_[buffer].free, buffers_[buffer].writer, freed, freed);
 }
 
 // Returns when the step's data has crossed its last link, if it uses any. A link idles while the connections
 // that keep in step on it all spend their `overhead`, and each is charged its share of that. This is
 // inferred from measured sweeps, not from NCCL's source.
-std::optional<Time> Kernels::crossLinks(const Worker& worker, Time begin, Time overhead) {
-  if (!worker.idlesLinks()) overhead = Time();
-  std::optional<Time> end;
-  const auto cross = [&](const Buffer& buffer, bool writes, Bytes payload) {
-    Bytes size = nccl::wireBytes(worker.program->protocol, payload);
-    if (size == Bytes()) return;
-    if (buffer.route.through_nvls)
-      size = Bytes(std::llround(static_cast<double>(size.count()) / host_.settings().gpu.nvls_efficiency));
-    std::size_t i = writes ? 0 : buffer.route.on_write.size();
-    for (GpuLinks::Link* link : writes ? buffer.route.on_write : buffer.route.on_read) {
-      end = std::max(end.value_or(begin), link->carry(begin, size));
-      link->free_at += overhead / buffer.in_step[i++];
+inline std::optional<Time> Kernels::crossLinks(const Worker& worker, Time begin, Time overhead) {
+  const Role& role = roles_[worker.role];
+  bool crosses = false;
+  Time end = begin;
+  const auto cross = [&](std::span<const CallRoutes::Crossing> crossings, bool through_nvls, Bytes payload) {
+    if (crossings.empty() || payload == Bytes()) return;
+    crosses = true;
+    Bytes size = nccl::wireBytes(role.protocol, payload);
+    if (through_nvls) size = Bytes(roundToNearest(static_cast<double>(size.count()) / nvls_efficiency_));
+    for (const auto& [link, in_step] : crossings) {
+      end = std::max(end, link->carry(begin, size));
+      if (role.idles_links) link->free_at += overhead / in_step;
     }
   };
-  forEachInput(worker, [&](std::uint32_t input, Bytes payload) { cross(buffers_[input], false, payload); });
-  forEachOutput(worker, [&](std::uint32_t output, Bytes payload) { cross(buffers_[output], true, payload); });
-  return end;
+  forEachInput(worker, [&](std::uint32_t input, std::uint32_t index) {
+    const Buffer& buffer = buffers_[input];
+    cross(routes_.onRead(buffer.route), buffer.route.through_nvls, worker.step.sizeOn(index));
+  });
+  forEachOutput(worker, [&](std::uint32_t output, std::uint32_t index) {
+    const Buffer& buffer = buffers_[output];
+    cross(routes_.onWrite(buffer.route), buffer.route.through_nvls, worker.step.sizeOn(index));
+  });
+  return crosses ? std::optional(end) : std::nullopt;
 }
 
-// Takes the step's slots, and returns when its first and last passes are written: at the pace of the thread
-// block, of the links that it uses or of its slowest input.
-Delivery Kernels::execute(Worker& worker) {
-  const StepCosts& costs = worker.costs;
+// Returns when the step's first and last passes are written: at the pace of the thread block, of the links
+// that it uses or of its slowest input.
+inline Delivery Kernels::execute(Worker& worker) {
+  const Role& role = roles_[worker.role];
+  const StepCosts& costs = role.costs;
   const Bytes payload = worker.step.payload;
   const Bytes pass = costs.hasFlags() ? std::min(costs.pass, payload) : payload;
   const bool works = !worker.step.fused;
   const Time before = works ? costs.before : Time();
   const Time loading = works && pass > Bytes() ? costs.each_pass * divideRoundingUp(payload, pass) : Time();
-  const TracedTime begin = worker.start.then(before, Delay::GpuSteps);
+  Delivery written{worker.start, {}};
+  const TracedTime& begin = written.first.until(worker.start.at + before, Delay::GpuSteps);
   const std::optional<Time> crossed = crossLinks(worker, begin.at, before + loading + costs.after);
   const Time copying =
       works ? loading + transferTime(payload, crossed ? costs.copy : costs.local_copy) : Time();
@@ -194,34 +239,34 @@ Delivery Kernels::execute(Worker& worker) {
   const Time duration = std::max(copying, crossed.value_or(begin.at) - std::max(begin.at, host_.now()));
   // Links that set the pace still stand idle while the thread block loads.
   const Delay pace = duration > copying ? Delay::GpuLinks : Delay::GpuCopy;
-  const double idle = pace == Delay::GpuLinks && worker.idlesLinks() ? ratio(loading, duration) : 0;
-  const auto paced = [&](TracedTime traced, Time time) {
+  const double idle = pace == Delay::GpuLinks && role.idles_links ? ratio(loading, duration) : 0;
+  const auto spend = [&](TracedTime& traced, Time time) {
     const Time end = traced.at + time;
     if (idle > 0) traced.until(traced.at + scaled(time, idle), Delay::GpuCopy);
-    return traced.until(end, pace);
+    traced.until(end, pace);
   };
   worker.copying += copying;
-  forEachOutput(worker, [&](std::uint32_t output, Bytes /*payload*/) {
-    if (buffers_[output].spare == 0) {
-      buffers_[output].free.pop();
-    } else {
-      --buffers_[output].spare;
-    }
-  });
   const Time pass_time = pass == payload ? duration : scaled(duration, ratio(pass, payload));
-  TracedTime last = paced(begin, duration);
-  forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {
-    if (!worker.awaitsInputs()) return;
-    const TracedTime& read = buffers_[input].filled.pop().last;
-    if (read.at + before + pass_time > last.at) last = paced(read.then(before, Delay::GpuSteps), pass_time);
-  });
+  TracedTime& last = written.last = begin;
+  spend(last, duration);
+  while (!worker.reading.empty()) {
+    const TracedTime& read = times_.pop(worker.reading);
+    if (read.at + before + pass_time <= last.at) continue;
+    last = read;
+    spend(last.until(read.at + before, Delay::GpuSteps), pass_time);
+  }
   last.until(crossed.value_or(begin.at), Delay::GpuLinks).until(host_.now(), Delay::GpuSteps);
-  return {pass == payload ? last : paced(begin, pass_time), last};
+  if (pass == payload) {
+    written.first = last;
+  } else {
+    spend(written.first, pass_time);
+  }
+  return written;
 }
 
-Time Kernels::hopOf(const Worker& worker, const Buffer& buffer) const {
-  if (buffer.route.through_nvls) return host_.settings().gpu.nvls_hop;
-  return buffer.leavesGpu() ? worker.costs.hop : Time();
+inline Time Kernels::hopOf(const Worker& worker, const Buffer& buffer) const {
+  if (buffer.route.through_nvls) return nvls_hop_;
+  return buffer.route.leavesGpu() ? roles_[worker.role].costs.hop : Time();
 }
 
 void Kernels::release(const Worker& reader, std::uint32_t buffer, const TracedTime& read) {
@@ -229,34 +274,44 @@ void Kernels::release(const Worker& reader, std::uint32_t buffer, const TracedTi
   freeSlot(buffer, read.then(hopOf(reader, buffers_[buffer]), Delay::GpuLinks));
 }
 
+// Its slot is free once it has come and the reader has gone past it, in either order.
+void Kernels::passEmptyMessage(const Worker& reader, std::uint32_t buffer, const TracedTime& end) {
+  Buffer& passing = buffers_[buffer];
+  if (passing.filled.times.empty()) {
+    if (passing.passed++ > 0) times_.pop(passing.last_passed);
+    times_.push(passing.last_passed, end);
+    return;
+  }
+  times_.pop(passing.filled.times);
+  TracedTime read = times_.pop(passing.filled.times);
+  read.follow(end);
+  release(reader, buffer, read);
+}
+
 // Returns when the worker is free for its next step.
-TracedTime Kernels::handOn(const Worker& worker, const Delivery& written) {
-  Time after = worker.costs.after;
-  forEachOutput(worker, [&](std::uint32_t output, Bytes /*payload*/) {
-    if (buffers_[output].reader == kProxy) after = worker.costs.after + worker.costs.fence;
-  });
+inline TracedTime Kernels::handOn(const Worker& worker, const Delivery& written) {
+  const Role& role = roles_[worker.role];
+  Time after = role.costs.after;
+  if (role.costs.fence > Time()) {
+    forEachOutput(worker, [&](std::uint32_t output, std::uint32_t /*index*/) {
+      if (buffers_[output].reader == kProxy) after = role.costs.after + role.costs.fence;
+    });
+  }
   TracedTime end = written.last.then(after, Delay::GpuSteps);
-  forEachInput(worker, [&](std::uint32_t input, Bytes /*payload*/) {
-    Buffer& buffer = buffers_[input];
-    if (worker.awaitsInputs()) return release(worker, input, end);
-    if (buffer.filled.empty()) {
-      ++buffer.passed;
-      buffer.last_passed = end;
-      return;
-    }
-    TracedTime read = buffer.filled.pop().last;
-    read.follow(end);
-    release(worker, input, read);
+  const bool awaited = awaitsInputs(worker);
+  forEachInput(worker, [&](std::uint32_t input, std::uint32_t /*index*/) {
+    awaited ? release(worker, input, end) : passEmptyMessage(worker, input, end);
   });
-  forEachOutput(worker, [&](std::uint32_t output, Bytes payload) {
+  forEachOutput(worker, [&](std::uint32_t output, std::uint32_t index) {
     const Buffer& buffer = buffers_[output];
     const Time hop = hopOf(worker, buffer);
     if (buffer.reader == kProxy) {
-      proxies_.produced(buffer.stream, end.then(hop, Delay::GpuLinks),
-                        nccl::wireBytes(worker.program->protocol, payload));
-    } else {
-      fillSlot(output, {written.first.then(hop, Delay::GpuLinks), written.last.then(hop, Delay::GpuLinks)});
+      return proxies_.produced(buffer.stream, end.then(hop, Delay::GpuLinks),
+                               nccl::wireBytes(role.protocol, worker.step.sizeOn(index)));
     }
+    const TracedTime last = written.last.then(hop, Delay::GpuLinks);
+    if (!buffer.filled.flagged) return fillSlot(output, last, last);
+    fillSlot(output, written.first.then(hop, Delay::GpuLinks), last);
   });
   return end;
 }
@@ -266,9 +321,44 @@ void Kernels::retire(const Worker& worker, const TracedTime& finish) {
   Block& block = kernel.blocks[worker.program->channel];
   block.finish.follow(finish);
   if (--block.running > 0) return;
-  if (++block.batch < block.batches.size()) return startBatch(block, block.finish);
+  if (block.started < block.workers.size()) return startBatch(block, block.finish);
   kernel.finish.follow(block.finish);
   if (--kernel.running == 0) streams_.onFinish(worker.gpu, stream_, kernel.finish);
+}
+
+// For `give`.
+inline void Kernels::prefetchSlots(const Slots& slots, std::uint32_t taker) const {
+  slots.awaited > 0 ? sim::prefetchLines(&workers_[taker].start, 2) : times_.prefetchFront(slots.times);
+}
+
+void Kernels::prefetchFor(const Alarm& alarm, int stage) const {
+  const Worker& worker = workers_[alarm.tag];
+  if (stage == 0) {
+    sim::prefetch(worker);
+    routes_.prefetch({});
+  } else if (stage == 1) {
+    sim::prefetch(*worker.program);
+    sim::prefetch(roles_[worker.role]);
+    sim::prefetchLine(attached_.data() + worker.first_buffer);
+  } else if (stage == 2) {
+    for (const std::uint32_t buffer : buffersOf(worker)) prefetchBuffer(buffer);
+    routes_.prefetchLinks();
+  } else {
+    for (const std::uint32_t input : buffersOf(worker).first(worker.inputs)) {
+      const Buffer& buffer = buffers_[input];
+      routes_.prefetch(buffer.route);
+      if (buffer.filled.past == 0) times_.prefetchFront(buffer.filled.times);
+      buffer.writer == kProxy ? proxies_.prefetchStream(buffer.stream)
+                              : prefetchSlots(buffer.free, buffer.writer);
+    }
+    for (const std::uint32_t output : buffersOf(worker).last(worker.outputs)) {
+      const Buffer& buffer = buffers_[output];
+      routes_.prefetch(buffer.route);
+      if (buffer.free.past == 0) times_.prefetchFront(buffer.free.times);
+      buffer.reader == kProxy ? proxies_.prefetchStream(buffer.stream)
+                              : prefetchSlots(buffer.filled, buffer.reader);
+    }
+  }
 }
 
 void Kernels::onAlarm(const Alarm& alarm) {
@@ -285,7 +375,7 @@ Kernels::Busiest Kernels::busiestWorker() const {
   Busiest busiest;
   for (const Worker& worker : workers_) {
     if (worker.copying > busiest.copying)
-      busiest = {worker.gpu, worker.program->channel, worker.copying, worker.costs.copy};
+      busiest = {worker.gpu, worker.program->channel, worker.copying, roles_[worker.role].costs.copy};
   }
   return busiest;
 }

@@ -3,13 +3,15 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "models/host/gpu_links.hpp"
+#include "models/host/call_routes.hpp"
 #include "models/host/gpu_streams.hpp"
 #include "models/host/step_costs.hpp"
 #include "models/host/traced_time.hpp"
 #include "models/nccl/operation.hpp"
+#include "sim/queue_pool.hpp"
 
 namespace fabsim {
 
@@ -17,17 +19,17 @@ class Proxies;
 
 // One communicator's NCCL kernels on one host. They meet each other and the proxies in connection buffers.
 // Everything in a host is known at once, so a step costs one event and hands on times that lie ahead.
-class Kernels final : public Application {
+class alignas(sim::kCacheLine) Kernels final : public Application {
  public:
-  Kernels(HostDevice& host, const nccl::Communicator& communicator, GpuStreams& streams, int stream,
-          Proxies& proxies);
+  Kernels(HostDevice& host, const nccl::Communicator& communicator, GpuLinks& links, GpuStreams& streams,
+          int stream, Proxies& proxies);
 
-  // Set-up, for each call in turn: `beginCall`, its buffers, the workers that use them with a channel's
-  // batches in order, then `endCall`.
-  void beginCall();
-  std::uint32_t addBuffer(const GpuLinks::Route& route);
+  // Set-up, for each call in turn: `beginCall`, its buffers, the workers that use them, then `endCall`.
+  void reserve(std::size_t workers, std::size_t buffers);  // of all calls
+  void beginCall() { kernels_.emplace_back(streams_.gpus()); }
+  std::uint32_t addBuffer(const CallRoutes::Way& way);
   void attachToProxy(std::uint32_t buffer, std::uint32_t stream) { buffers_[buffer].stream = stream; }
-  using Buffers = boost::container::small_vector<std::uint32_t, 3>;
+  using Buffers = boost::container::small_vector<std::uint32_t, 16>;
   void addWorker(int gpu, const nccl::Operation& operation, const nccl::Worker& worker, const Buffers& inputs,
                  const Buffers& outputs);
   void endCall();
@@ -35,8 +37,10 @@ class Kernels final : public Application {
   // The GPU's previous kernel must have finished.
   void launch(int gpu, std::size_t call, const TracedTime& after);
 
-  void fillSlot(std::uint32_t buffer, const Delivery& delivery);
+  // Without flags, a message's first and last bytes can be read together.
+  void fillSlot(std::uint32_t buffer, const TracedTime& first, const TracedTime& last);
   void freeSlot(std::uint32_t buffer, const TracedTime& freed);
+  void prefetchBuffer(std::uint32_t buffer) const { sim::prefetch(buffers_[buffer]); }
 
   struct Busiest {
     int gpu = 0;
@@ -47,52 +51,63 @@ class Kernels final : public Application {
   Busiest busiestWorker() const;
 
   void onAlarm(const Alarm& alarm) override;
+  void prefetchFor(const Alarm& alarm, int stage) const override;
 
  private:
   static constexpr std::uint32_t kProxy = HostDevice::kNoApplication;
 
-  struct Buffer {
-    sim::Fifo<Delivery> filled;
-    int spare = 0;  // slots that were free before their writer could want them
-    sim::Fifo<TracedTime> free;
+  // Slots of a buffer that one end has handed over to the other, which has not taken them yet. No step that
+  // is loaded from now on can start before now, so those of the past need only be counted.
+  struct Slots {
+    sim::PooledQueue times;  // traced
+    int past = 0;
+    std::uint16_t awaited = 0;  // if a worker waits for one: the buffer's place among its step's, from one
+    bool flagged = false;       // then each has two times: when its first and last bytes can be read
+  };
+
+  struct alignas(sim::kCacheLine) Buffer {
+    Slots filled, free;
     std::uint32_t writer = kProxy;
     std::uint32_t reader = kProxy;
     std::uint32_t stream = 0;  // of the proxies
-    GpuLinks::Route route;
-    // For each link of the route, written ones first: the connections that keep in step on it.
-    boost::container::small_vector<int, 4> in_step;
+    CallRoutes::Route route;
     int passed = 0;  // empty messages that the reader has gone past before they came
-    TracedTime last_passed;
-
-    bool leavesGpu() const { return !route.on_write.empty() || !route.on_read.empty(); }
+    sim::PooledQueue last_passed;
   };
 
-  struct Worker {
+  // What is the same for many workers.
+  struct Role {
+    StepCosts costs;
+    nccl::Protocol protocol = nccl::Protocol::Simple;
+    bool idles_links = false;
+
+    bool operator==(const Role&) const = default;
+  };
+
+  struct alignas(sim::kCacheLine) Worker {
     const nccl::Operation* operation = nullptr;
     const nccl::Worker* program = nullptr;
-    StepCosts costs;
-    Buffers inputs, outputs;
+    std::uint32_t first_buffer = 0;  // in `attached_`
+    std::uint16_t inputs = 0, outputs = 0;
+    std::uint32_t role = 0;
+    std::uint32_t call = 0;
     int gpu = 0;
-    std::size_t call = 0;
+    int batch = 0;
     std::int64_t index = 0;
-    nccl::Step step;
-    bool waiting = false;  // for `step`'s inputs and slots
-    TracedTime start;      // of `step`, at the earliest
     Time copying;
+    sim::PooledQueue reading;  // when the last bytes of the step's messages come, where that may matter
 
-    // An empty message has no flag to wait for.
-    bool awaitsInputs() const { return !costs.hasFlags() || step.payload > Bytes(); }
-    // Sends and receives do not keep in step, and LL's passes are short enough to leave while the next is
-    // read.
-    bool idlesLinks() const {
-      return operation->algorithm() != nccl::Algorithm::Peers && program->protocol != nccl::Protocol::LL;
-    }
+    TracedTime start;  // of `step`, at the earliest
+
+    nccl::Step step;
+    std::uint16_t missing = 0;     // of the step's messages and slots
+    std::uint16_t decided_by = 0;  // the place of the buffer that `start` goes back to, if any
   };
 
   // The thread block of one channel.
   struct Block {
-    std::vector<std::vector<std::uint32_t>> batches;  // of workers
-    std::size_t batch = 0, running = 0;
+    boost::container::small_vector<std::uint32_t, 2> workers;  // by batch
+    std::uint32_t started = 0, running = 0;
     TracedTime finish;
   };
 
@@ -105,39 +120,60 @@ class Kernels final : public Application {
 
   void startBatch(Block& block, const TracedTime& start);
   void loadStep(std::uint32_t worker, const TracedTime& earliest);
+  void take(Worker& worker, std::uint16_t place, Slots& slots);
+  void give(Slots& slots, std::uint32_t taker, const TracedTime& first, const TracedTime& last);
+  void prefetchSlots(const Slots& slots, std::uint32_t taker) const;
+  static void delayStart(Worker& worker, std::uint16_t place, const TracedTime& traced);
   void startIfReady(std::uint32_t worker);
   std::optional<Time> crossLinks(const Worker& worker, Time begin, Time overhead);
   Delivery execute(Worker& worker);
   Time hopOf(const Worker& worker, const Buffer& buffer) const;
   void release(const Worker& reader, std::uint32_t buffer, const TracedTime& read);
+  void passEmptyMessage(const Worker& reader, std::uint32_t buffer, const TracedTime& end);
   TracedTime handOn(const Worker& worker, const Delivery& written);
   void retire(const Worker& worker, const TracedTime& finish);
 
-  // Calls `visit(buffer, payload)` for each buffer that the worker's step reads, or writes.
+  // An empty message has no flag to wait for.
+  bool awaitsInputs(const Worker& worker) const {
+    return worker.step.payload > Bytes() || !roles_[worker.role].costs.hasFlags();
+  }
+
+  // Its inputs, then its outputs.
+  std::span<const std::uint32_t> buffersOf(const Worker& worker) const {
+    return {attached_.data() + worker.first_buffer, std::size_t{worker.inputs} + worker.outputs};
+  }
+
+  // Calls `visit(buffer, index)` for each of the worker's inputs that its step reads, or outputs that it
+  // writes.
   template <class Visit>
-  static void forEachInput(const Worker& worker, Visit visit) {
-    forEach(worker.step.receives, worker.inputs, worker.step, visit);
+  void forEachInput(const Worker& worker, Visit visit) const {
+    if (worker.step.receives) forEach(buffersOf(worker).first(worker.inputs), worker.step, visit);
   }
   template <class Visit>
-  static void forEachOutput(const Worker& worker, Visit visit) {
-    forEach(worker.step.sends, worker.outputs, worker.step, visit);
+  void forEachOutput(const Worker& worker, Visit visit) const {
+    if (worker.step.sends) forEach(buffersOf(worker).last(worker.outputs), worker.step, visit);
   }
   template <class Visit>
-  static void forEach(bool any, const Buffers& buffers, const nccl::Step& step, Visit visit) {
-    for (std::size_t i = 0; any && i < buffers.size(); ++i) {
-      if (step.uses(i)) visit(buffers[i], step.sizeOn(i));
+  static void forEach(std::span<const std::uint32_t> buffers, const nccl::Step& step, Visit visit) {
+    for (std::uint32_t i = 0; i < buffers.size(); ++i) {
+      if (step.uses(i)) visit(buffers[i], i);
     }
   }
 
   HostDevice& host_;
+  std::uint32_t id_;
   bool networked_;
+  std::vector<Worker> workers_;
+  std::vector<std::uint32_t> attached_;  // each worker's buffers
+  std::vector<Buffer> buffers_;
+  std::vector<Role> roles_;
+  sim::QueuePool<TracedTime>& times_;
+  Proxies& proxies_;
+  Time nvls_hop_;
+  double nvls_efficiency_;
+  CallRoutes routes_;
   GpuStreams& streams_;
   int stream_;
-  Proxies& proxies_;
-  std::uint32_t id_;
-  std::vector<Buffer> buffers_;
-  std::size_t first_buffer_ = 0;  // of the call that is being set up
-  std::vector<Worker> workers_;
   std::vector<std::vector<Kernel>> kernels_;  // by call and GPU
 };
 

@@ -25,7 +25,7 @@ const PcieRoute& PcieTree::route(int nic, const Memory& memory) {
   return entry->second;
 }
 
-void PcieTree::cross(const Place& from, const Place& to, std::vector<PcieLane*>& lanes) {
+void PcieTree::cross(const Place& from, const Place& to, PcieRoute::Lanes& lanes) {
   if (from.gpu) lanes.push_back(lane(Kind::GpuSlot, *from.gpu, kUp));
   if (to.gpu) lanes.push_back(lane(Kind::GpuSlot, *to.gpu, kDown));
   if (from.pcie_switch && from.pcie_switch == to.pcie_switch && !host_.acs) return;

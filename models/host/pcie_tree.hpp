@@ -35,7 +35,7 @@ class PcieTree {
     std::optional<int> pcie_switch{}, gpu{}, nic{};
   };
 
-  void cross(const Place& from, const Place& to, std::vector<PcieLane*>& lanes);
+  void cross(const Place& from, const Place& to, PcieRoute::Lanes& lanes);
   PcieLane* lane(Kind kind, int index, int towards);
   std::pair<std::string, Rate> describe(Kind kind, int index, int towards) const;
 

@@ -14,21 +14,30 @@ constexpr int kHopper = 90;
 Proxies::Proxies(HostDevice& host, const nccl::Communicator& communicator, const GpuProgram& program,
                  int stream, Time start, Kernels& kernels)
     : host_(host),
-      program_(program),
-      stream_(stream),
-      start_(start),
-      environment_(communicator.environment),
-      sockets_(communicator.transport.sockets),
+      pools_(host.pools()),
+      thread_free_at_(host.settings().gpus),
       kernels_(kernels),
       timing_(host.settings().proxy),
       id_(host.addApplication(*this)),
-      thread_free_at_(host.settings().gpus) {}
+      sockets_(communicator.transport.sockets),
+      flushes_(communicator.environment.flushes &&
+               (host.settings().gpu.compute_capability < kHopper || communicator.environment.forces_flush)),
+      program_(program),
+      stream_(stream),
+      start_(start),
+      environment_(communicator.environment) {}
+
+void Proxies::reserve(std::size_t links, std::size_t streams) {
+  links_.reserve(links);
+  transfers_.reserve(links);
+  streams_.reserve(streams);
+}
 
 std::uint32_t Proxies::addLink(const Endpoint& endpoint) {
   Link& link = links_.emplace_back(Link{endpoint});
   link.keeps_order = queuePair(link.lanes.front()).connection.header().keeps_order;
   link.completed.resize(link.lanes.size());
-  if (sockets_) link.helpers_free_at.resize(environment_.socket_threads);
+  if (sockets_) sockets_of_links_.push_back({std::vector<Time>(environment_.socket_threads)});
   return static_cast<std::uint32_t>(links_.size()) - 1;
 }
 
@@ -36,13 +45,16 @@ void Proxies::addStream(std::uint32_t link, std::size_t call, std::uint32_t buff
                         const nccl::Operation& operation, const nccl::Worker& worker, std::size_t index) {
   const auto stream = static_cast<std::uint32_t>(streams_.size());
   Link& joined = links_[link];
+  if (joined.transfers.empty()) joined.first_stream = stream;
   if (joined.transfers.empty() && !joined.sends) host_.setAlarm(start_, id_, {Started, stream, {}});
   if (joined.transfers.empty() || transfers_[joined.transfers.back()].call != call) {
     joined.transfers.push_back(static_cast<std::uint32_t>(transfers_.size()));
-    transfers_.push_back({link, call, &operation, &worker, index, operation.messageCount(worker, index)});
+    transfers_.push_back({static_cast<std::uint32_t>(call), static_cast<std::uint32_t>(index), &operation,
+                          &worker, worker.protocol, worker.window, worker.batch > 0,
+                          operation.messageCount(worker, index)});
   }
   transfers_[joined.transfers.back()].streams.push_back(stream);
-  streams_.push_back({joined.transfers.back(), buffer});
+  streams_.push_back({link, joined.transfers.back(), buffer});
   kernels_.attachToProxy(buffer, stream);
 }
 
@@ -60,19 +72,19 @@ Proxies::Transfer* Proxies::transferAt(const Link& link, Cursor& cursor) {
 }
 
 void Proxies::produced(std::uint32_t stream, const TracedTime& time, Bytes size) {
-  host_.setAlarm(streams_[stream].noticing.push(time.then(timing_.handoff, Delay::Proxy)).at, id_,
-                 {Produced, stream, size});
+  host_.setAlarm(pools_.traced.push(streams_[stream].noticing, time.then(timing_.handoff, Delay::Proxy)).at,
+                 id_, {Produced, stream, size});
 }
 
 void Proxies::consumed(std::uint32_t stream, const TracedTime& time) {
-  host_.setAlarm(streams_[stream].noticing.push(time.then(timing_.handoff, Delay::Proxy)).at, id_,
-                 {Consumed, stream, {}});
+  host_.setAlarm(pools_.traced.push(streams_[stream].noticing, time.then(timing_.handoff, Delay::Proxy)).at,
+                 id_, {Consumed, stream, {}});
 }
 
 void Proxies::begun(std::uint32_t stream, const TracedTime& time) {
   Transfer& transfer = transfers_[streams_[stream].transfer];
   if (transfer.streams.front() == stream)
-    host_.setAlarm(transfer.beginning.push(time).at, id_, {Begun, stream, {}});
+    host_.setAlarm(pools_.traced.push(transfer.beginning, time).at, id_, {Begun, stream, {}});
 }
 
 // Occupies the link's proxy thread, and returns when it is done.
@@ -85,18 +97,21 @@ Time Proxies::work(const Link& link, Time duration) {
 Time Proxies::copyThroughSocket(Link& link, const Piece& piece) {
   const Tcp& tcp = host_.settings().tcp;
   const Time copying = transferTime(piece.size, tcp.thread_rate);
-  if (link.helpers_free_at.empty()) return work(link, copying) + tcp.latency;
-  Time& free_at = link.helpers_free_at[piece.lane % link.helpers_free_at.size()];
+  std::vector<Time>& helpers = socketsOf(link).helpers_free_at;
+  if (helpers.empty()) return work(link, copying) + tcp.latency;
+  Time& free_at = helpers[piece.lane % helpers.size()];
   free_at = std::max({free_at, host_.now(), link.sends ? thread_free_at_[link.gpu] : Time()}) + copying;
   return free_at + tcp.latency;
 }
 
 void Proxies::await(Link& link, const Transfer& transfer, Bytes size) {
   link.striping.cut(size, transfer.streams.size(), pieces_);
-  for (const Piece& piece : pieces_) link.awaited.push({piece, &piece == &pieces_.back(), &transfer});
+  const auto number = static_cast<std::uint32_t>(&transfer - transfers_.data());
+  for (const Piece& piece : pieces_)
+    pools_.pieces.push(link.awaited, {piece, &piece == &pieces_.back(), number});
 }
 
-bool Proxies::takeClearance(Link& link, const Transfer& transfer, Bytes size) const {
+bool Proxies::takeClearance(Link& link, const Transfer& transfer, Bytes size) {
   if (!sockets_) {
     if (link.clearances == 0) return false;
     --link.clearances;
@@ -104,9 +119,10 @@ bool Proxies::takeClearance(Link& link, const Transfer& transfer, Bytes size) co
   }
   // The receiver holds unread data in NCCL's slots, and beyond those in its sockets.
   const Bytes room = environment_.simple_buffer + host_.settings().tcp.window * link.striping.lanes();
-  if (static_cast<int>(link.unread.size()) >= transfer.worker->window && link.unread_bytes + size > room)
+  Sockets& sockets = socketsOf(link);
+  if (static_cast<int>(sockets.unread.size()) >= transfer.window && sockets.unread_bytes + size > room)
     return false;
-  link.unread_bytes += link.unread.push(size);
+  sockets.unread_bytes += sockets.unread.push(size);
   return true;
 }
 
@@ -123,13 +139,13 @@ void Proxies::sendCleared(Link& link, const TracedTime& cause) {
   const auto waits = [&](std::uint32_t stream) { return streams_[stream].produced.empty(); };
   while (const Transfer* transfer = transferAt(link, link.moving)) {
     if (std::any_of(transfer->streams.begin(), transfer->streams.end(), waits)) return;
-    const Bytes size = streams_[transfer->streams.front()].produced.front();
+    const Bytes size = pools_.sizes.front(streams_[transfer->streams.front()].produced);
     if (!takeClearance(link, *transfer, size)) return;
     if (link.moving.done == 0) prepareLanes(link, *transfer->operation);
     if (++link.moving.done == transfer->messages) link.moving.leaveTransfer();
-    for (const std::uint32_t stream : transfer->streams) streams_[stream].produced.pop();
+    for (const std::uint32_t stream : transfer->streams) pools_.sizes.pop(streams_[stream].produced);
     // In host memory the thread must see every flag before it sends. LL128 has an eighth as many.
-    const nccl::Protocol protocol = transfer->worker->protocol;
+    const nccl::Protocol protocol = transfer->protocol;
     if (protocol == nccl::Protocol::LL || (protocol == nccl::Protocol::LL128 && link.memory.staged))
       work(link, transferTime(protocol == nccl::Protocol::LL ? size : size / 8, timing_.flag_scan));
     await(link, *transfer, size);
@@ -153,8 +169,8 @@ void Proxies::clearFreeSlots(Link& link, const TracedTime& cause) {
       consumed = std::min(consumed, streams_[stream].consumed);
     const std::int64_t end = (transfer->times_consumed + 1) * transfer->messages;
     if (consumed < end) {
-      if (transfer->worker->batch > 0 && transfer->times_begun <= transfer->times_consumed) return;
-      for (; transfer->cleared < std::min(consumed + transfer->worker->window, end); ++transfer->cleared)
+      if (transfer->in_later_batch && transfer->times_begun <= transfer->times_consumed) return;
+      for (; transfer->cleared < std::min(consumed + transfer->window, end); ++transfer->cleared)
         clear(link, cause, work(link, timing_.post), kClearToSendSize * std::ssize(transfer->streams));
       return;
     }
@@ -174,7 +190,7 @@ void Proxies::awaitNextReceive(Link& link) {
     const nccl::Step step = transfer->operation->step(*transfer->worker, link.moving.done);
     if (++link.moving.done == transfer->worker->steps) link.moving.leaveTransfer();
     if (!step.receives || !step.uses(transfer->index)) continue;
-    link.arriving = nccl::wireBytes(transfer->worker->protocol, step.sizeOn(transfer->index));
+    link.arriving = nccl::wireBytes(transfer->protocol, step.sizeOn(transfer->index));
     link.arrival = {sim::kNever, {}};
     return await(link, *transfer, link.arriving);
   }
@@ -184,22 +200,23 @@ void Proxies::awaitNextReceive(Link& link) {
 void Proxies::collect(Link& link) {
   while (true) {
     if (link.awaited.empty() && !link.sends) awaitNextReceive(link);
-    if (link.awaited.empty() || link.completed[link.awaited.front().piece.lane].empty()) return;
-    const Awaited next = link.awaited.pop();
-    const Time began = link.completed[next.piece.lane].pop();
+    if (link.awaited.empty() || link.completed[pools_.pieces.front(link.awaited).piece.lane].empty()) return;
+    const AwaitedPiece next = pools_.pieces.pop(link.awaited);
+    const Time began = pools_.times.pop(link.completed[next.piece.lane]);
     if (!link.sends) {
       const Time stored = sockets_ ? copyThroughSocket(link, next.piece) : host_.now();
       link.arrival = {std::min(link.arrival.first, sockets_ ? stored : began),
                       std::max(link.arrival.last, stored)};
     }
     if (!next.ends_message) continue;
+    const Transfer& transfer = transfers_[next.transfer];
+    for (const std::uint32_t stream : transfer.streams) kernels_.prefetchBuffer(streams_[stream].buffer);
     if (link.sends) {
       const TracedTime freed =
           link.tracer->acknowledged().until(work(link, timing_.post) + timing_.handoff, Delay::Proxy);
-      for (const std::uint32_t stream : next.transfer->streams)
-        kernels_.freeSlot(streams_[stream].buffer, freed);
+      for (const std::uint32_t stream : transfer.streams) kernels_.freeSlot(streams_[stream].buffer, freed);
     } else {
-      deliver(link, *next.transfer);
+      deliver(link, transfer);
     }
   }
 }
@@ -207,28 +224,56 @@ void Proxies::collect(Link& link) {
 // With LL and LL128 the GPU watches the flags itself, and does not wait for the proxy.
 void Proxies::deliver(Link& link, const Transfer& transfer) {
   const Time noticed = std::max(work(link, timing_.post), link.arrival.last);
-  if (transfer.worker->protocol == nccl::Protocol::Simple) {
-    const bool needs_flush = host_.settings().gpu.compute_capability < kHopper || environment_.forces_flush;
-    const bool flushes =
-        needs_flush && environment_.flushes && !link.memory.staged && link.arriving > Bytes();
+  if (transfer.protocol == nccl::Protocol::Simple) {
+    const bool flushes = flushes_ && !link.memory.staged && link.arriving > Bytes();
     link.arrival.first = link.arrival.last = noticed + (flushes ? timing_.flush : Time()) + timing_.handoff;
   }
   const std::int64_t naks = queuePair(link.lanes.front()).port->counters().naks_sent;
   Delivery delivery = link.tracer->arrived(link.arrival.first, host_.now(), naks);
   delivery.first.until(link.arrival.first, Delay::Proxy);
   delivery.last.until(link.arrival.last, Delay::Proxy);
-  for (const std::uint32_t stream : transfer.streams) kernels_.fillSlot(streams_[stream].buffer, delivery);
+  for (const std::uint32_t stream : transfer.streams)
+    kernels_.fillSlot(streams_[stream].buffer, delivery.first, delivery.last);
+}
+
+void Proxies::prefetchCompletion(Owner owner, int stage) const {
+  const Link& link = links_[owner.tag];
+  if (stage == 0) {
+    sim::prefetchLines(this, 3);
+    return sim::prefetch(link);
+  }
+  sim::prefetch(*link.tracer);
+  sim::prefetch(thread_free_at_[link.gpu]);
+  pools_.pieces.prefetchFront(link.awaited);
+  if (link.moving.transfer != kNoTransfer) sim::prefetch(transfers_[link.moving.transfer]);
+  prefetchStream(link.first_stream);
+}
+
+void Proxies::prefetchFor(const Alarm& alarm, int stage) const {
+  if (stage == 0) return prefetchStream(alarm.tag);
+  const Stream& stream = streams_[alarm.tag];
+  const Link& link = links_[stream.link];
+  if (stage == 1) {
+    sim::prefetch(link);
+    sim::prefetch(transfers_[stream.transfer]);
+    pools_.traced.prefetchFront(stream.noticing);
+  } else if (stage == 2) {
+    sim::prefetch(*link.tracer);
+    sim::prefetch(thread_free_at_[link.gpu]);
+    sim::prefetchLine(pieces_.data());
+    if (link.sends) sim::prefetch(queuePair(link.lanes.front()));
+  }
 }
 
 void Proxies::onAlarm(const Alarm& alarm) {
   Stream& stream = streams_[alarm.tag];
   Transfer& transfer = transfers_[stream.transfer];
-  Link& link = links_[transfer.link];
-  const TracedTime cause = alarm.kind == Started
-                               ? TracedTime{start_}
-                               : (alarm.kind == Begun ? transfer.beginning : stream.noticing).pop();
+  Link& link = links_[stream.link];
+  const TracedTime cause =
+      alarm.kind == Started ? TracedTime{start_}
+                            : pools_.traced.pop(alarm.kind == Begun ? transfer.beginning : stream.noticing);
   if (alarm.kind == Produced) {
-    stream.produced.push(alarm.size);
+    pools_.sizes.push(stream.produced, alarm.size);
     return sendCleared(link, cause);
   }
   stream.consumed += alarm.kind == Consumed ? 1 : 0;
@@ -242,13 +287,15 @@ void Proxies::onAlarm(const Alarm& alarm) {
 
 void Proxies::onCompletion(const Completion& completion) {
   Link& link = links_[completion.owner.tag];
+  link.tracer->prefetchQueues(link.sends);
+  kernels_.prefetchBuffer(streams_[link.first_stream].buffer);
   const bool received = completion.kind == Completion::Kind::Received;
   if (received != link.sends) {
-    link.completed[completion.owner.lane].push(completion.began);
+    pools_.times.push(link.completed[completion.owner.lane], completion.began);
     collect(link);
   } else if (received) {
     // Clear-to-sends and window updates go against the link's direction.
-    if (sockets_) link.unread_bytes -= link.unread.pop();
+    if (sockets_) socketsOf(link).unread_bytes -= socketsOf(link).unread.pop();
     ++link.clearances;
     sendCleared(link, link.tracer->cleared());
   }

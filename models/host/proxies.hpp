@@ -13,7 +13,7 @@ namespace fabsim {
 // One communicator's proxy threads on one host, one a GPU. They move messages between connection buffers and
 // the network. Over RDMA a message leaves once its GPU has written it and its receiver has sent a
 // clear-to-send for it. Over sockets it leaves unless the receiver's window is full of unread ones.
-class Proxies final : public Application {
+class alignas(sim::kCacheLine) Proxies final : public Application {
  public:
   // They look ahead in this stream of the program, from `start` on, as a CPU enqueues ahead of its GPU.
   Proxies(HostDevice& host, const nccl::Communicator& communicator, const GpuProgram& program, int stream,
@@ -25,10 +25,12 @@ class Proxies final : public Application {
     bool sends = false;
     Memory memory;
     Striping striping;
-    std::vector<QueuePairRef> lanes;
+    boost::container::small_vector<QueuePairRef, 1> lanes;
     QueuePairRef control;  // for clear-to-sends
-    std::shared_ptr<ConnectionTracer> tracer{};
+    ConnectionTracer* tracer = nullptr;
   };
+
+  void reserve(std::size_t links, std::size_t streams);
 
   // The owner to give a queue pair of the next endpoint added.
   Owner nextOwner(std::uint32_t lane) const { return {id_, static_cast<std::uint32_t>(links_.size()), lane}; }
@@ -46,6 +48,9 @@ class Proxies final : public Application {
 
   void onAlarm(const Alarm& alarm) override;
   void onCompletion(const Completion& completion) override;
+  void prefetchFor(const Alarm& alarm, int stage) const override;
+  void prefetchCompletion(Owner owner, int stage) const override;
+  void prefetchStream(std::uint32_t stream) const { sim::prefetch(streams_[stream]); }
 
  private:
   enum AlarmKind : std::uint32_t { Started, Begun, Produced, Consumed };
@@ -53,24 +58,26 @@ class Proxies final : public Application {
   static constexpr std::uint32_t kNoTransfer = std::numeric_limits<std::uint32_t>::max();
 
   struct Stream {
-    std::uint32_t transfer = 0, buffer = 0;
-    sim::Fifo<Bytes> produced{};
+    std::uint32_t link = 0, transfer = 0, buffer = 0;
+    sim::PooledQueue produced{};  // sizes
     std::int64_t consumed = 0;
-    sim::Fifo<TracedTime> noticing{};  // what its alarms for slots go back to
+    sim::PooledQueue noticing{};  // what its alarms for slots go back to
   };
 
   // What one call sends or receives on one link, each time that it is made.
   struct Transfer {
-    std::uint32_t link = 0;
-    std::size_t call = 0;
-    const nccl::Operation* operation = nullptr;  // these three of the first stream
+    std::uint32_t call = 0;
+    std::uint32_t index = 0;  // this and the next five of the first stream
+    const nccl::Operation* operation = nullptr;
     const nccl::Worker* worker = nullptr;
-    std::size_t index = 0;
+    nccl::Protocol protocol = nccl::Protocol::Simple;
+    int window = 0;
+    bool in_later_batch = false;
     std::int64_t messages = 0;
     boost::container::small_vector<std::uint32_t, 1> streams{};
     std::int64_t cleared = 0;  // clear-to-sends so far
     std::int64_t times_begun = 0, times_consumed = 0;
-    sim::Fifo<TracedTime> beginning{};
+    sim::PooledQueue beginning{};
   };
 
   // How far one of a link's duties has come in the program.
@@ -82,36 +89,36 @@ class Proxies final : public Application {
     void leaveTransfer() { *this = {next_task}; }
   };
 
-  struct Awaited {
-    Piece piece;
-    bool ends_message = false;
-    const Transfer* transfer = nullptr;
-  };
-
-  struct Link : Endpoint {
+  struct alignas(sim::kCacheLine) Link : Endpoint {
     boost::container::small_vector<std::uint32_t, 1> transfers{};
+    std::uint32_t first_stream = 0;
     bool keeps_order = false;  // whatever the call
     Cursor moving{}, clearing{};
 
-    sim::Fifo<Awaited> awaited{};
-    std::vector<sim::Fifo<Time>> completed{};  // by lane: when each began to arrive
-    std::int64_t clearances = 0;               // clear-to-sends that the sender has not used
+    sim::PooledQueue awaited{};
+    boost::container::small_vector<sim::PooledQueue, 1> completed{};  // by lane: when each began to arrive
+    std::int64_t clearances = 0;  // clear-to-sends that the sender has not used
     Bytes arriving{};
     struct {
       Time first = sim::kNever, last{};
     } arrival{};
+  };
 
-    std::vector<Time> helpers_free_at{};
+  // What a link has besides, over sockets.
+  struct Sockets {
+    std::vector<Time> helpers_free_at;
     sim::Fifo<Bytes> unread{};
     Bytes unread_bytes{};
   };
 
+  Sockets& socketsOf(const Link& link) { return sockets_of_links_[&link - links_.data()]; }
+
   Time work(const Link& link, Time duration);
   Time copyThroughSocket(Link& link, const Piece& piece);
-  QueuePair& queuePair(QueuePairRef lane) { return host_.nic(lane.nic).queue_pairs[lane.index]; }
+  QueuePair& queuePair(QueuePairRef lane) const { return host_.nic(lane.nic).queue_pairs[lane.index]; }
   Transfer* transferAt(const Link& link, Cursor& cursor);
   void await(Link& link, const Transfer& transfer, Bytes size);
-  bool takeClearance(Link& link, const Transfer& transfer, Bytes size) const;
+  bool takeClearance(Link& link, const Transfer& transfer, Bytes size);
   void prepareLanes(const Link& link, const nccl::Operation& operation);
   void sendCleared(Link& link, const TracedTime& cause);
   void clearFreeSlots(Link& link, const TracedTime& cause);
@@ -121,19 +128,21 @@ class Proxies final : public Application {
   void deliver(Link& link, const Transfer& transfer);
 
   HostDevice& host_;
-  const GpuProgram& program_;
-  int stream_;
-  Time start_;
-  const nccl::Environment& environment_;
-  bool sockets_;
-  Kernels& kernels_;
-  const Proxy& timing_;
-  std::uint32_t id_;
+  HostPools& pools_;
   std::vector<Link> links_;
   std::vector<Transfer> transfers_;
   std::vector<Stream> streams_;
   std::vector<Time> thread_free_at_;
   std::vector<Piece> pieces_;  // of the message in hand
+  Kernels& kernels_;
+  Proxy timing_;
+  std::uint32_t id_;
+  bool sockets_, flushes_;
+  const GpuProgram& program_;
+  int stream_;
+  Time start_;
+  const nccl::Environment& environment_;
+  std::vector<Sockets> sockets_of_links_;
 };
 
 }  // namespace fabsim

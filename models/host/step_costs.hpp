@@ -15,6 +15,7 @@ struct StepCosts {
   Time fence;  // before it tells a proxy
 
   bool hasFlags() const { return pass > Bytes(); }
+  bool operator==(const StepCosts&) const = default;
 };
 
 // `networked`: the job has several hosts.

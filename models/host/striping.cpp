@@ -20,7 +20,7 @@ void Striping::cut(Bytes size, std::size_t messages, std::vector<Piece>& pieces)
   pieces.clear();
   if (sockets_) return cutForSockets(size, pieces);
   const Bytes each = kAlignment * divideRoundingUp(size, kAlignment * lanes_a_message_);
-  const bool notifies_apart = messages > 1 || (adaptive_above_ && size > *adaptive_above_);
+  const bool notifies_apart = messages > 1 || size > adaptive_above_;
   for (std::uint32_t i = 0; i < lanes_a_message_; ++i, next_lane_ = (next_lane_ + 1) % lanes_) {
     for (std::size_t message = 0; message < messages; ++message)
       pieces.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "models/nccl/environment.hpp"
@@ -28,10 +29,10 @@ class Striping {
  private:
   void cutForSockets(Bytes size, std::vector<Piece>& pieces);
 
-  bool sockets_ = false;
+  Bytes adaptive_above_{std::numeric_limits<std::int64_t>::max()};
   std::uint32_t lanes_ = 1, lanes_a_message_ = 1;
-  std::optional<Bytes> adaptive_above_;
   std::uint32_t next_lane_ = 0;
+  bool sockets_ = false;
 };
 
 }  // namespace fabsim

@@ -36,9 +36,9 @@ struct DropLog {
 
   void record(const NetworkProcess& device, std::uint32_t ingress_port, const Packet& packet,
               DropCause cause) {
-    ++packets;
+    packets += packet.count;
     payload_bytes += packet.payload_bytes;
-    ++by_port[{static_cast<int>(ingress_port), packet.priority, cause}];
+    by_port[{static_cast<int>(ingress_port), packet.priority, cause}] += packet.count;
     if (!first) first = Drop{device.now(), static_cast<int>(ingress_port), packet.priority, cause};
   }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "models/link/drops.hpp"
 #include "models/link/port.hpp"
@@ -26,11 +27,11 @@ class NetworkDevice : public NetworkProcess {
   // What waits at the port: to leave a switch, or to reach a NIC's memory.
   virtual Bytes backlog(std::uint32_t port, Time now) = 0;
 
-  DropLog& drops() { return drops_; }
+  DropLog& drops() { return *drops_; }
 
  private:
   std::uint32_t port_count_;
-  DropLog drops_;
+  std::unique_ptr<DropLog> drops_ = std::make_unique<DropLog>();  // away from what each packet reads
 };
 
 }  // namespace fabsim

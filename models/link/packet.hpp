@@ -7,7 +7,9 @@
 
 namespace fabsim {
 
-// A frame without its payload.
+// A frame without its payload, or a burst: consecutive packets of one write that travel as one. A burst
+// arrives when its first packet does, and has the sizes of all together. A write's last packet is always
+// alone, so the write still ends when it would.
 struct Packet {
   enum Flag : std::uint8_t {
     First = 1,  // of a message
@@ -20,7 +22,10 @@ struct Packet {
     Marked = 128,  // by ECN
   };
 
-  std::uint32_t queue_pair : 30 = 0;  // its index in the receiving NIC
+  static constexpr std::uint32_t kQueuePairMask = (1 << 22) - 1, kMostInBurst = 255;
+
+  std::uint32_t queue_pair : 22 = 0;  // its index in the receiving NIC
+  std::uint32_t count : 8 = 1;        // of packets
   bool keeps_order : 1 = false;       // so it must not be routed on its own
   bool ecn_capable : 1 = true;
   std::uint32_t header_hash = 0;
@@ -33,6 +38,12 @@ struct Packet {
   std::uint8_t flags = 0;
 
   bool is(Flag flag) const { return (flags & flag) != 0; }
+
+  // Each packet takes whole units of a buffer.
+  std::int32_t unitsOf(std::uint32_t unit_bytes) const {
+    const std::uint32_t unit = unit_bytes * count;
+    return static_cast<std::int32_t>((frame_bytes + unit - 1) / unit * count);
+  }
 };
 
 // Pauses and credit updates have wires of their own, and carry their two fields in a packet's.

@@ -11,9 +11,7 @@ constexpr Bytes kCreditBlock{64};
 constexpr std::int64_t kMostCredits = 2048;  // half the range of the 12-bit counters
 constexpr std::int32_t kBlocksOfLargestPacket = 65;
 
-std::int32_t blocksOf(const Packet& packet) {
-  return static_cast<std::int32_t>(divideRoundingUp(Bytes(packet.frame_bytes), kCreditBlock));
-}
+std::int32_t blocksOf(const Packet& packet) { return packet.unitsOf(kCreditBlock.count()); }
 
 }  // namespace
 
@@ -69,11 +67,11 @@ Time Port::durationOf(std::uint32_t quanta) const { return pace_.of(quanta) * kQ
 // A frame that is lost costs no credits: the next flow control packet would have put the counts right.
 bool Port::spendAndSurvive(Time now, const Packet& packet) {
   if (by_priority_) {
-    ++(*by_priority_)[packet.priority].frames;
+    (*by_priority_)[packet.priority].frames += packet.count;
     (*by_priority_)[packet.priority].bytes += packet.frame_bytes;
   }
   if (down_ || (coding_.losesFrames() && noise_.fraction() < coding_.frameLoss(packet.frame_bytes))) {
-    ++(down_ ? counters_.frames_while_down : counters_.corrupted_frames);
+    (down_ ? counters_.frames_while_down : counters_.corrupted_frames) += down_ ? packet.count : 1;
     counters_.lost_payload += packet.payload_bytes;
     return false;
   }
@@ -87,8 +85,9 @@ void Port::addCredits(Time now, std::uint32_t lane, std::int32_t blocks) {
   credits_[lane] += blocks;
   blocked_ =
       credits_[lane] < kBlocksOfLargestPacket ? blocked_ | maskOf(lane) : without(blocked_, maskOf(lane));
-  if (!was_blocked) blocked_since_ = now;
-  if (was_blocked && blocked_ == 0) blocked_time_ += now - blocked_since_;
+  // A burst spends its credits at once, but only its last packet could have run out of them.
+  if (!was_blocked) blocked_since_ = std::max(now, last_starts_at_);
+  if (was_blocked && blocked_ == 0) blocked_time_ += std::max(now - blocked_since_, Time());
   if (was_blocked && now > starved_since_) starved_time_ += now - starved_since_;
   starved_since_ = blocks < 0 ? free_at_ : std::max(starved_since_, now);
 }
@@ -147,7 +146,7 @@ void Port::expirePauses(Time now) {
 }
 
 Time Port::blockedTime(Time now) {
-  return blocked(now) == 0 ? blocked_time_ : blocked_time_ + (now - blocked_since_);
+  return blocked(now) == 0 ? blocked_time_ : blocked_time_ + std::max(now - blocked_since_, Time());
 }
 
 void Port::pausePeer(NetworkProcess& owner, PriorityMask priorities) {
@@ -169,14 +168,17 @@ void Port::refreshPauses(NetworkProcess& owner) {
 // It goes ahead of every queue, but after the frame that has already started.
 void Port::sendControlFrame(NetworkProcess& owner, ControlFrame frame, Time earliest) {
   const Time duration = pace_.of(control_wire_bytes_);
+  // Amid a burst it leaves between two packets.
+  const Time ready = owner.now() < last_starts_at_ ? owner.now() : std::max(free_at_, owner.now());
   free_at_ = std::max(free_at_, owner.now()) + duration;
+  control_left_at_ = std::max(std::max(ready, earliest) + duration, control_left_at_);
   counters_.wire_bytes += control_wire_bytes_;
   counters_.pause_frames += uses_credits_ ? 0 : 1;
   if (by_priority_ && !uses_credits_) {
     for (PriorityMask rest = frame.priorities; rest != 0; rest &= rest - 1)
       ++(*by_priority_)[std::countr_zero(rest)].pauses_sent;
   }
-  owner.send(control_wire_, std::max(free_at_, earliest + duration) + control_delay_, frame.encode());
+  owner.send(control_wire_, control_left_at_ + control_delay_, frame.encode());
 }
 
 }  // namespace fabsim

@@ -50,17 +50,33 @@ class alignas(sim::kCacheLine) Port {
   // When the last frame's last bit has left.
   Time freeAt() const { return free_at_; }
 
-  void prefetchPeer() const { __builtin_prefetch(data_wire_.to); }
+  void prefetch() const { sim::prefetchLines(this, 4); }
+  void prefetchPeer() const { sim::prefetchLine(data_wire_.to); }
+  void prefetchPeersSlot(const NetworkProcess& owner) const { owner.prefetchToSend(data_wire_); }
+  void prefetchCreditsSlot(const NetworkProcess& owner) const {
+    if (uses_credits_) owner.prefetchToSend(control_wire_);
+  }
+  void prefetchCredits() const {
+    if (!uses_credits_) return;
+    sim::prefetchLine(control_wire_.to);
+    sim::prefetch(unadvertised_);
+  }
 
   // The port must be free, and the priority not blocked.
-  void transmit(NetworkProcess& owner, const Packet& packet) {
+  [[gnu::always_inline]] void transmit(NetworkProcess& owner, const Packet& packet) {
     assert(free_at_ <= owner.now());
-    const std::uint32_t wire_bytes = packet.frame_bytes + gap_;
+    const std::uint32_t wire_bytes = packet.frame_bytes + gap_ * packet.count;
     free_at_ = owner.now() + pace_.of(wire_bytes);
     counters_.wire_bytes += wire_bytes;
-    counters_.data_packets += packet.is(Packet::Data) ? 1 : 0;
+    counters_.data_packets += packet.is(Packet::Data) ? packet.count : 0;
+    Time first_left = free_at_;
+    if (packet.count > 1) [[unlikely]] {
+      const Time each = pace_.of(wire_bytes / packet.count);
+      first_left = owner.now() + each;
+      last_starts_at_ = free_at_ - each;
+    }
     if (plain_ || spendAndSurvive(owner.now(), packet))
-      owner.send(data_wire_, free_at_ + data_delay_, packet);
+      owner.send(data_wire_, first_left + data_delay_, packet);
   }
 
   // The priorities that may not start a frame: paused, or out of credits.
@@ -88,14 +104,9 @@ class alignas(sim::kCacheLine) Port {
   }
   void hold(std::uint32_t priority, Time now, Time until);
 
-  // For whole messages, which keep their own time: counts their bytes, and sends what has left the port at
-  // `left`.
-  void book(std::uint32_t wire_bytes, Time free_at) {
-    counters_.wire_bytes += wire_bytes;
-    free_at_ = free_at;
-  }
-  void deliver(NetworkProcess& owner, const Packet& packet, Time left, bool beside_data) {
-    owner.send(beside_data ? control_wire_ : data_wire_, left + data_delay_, packet);
+  // Of the burst that is leaving, what would still be queued as single packets.
+  Bytes unsent(Time now) const {
+    return now < last_starts_at_ ? bytesIn(last_starts_at_ - now, speed_) : Bytes();
   }
 
   // For faults. A link that is down loses every frame, and knows no pauses.
@@ -136,7 +147,9 @@ class alignas(sim::kCacheLine) Port {
   std::uint8_t gap_ = 0;
   bool plain_ = true;  // no credits, losses or counters by priority
   PortCounters counters_;
+  Time last_starts_at_;  // of the latest burst
 
+  [[no_unique_address]] sim::Wire<Packet> control_wire_;
   PriorityMask pfc_ = 0;
   bool uses_credits_ = false;
   bool down_ = false;
@@ -144,8 +157,7 @@ class alignas(sim::kCacheLine) Port {
   std::uint16_t control_wire_bytes_ = 0;
   std::int32_t update_blocks_ = 0;
   Time next_refresh_ = sim::kNever;
-  sim::Wire<Packet> control_wire_;
-  Time control_delay_;
+  Time control_delay_, control_left_at_;
   Time blocked_since_, blocked_time_;
   Time starved_since_, starved_time_;
   std::array<std::int32_t, kPriorities> credits_{}, unadvertised_{};
@@ -157,5 +169,8 @@ class alignas(sim::kCacheLine) Port {
   LinkCoding coding_;
   sim::RandomStream noise_{0, "", 0};
 };
+
+// With eight lines, a switch's ports would all compete for an eighth of the cache.
+static_assert(sizeof(Port) <= 7 * sim::kCacheLine);
 
 }  // namespace fabsim

@@ -18,7 +18,7 @@ class Scheduler {
 
   // Calls `send(priority)`, which returns the bytes that it sent.
   template <class Send>
-  void serve(PriorityMask ready, Send send) {
+  [[gnu::always_inline]] void serve(PriorityMask ready, Send send) {
     const bool contended = (ready & (ready - 1)) != 0;
     const std::uint32_t priority = contended ? choose(ready) : highestOf(ready);
     const std::int64_t bytes = send(priority);

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "models/nccl/extent.hpp"
 #include "models/nccl/sparse_ring.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -40,7 +39,6 @@ class Operation {
     return program_->messageCount(worker, connection);
   }
 
-  Extent extent(Extent::Unit unit) const { return program_ ? extentOf(*program_, unit) : Extent{unit, 0}; }
   std::optional<SparseRing> sparseRing() const { return program_ ? sparseRingOf(*program_) : std::nullopt; }
 
   const std::shared_ptr<const Program>& program() const { return program_; }

@@ -34,6 +34,11 @@ class PatProgram final : public Program {
         }
       }
     }
+    steps_a_turn = static_cast<int>(loops_.front().size());
+    turns = std::all_of(loops_.begin(), loops_.end(),
+                        [&](const auto& loop) { return std::ssize(loop) == steps_a_turn; })
+                ? 1
+                : 0;
   }
 
   Step step(const Worker& worker, std::int64_t index) const override {

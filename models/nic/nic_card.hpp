@@ -10,15 +10,20 @@ namespace fabsim {
 // What the ports of an RDMA NIC share: its PCIe slot and its queue pairs.
 struct NicCard {
   explicit NicCard(const Nic& given)
-      : fetching(pcieRate(given.pcie)), storing(pcieRate(given.pcie)), settings(given) {}
+      : fetching(pcieRate(given.pcie)),
+        storing(pcieRate(given.pcie)),
+        latency(given.latency),
+        settings(given) {}
 
   // It still needs a port and a destination.
   void addQueuePair(Owner owner, const PcieRoute& route, const ConnectionSettings& given) {
-    queue_pairs.push_back({nullptr, &route, false, false, {settings, given, queue_pairs.size()}, owner});
+    queue_pairs.push_back({nullptr, &route, false, false, {settings, given, made++}, owner});
   }
 
   std::vector<QueuePair> queue_pairs;
+  std::uint32_t made = 0;  // queue pairs, with those that are not simulated
   PcieLane fetching, storing;
+  Time latency;  // as in the settings, which are far away in memory
   const Nic& settings;
   std::optional<std::uint32_t> failed;  // the queue pair that used up its retries, which halts the run
 };

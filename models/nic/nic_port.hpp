@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <functional>
 #include <queue>
@@ -22,6 +23,8 @@ struct Completion {
   bool carried_payload = false;
 };
 
+using Completions = boost::container::small_vector<Completion, 1>;
+
 struct NicCounters {
   std::int64_t payload_sent = 0;
   std::int64_t payload_received = 0;
@@ -42,7 +45,7 @@ class NicPort {
   enum Timer : std::uint32_t { Transmit, Store, Refresh, Timeout, TimerCount };
 
   NicPort(NetworkDevice& host, std::uint32_t index, NicCard& card, const NicLink& link,
-          std::vector<Completion>& completions);
+          Completions& completions);
 
   // For when a queue pair that sends here may have got work.
   void wake(std::uint32_t queue_pair);
@@ -52,6 +55,11 @@ class NicPort {
   void onControl(ControlFrame frame);
   void onTimer(Timer timer);
 
+  // Each may read what those before it have asked for. The last has two stages.
+  void prefetch() const;
+  void prefetchQueues() const;
+  void prefetchSending(int stage) const;
+
   std::uint32_t index() const { return index_; }
   NicCard& card() { return card_; }
   Port& port() { return port_; }
@@ -59,10 +67,16 @@ class NicPort {
   Bytes backlog(Time now) const { return buffer_.held(now); }
 
  private:
+  // Queue pairs take turns packet by packet, so a burst goes in the middle of the turns that it
+  // stands for, and lets the others pass.
+  struct Turn {
+    std::uint32_t queue_pair = 0, passes = 0;
+  };
+
   // One priority's share of the transmitter.
   struct SendClass {
-    sim::Fifo<std::uint32_t> queue_pairs;  // those with a packet to send, in turn
-    sim::Fifo<Packet> responses;           // acknowledgements and CNPs
+    sim::Fifo<Turn> turns;        // of the queue pairs with a packet to send
+    sim::Fifo<Packet> responses;  // acknowledgements and CNPs
   };
 
   // A response that has arrived or is to be sent. Both wait for the packets before them to reach memory.
@@ -81,12 +95,13 @@ class NicPort {
   void transmit();
   std::uint32_t sendData(std::uint32_t priority);
   void sendResponse(const Packet& packet);
-  void enqueue(std::uint32_t queue_pair);
+  void enqueue(std::uint32_t queue_pair, std::uint32_t passes = 0);
   void watch(std::uint32_t queue_pair);
   void checkDeadlines();
 
   // In nic_receiving.cpp.
   Time carryToMemory(const Packet& packet, const QueuePair& receiver);
+  Time firstStored(const Packet& packet) const;
   bool admit(const Packet& packet, const QueuePair& receiver);
   void refreshPauses();
   void notifyOfCongestion(QueuePair& receiver);
@@ -103,6 +118,8 @@ class NicPort {
   bool uses_credits_;
   Time fetch_free_at_;
   Time stored_at_;  // when all that has arrived will be in memory
+  Completions& completions_;
+  const PcieRoute* route_ = nullptr;  // of the latest data, and so probably of the next
   NicCounters counters_;
   EarliestFirst paced_;
   sim::Fifo<Pending> pending_;
@@ -111,7 +128,6 @@ class NicPort {
   std::array<SendClass, kPriorities> classes_;
   Scheduler scheduler_;
   EarliestFirst deadlines_;
-  std::vector<Completion>& completions_;
   Time pausing_since_, pauses_off_until_;
 };
 

@@ -4,7 +4,7 @@
 
 namespace fabsim {
 
-inline void NicPort::drain() {
+[[gnu::always_inline]] inline void NicPort::drain() {
   const PriorityMask resumed = buffer_.drain(host_.now()) & port_.pausing();
   if (resumed == 0) return;
   port_.resumePeer(host_, resumed);
@@ -16,7 +16,8 @@ void NicPort::handle(const Pending& pending) {
   QueuePair& local = card_.queue_pairs[pending.queue_pair];
   if (response.from_peer) {
     const int completed = local.connection.onResponse(response, host_.now());
-    completions_.insert(completions_.end(), completed, {Completion::Kind::Sent, local.owner, {}, false});
+    for (int i = 0; i < completed; ++i)
+      completions_.push_back({Completion::Kind::Sent, local.owner, {}, false});
     counters_.naks_received += (response.flags & Packet::Nak) != 0 ? 1 : 0;
     watch(pending.queue_pair);
     local.port->wake(pending.queue_pair);
@@ -40,20 +41,30 @@ void NicPort::store() {
   setTimer(Store, port_.pausing() == 0 ? next : std::min(next, buffer_.nextDeparture()));
 }
 
-inline Time NicPort::carryToMemory(const Packet& packet, const QueuePair& receiver) {
+[[gnu::always_inline]] inline Time NicPort::carryToMemory(const Packet& packet, const QueuePair& receiver) {
   const Time now = host_.now();
   const std::uint32_t bytes = pcieBytes(packet.payload_bytes);
   stored_at_ = std::max(stored_at_, card_.storing.store(now, bytes));
   if (packet.is(Packet::Data)) {
-    for (PcieLane* lane : receiver.route->storing) stored_at_ = std::max(stored_at_, lane->store(now, bytes));
+    route_ = receiver.route;
+    for (PcieLane* lane : route_->storing) stored_at_ = std::max(stored_at_, lane->store(now, bytes));
   }
   return stored_at_;
 }
 
+// Of what has just been carried to memory. A burst goes by its first packet, which takes only its share of
+// the way.
+inline Time NicPort::firstStored(const Packet& packet) const {
+  if (packet.count == 1) return stored_at_;
+  return stored_at_ -
+         card_.storing.pace.of(pcieBytes(packet.payload_bytes / packet.count)) * (packet.count - 1);
+}
+
 // False if the packet is dropped.
-inline bool NicPort::admit(const Packet& packet, const QueuePair& receiver) {
+[[gnu::always_inline]] inline bool NicPort::admit(const Packet& packet, const QueuePair& receiver) {
   if (uses_credits_) {
-    port_.returnCredits(host_, packet, carryToMemory(packet, receiver));
+    carryToMemory(packet, receiver);
+    port_.returnCredits(host_, packet, firstStored(packet));
     return true;
   }
   drain();
@@ -106,7 +117,7 @@ void NicPort::onPacket(const Packet& packet) {
   if (packet.is(Packet::Marked)) notifyOfCongestion(local);
 
   const bool was_quiet = pending_.empty();
-  local.connection.receive(packet, stored_at_, responses_);
+  local.connection.receive(packet, firstStored(packet), responses_);
   for (const Response& response : responses_) pending_.push({stored_at_, packet.queue_pair, response});
   responses_.clear();
   if (was_quiet && !pending_.empty()) store();

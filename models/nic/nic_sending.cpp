@@ -4,7 +4,7 @@
 
 namespace fabsim {
 
-inline void NicPort::enqueue(std::uint32_t queue_pair) {
+[[gnu::always_inline]] inline void NicPort::enqueue(std::uint32_t queue_pair, std::uint32_t passes) {
   QueuePair& sender = card_.queue_pairs[queue_pair];
   sender.queued = sender.connection.hasWork();
   if (!sender.queued) return;
@@ -12,33 +12,41 @@ inline void NicPort::enqueue(std::uint32_t queue_pair) {
     paced_.emplace(allowed_at, queue_pair);
     return;
   }
-  classes_[sender.connection.header().priority].queue_pairs.push(queue_pair);
-  has_data_ |= maskOf(sender.connection.header().priority);
+  const std::uint32_t priority = sender.connection.header().priority;
+  sim::Fifo<Turn>& turns = classes_[priority].turns;
+  passes += (sender.connection.nextCount(host_.now(), port_.speed(), turns.size() + 1) - 1) / 2;
+  turns.push({queue_pair, passes});
+  has_data_ |= maskOf(priority);
 }
 
 // Returns the bytes sent: none if an acknowledgement has overtaken what the queue pair meant to send again.
-inline std::uint32_t NicPort::sendData(std::uint32_t priority) {
-  sim::Fifo<std::uint32_t>& turns = classes_[priority].queue_pairs;
-  const std::uint32_t queue_pair = turns.pop();
+[[gnu::always_inline]] inline std::uint32_t NicPort::sendData(std::uint32_t priority) {
+  sim::Fifo<Turn>& turns = classes_[priority].turns;
+  Turn turn = turns.pop();
+  for (; turn.passes > 0 && !turns.empty(); turn = turns.pop())
+    turns.push({turn.queue_pair, turn.passes - 1});
+  const std::uint32_t queue_pair = turn.queue_pair;
   if (turns.empty()) has_data_ = without(has_data_, maskOf(priority));
   QueuePair& sender = card_.queue_pairs[queue_pair];
-  std::uint32_t frame_bytes = 0;
+  std::uint32_t frame_bytes = 0, passes = 0;
   if (sender.connection.hasWork()) {
-    const Packet packet = sender.connection.takePacket(host_.now());
+    const Packet packet = sender.connection.takePacket(host_.now(), port_.speed(), turns.size() + 1);
     frame_bytes = packet.frame_bytes;
+    passes = packet.count / 2;
     port_.transmit(host_, packet);
     if (packet.is(Packet::WantsAck)) watch(queue_pair);
     if (packet.is(Packet::Last)) sender.noteDeparture(packet, port_.freeAt());
     const std::uint32_t bytes = pcieBytes(packet.payload_bytes);
-    fetch_free_at_ = card_.fetching.fetch(host_.now(), bytes);
+    fetch_free_at_ = card_.fetching.fetch(host_.now(), bytes, packet.count);
     if (packet.is(Packet::Data)) {
-      for (PcieLane* lane : sender.route->fetching)
-        fetch_free_at_ = std::max(fetch_free_at_, lane->fetch(host_.now(), bytes));
+      route_ = sender.route;
+      for (PcieLane* lane : route_->fetching)
+        fetch_free_at_ = std::max(fetch_free_at_, lane->fetch(host_.now(), bytes, packet.count));
     }
     counters_.payload_sent += packet.payload_bytes;
   }
   if (sender.port == this) {
-    enqueue(queue_pair);
+    enqueue(queue_pair, passes);
   } else {
     // Its bond has moved it.
     sender.queued = false;

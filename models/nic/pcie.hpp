@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
-#include <vector>
 
 #include "scenarios/scenario.hpp"
 
@@ -36,10 +36,11 @@ struct PcieLane {
   }
 
   // Returns when the next packet may leave. Fetching runs a packet ahead, so a short wait costs no time here.
-  Time fetch(Time now, std::uint32_t bytes) {
+  Time fetch(Time now, std::uint32_t bytes, std::uint32_t packets = 1) {
     const Time transfer = pace.of(bytes);
     busy += transfer;
-    return free_at = std::max(free_at + transfer, now);
+    return free_at =
+               std::max(free_at + transfer, packets == 1 ? now : now + transfer - pace.of(bytes / packets));
   }
 
   Pace pace;
@@ -48,7 +49,9 @@ struct PcieLane {
 
 // The lanes beyond a NIC's slot that a queue pair's payload crosses. A packet is on all of them at once.
 struct PcieRoute {
-  std::vector<PcieLane*> fetching, storing;
+  using Lanes = boost::container::small_vector<PcieLane*, 1>;
+
+  Lanes fetching, storing;
 };
 
 }  // namespace fabsim

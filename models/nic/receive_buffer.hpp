@@ -41,7 +41,7 @@ class ReceiveBuffer {
   bool admit(const Packet& packet, Store store) {
     const std::uint8_t index = buffer_of_[packet.priority];
     Buffer& buffer = buffers_[index];
-    const auto cells = static_cast<std::int32_t>((packet.frame_bytes + cell_bytes_ - 1) / cell_bytes_);
+    const std::int32_t cells = packet.unitsOf(cell_bytes_);
     if (buffer.used + cells > buffer.size) return false;
     buffer.used += cells;
     residents_.push({store(), cells, index});
@@ -57,6 +57,7 @@ class ReceiveBuffer {
   bool isLossless(std::uint32_t priority) const {
     return (buffers_[buffer_of_[priority]].priorities & maskOf(priority)) != 0;
   }
+  void prefetch() const { residents_.prefetch(0); }
   Time nextDeparture() const { return residents_.empty() ? sim::kNever : residents_.front().leaves_at; }
   Bytes held(Time now) const {
     std::int64_t cells = 0;

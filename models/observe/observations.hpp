@@ -54,7 +54,6 @@ struct CongestionRoot {
 // What one simulation says of the fabric, whatever its jobs.
 struct Observations {
   Time elapsed;
-  Finishes first_iteration;
   Counters counters;
   Setbacks own;                    // of the measured job
   std::vector<Load> busiest;       // one of each kind that the measured job used, the busiest first

@@ -178,7 +178,6 @@ class Observer {
 Observations observe(Network& network, const Workload& measured) {
   Observations observed;
   observed.elapsed = std::max(network.engine().now(), measured.end());
-  observed.first_iteration = measured.firstIteration();
   observed.critical_path = measured.criticalPath();
   observed.counters = network.counters();
   observed.own = network.setbacksOf(0);

@@ -23,8 +23,8 @@ class CounterReader {
       const PriorityCounters other = peer_.countersOf(priority, now_);
       for (const auto& [nic_path, sender, obeyer] :
            {std::tuple("tx", own, other), std::tuple("rx", other, own)}) {
-        add(sender.frames, "{}_prio{}_packets", nic_path, priority);
-        add(sender.bytes, "{}_prio{}_bytes", nic_path, priority);
+        addTraffic(sender.frames, "{}_prio{}_packets", nic_path, priority);
+        addTraffic(sender.bytes, "{}_prio{}_bytes", nic_path, priority);
         add(sender.pauses_sent, "{}_prio{}_pause", nic_path, priority);
         add(obeyer.paused / microseconds(1), "{}_prio{}_pause_duration", nic_path, priority);
       }
@@ -39,12 +39,12 @@ class CounterReader {
       PriorityCounters total;
       for (int lane = 0; lane < kPriorities; ++lane) {
         const PriorityCounters own = sender->countersOf(lane, now_);
-        add(own.bytes / 4, "port_{}_data_vl{}", nic_path, lane);
+        addTraffic(own.bytes / 4, "port_{}_data_vl{}", nic_path, lane);
         total.bytes += own.bytes;
         total.frames += own.frames;
       }
-      add(total.bytes / 4, "port_{}_data", nic_path);
-      add(total.frames, "port_{}_packets", nic_path);
+      addTraffic(total.bytes / 4, "port_{}_data", nic_path);
+      addTraffic(total.frames, "port_{}_packets", nic_path);
     }
     add(port_.starvedTime(now_) / nanoseconds(1), "port_xmit_wait");
     add(peer_.counters().corrupted_frames, "port_rcv_errors");
@@ -75,6 +75,12 @@ class CounterReader {
   void add(std::int64_t value, fmt::format_string<Arguments...> name, Arguments&&... arguments) {
     if (value != 0)
       counters_.push_back({at_, fmt::format(name, std::forward<Arguments>(arguments)...), value});
+  }
+
+  template <class... Arguments>
+  void addTraffic(std::int64_t value, fmt::format_string<Arguments...> name, Arguments&&... arguments) {
+    add(value, name, std::forward<Arguments>(arguments)...);
+    if (value != 0) counters_.back().of_traffic = true;
   }
 
   void readDrops() {

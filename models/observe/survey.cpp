@@ -38,7 +38,7 @@ Surveyor::Surveyor(Network& network) : network_(network) {
 void Surveyor::sampleIfDue() {
   if (network_.engine().now() < due_) return;
   sample();
-  while (snapshots_.size() > most_snapshots_) leaveChunksEmpty();
+  while (snapshots_.size() > most_snapshots_) dropEveryOther();
   due_ = interval_ * (network_.engine().now() / interval_ + 1);
 }
 
@@ -61,7 +61,7 @@ void Surveyor::sample() {
 }
 
 // Readings are totals, so leaving one out joins two intervals.
-void Surveyor::leaveChunksEmpty() {
+void Surveyor::dropEveryOther() {
   interval_ = interval_ * 2;
   const auto same_interval = [&](const Snapshot& a, const Snapshot& b) {
     return a.time / interval_ == b.time / interval_;

@@ -33,7 +33,6 @@ struct Survey {
   std::vector<LinkUse> links;  // in the order of Topology::forEachCabledPort
   std::vector<Time> times;
   std::vector<LinkHistory> histories;  // of the busiest, most blocked and most backlogged links
-  double spread_share = 0;             // see MessageNetwork::spreadShare
 
   bool operator==(const Survey&) const = default;
 };
@@ -58,7 +57,7 @@ class Surveyor {
   };
 
   void sample();
-  void leaveChunksEmpty();
+  void dropEveryOther();
   LinkUse useOf(std::size_t link) const;
   LinkHistory historyOf(std::size_t link) const;
 

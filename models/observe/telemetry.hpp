@@ -15,6 +15,7 @@ struct PortCounter {
   PortRef port;
   std::string name;
   std::int64_t value = 0;
+  bool of_traffic = false;  // it counts what was sent, and not a sign of congestion
 
   bool operator==(const PortCounter&) const = default;
 };

@@ -42,13 +42,13 @@ Runner::Runner(const Cluster& cluster, const RunOptions& options)
     : cluster_(cluster),
       job_(std::get_if<CollectiveJob>(&cluster.scenario().jobs.front().work)),
       simulator_(cluster, options, sizes()),
-      strategy_(cluster, options) {
+      strategy_(cluster, options, simulator_) {
   checkRunnable(cluster);
-  strategy_.foresee(simulator_);
+  strategy_.foresee();
 }
 
 std::optional<SimulationResult> Runner::simulate(std::size_t size_index) {
-  std::optional<SimulationResult> simulation = strategy_.simulate(simulator_, size_index);
+  std::optional<SimulationResult> simulation = strategy_.simulate(size_index);
   if (simulation && job_ != nullptr) waitForCpus(cluster_, *job_, simulation->jobs.front().point.value());
   simulator_.noteFinished();
   return simulation;

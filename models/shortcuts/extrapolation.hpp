@@ -1,34 +1,17 @@
 #pragma once
 
-#include <optional>
-#include <span>
-
-#include "models/simulation/result.hpp"
+#include "models/shortcuts/trials.hpp"
 
 namespace fabsim {
 
-// The first iteration of an shortened operation.
-struct Trial {
-  std::int64_t kept = 0;
-  Finishes finishes;
-  Time busiest;  // the working time of the busiest resource
-  Bytes peak_buffer;
-  bool jostled = false;  // by pauses or credits, so that its pace may waver
-};
+// What the three shortest trials cost, in multiples of the first.
+inline constexpr int kFirstThree = 1 + 2 + 4;
 
-struct WholeRun {
-  std::int64_t units = 0;
-  int iterations = 1;
-  bool circles = false;  // ranks wait for one another all round a ring, instead of along a pipeline
-  Time overlap{};        // what the first trial took less, or more, back to back than alone
-  bool cautious = true;  // gives no time that the lead of early ranks leaves in doubt
-};
+// Simulates as few of the call's repeats and iterations as give the time of all. Nothing if it was
+// interrupted.
+std::optional<Answer> extrapolate(Trials& trials, const TrialPlan& plan);
 
-// The time that nccl-tests would print, from trials that each are longer than the one before. Nothing until
-// they show a steady state.
-std::optional<Time> extrapolate(std::span<const Trial> trials, const WholeRun& whole);
-
-// Of the last two trials.
-bool queuesGrow(std::span<const Trial> trials);
+// The same with whole operations, or for flows.
+std::optional<Answer> withWholeOperations(Trials& trials, const TrialPlan& plan);
 
 }  // namespace fabsim

@@ -5,17 +5,55 @@
 #include <algorithm>
 #include <cmath>
 
-namespace fabsim {
+#include "models/shortcuts/extrapolation.hpp"
+#include "models/shortcuts/shortened_call.hpp"
 
-Forecast forecastOf(const Cluster& cluster, const Effort& effort, const Portion& portion) {
-  // Fitted to the runs in docs/performance.md. Events cost more once the state outgrows the caches.
+namespace fabsim {
+namespace {
+
+// Less is not worth a warning.
+constexpr double kLongSeconds = 20;
+constexpr Bytes kLargeMemory = mebibytes(1024);
+
+Bytes memoryOf(const Cluster& cluster, const SimulationPlan& plan) {
+  const int rails = plan.rail ? std::get<CollectiveJob>(cluster.scenario().jobs.front().work).gpus : 1;
+  return fabsim::memoryOf(cluster, effortOf(cluster, plan), rails);
+}
+
+// Fitted to the runs in docs/performance.md. Events cost more once the state outgrows the caches.
+double secondsOf(double events, Bytes memory) {
   constexpr double kSecondsToBuildAByte = 3e-9, kMostSlowdown = 2;
   constexpr Bytes kCached = mebibytes(32);
-  const double events = effort.seconds(portion.whole_messages) * portion.repeats / portion.rails;
-  const Bytes memory = memoryOf(cluster, effort, portion.rails);
-  return {events * std::clamp(ratio(memory, kCached), 1.0, kMostSlowdown) +
-              kSecondsToBuildAByte * static_cast<double>(memory.count()),
-          memory};
+  return secondsOfEvents(events) * std::clamp(ratio(memory, kCached), 1.0, kMostSlowdown) +
+         kSecondsToBuildAByte * static_cast<double>(memory.count());
+}
+
+// Smaller sizes cost in proportion, except that steps and messages depend little on the size.
+double eventsOfRun(const Cluster& cluster, const SimulationPlan& largest, const Precision& precision) {
+  constexpr double kLeastOfLargest = 0.02, kFewIterations = 3, kUsualBurst = 3;
+  const Scenario& scenario = cluster.scenario();
+  const double each = effortOf(cluster, largest).events(precision.quiet_burst > Bytes() ? kUsualBurst : 1);
+  const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
+  if (job == nullptr) return each;
+  const double few = std::min<double>(job->iterations, kFewIterations);
+  const bool runs_on = scenario.jobs.size() > 1 || hasTimedFaults(scenario) || canCutRates(scenario, *job);
+  const double whole = each * (runs_on ? job->iterations : few);
+  const std::optional<Extent> extent = repeatsOf(largest.call, job->gpus);
+  const double tried =
+      extent ? kFirstThree * static_cast<double>(extent->kept) / static_cast<double>(extent->whole) : few;
+  const double most = precision.tolerance == 0
+                          ? whole
+                          : std::max(each * std::min(few, tried), static_cast<double>(precision.budget));
+  const Bytes largest_size = std::max(*std::max_element(job->sizes.begin(), job->sizes.end()), Bytes(1));
+  double sum = 0;
+  for (const Bytes size : job->sizes)
+    sum += std::min(whole * std::max(ratio(size, largest_size), kLeastOfLargest), most);
+  return sum;
+}
+
+std::int64_t sizesAtOnce(const Cluster& cluster, const RunOptions& options) {
+  const auto* job = std::get_if<CollectiveJob>(&cluster.scenario().jobs.front().work);
+  return job == nullptr ? 1 : std::min<std::int64_t>(options.threads, std::ssize(job->sizes));
 }
 
 std::string describeWait(double seconds) {
@@ -28,6 +66,54 @@ std::string describeWait(double seconds) {
 std::string describeMemory(Bytes memory) {
   return memory < mebibytes(1000) ? fmt::format("{:.0f} MiB", std::ceil(ratio(memory, mebibytes(1))))
                                   : fmt::format("{:.1f} GiB", ratio(memory, mebibytes(1024)));
+}
+
+}  // namespace
+
+Effort effortOf(const Cluster& cluster, const SimulationPlan& plan) {
+  return plan.call.empty() ? effortOfFlows(cluster) : effortOf(cluster, plan.call.front());
+}
+
+void checkMemory(const Cluster& cluster, const RunOptions& options, const SimulationPlan& plan) {
+  if (!options.memory) return;
+  // The cluster is there already, and a large job's connections are most of it.
+  const Bytes needed = memoryOf(cluster, plan) +
+                       Bytes(sizeof(nccl::Connection)) * std::ssize(cluster.communicator(0).connections);
+  if (needed <= *options.memory) return;
+  cluster.scenario().source.refuse(
+      "jobs.0", fmt::format("needs about {} of memory, and the limit here is {}; use fewer hosts or queue "
+                            "pairs, or name one NCCL_ALGO",
+                            describeMemory(needed), describeMemory(*options.memory)));
+}
+
+bool isLarge(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
+             const Precision& precision) {
+  const Bytes memory = memoryOf(cluster, largest);
+  return secondsOf(eventsOfRun(cluster, largest, precision), memory) >= kLongSeconds ||
+         memory * sizesAtOnce(cluster, options) >
+             std::min(kLargeMemory, options.memory.value_or(kLargeMemory));
+}
+
+void announce(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
+              const Precision& precision) {
+  const Bytes memory = memoryOf(cluster, largest);
+  const std::int64_t at_once = sizesAtOnce(cluster, options);
+  if (options.memory && memory <= *options.memory && memory * at_once > *options.memory) {
+    options.on_warning(fmt::format(
+        "{} sizes at once may need {} of memory, and the limit here is {}; --threads {} would fit", at_once,
+        describeMemory(memory * at_once), describeMemory(*options.memory), *options.memory / memory));
+  }
+  if (const double seconds = secondsOf(eventsOfRun(cluster, largest, precision), memory);
+      seconds >= kLongSeconds || memory * at_once >= kLargeMemory) {
+    const char* quicker = options.fidelity == Fidelity::Packet ? "--fidelity auto takes shortcuts, and "
+                          : options.fidelity == Fidelity::Auto ? "--fidelity fast allows a larger error, and "
+                                                               : "";
+    options.on_warning(
+        fmt::format("this run may take {} of one core and {} of memory; {}fewer iterations (-n), hosts or "
+                    "bytes take less",
+                    describeWait(seconds), describeMemory(memory * at_once), quicker));
+  }
+  checkMemory(cluster, options, largest);
 }
 
 }  // namespace fabsim

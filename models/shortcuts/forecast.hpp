@@ -1,32 +1,25 @@
 #pragma once
 
-#include <string>
-
+#include "models/shortcuts/precision.hpp"
+#include "models/simulation/options.hpp"
+#include "models/simulation/simulator.hpp"
 #include "models/workload/effort.hpp"
 
 // What users are told of a run's cost. No result depends on it.
 namespace fabsim {
 
-// Less is not worth a warning.
-inline constexpr double kLongSeconds = 20;
-inline constexpr Bytes kLargeMemory = mebibytes(1024);
+// Of one iteration.
+Effort effortOf(const Cluster& cluster, const SimulationPlan& plan);
 
-struct Forecast {
-  double seconds = 0;  // of one core
-  Bytes memory;
-};
+// Throws InputError if it needs more memory than there is.
+void checkMemory(const Cluster& cluster, const RunOptions& options, const SimulationPlan& plan);
 
-// What is simulated of an operation.
-struct Portion {
-  bool whole_messages = false;
-  int rails = 1;       // of which one stands for all
-  double repeats = 1;  // iterations, or the part of one that is kept
-};
+// Warns of a run that will take long or much memory, by the plan of its largest size.
+void announce(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
+              const Precision& precision);
 
-Forecast forecastOf(const Cluster& cluster, const Effort& effort, const Portion& portion);
-
-// Such as "40 seconds" and "3.5 GiB".
-std::string describeWait(double seconds);
-std::string describeMemory(Bytes memory);
+// Whether such a run would be announced.
+bool isLarge(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
+             const Precision& precision);
 
 }  // namespace fabsim

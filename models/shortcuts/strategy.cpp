@@ -1,288 +1,133 @@
 #include "models/shortcuts/strategy.hpp"
 
-#include <boost/container_hash/hash.hpp>
+#include <boost/math/distributions/normal.hpp>
+#include <cmath>
 
-#include "models/shortcuts/cost.hpp"
-#include "models/shortcuts/empty_chunks.hpp"
 #include "models/shortcuts/extrapolation.hpp"
-#include "models/shortcuts/message_network.hpp"
+#include "models/shortcuts/forecast.hpp"
+#include "models/shortcuts/shortened_call.hpp"
 
 namespace fabsim {
 namespace {
 
-using Unit = nccl::Extent::Unit;
+constexpr double kErrorOfBursts = 0.005;      // where luck plays no part; assumed
+constexpr double kErrorOfSharedPauses = 0.1;  // assumed, as is the next
+constexpr Bytes kDeepQueue = mebibytes(1);
 
-constexpr const char* kSinglePackets = "the time turns on single packets";
-
-bool reducesInSwitches(const nccl::Communicator& communicator, const nccl::Operation& operation) {
-  for (const nccl::Worker& worker : operation.workers()) {
-    for (const int output : worker.outputs) {
-      const std::optional<nccl::NetworkPath>& path = communicator.connections[output].network;
-      if (path && path->reduction) return true;
-    }
-  }
-  return false;
+SimulationPlan planOfOne(const EqualRails& rails, const SimulationPlan& all) {
+  return {{withWorkers(all.call.front(), rails.workers)}, {}, rails.kept};
 }
 
-// Where most hops cross the network, and each waits for the last, the time turns on how the channels' packets
-// interleave. Whole messages were up to 7% off there.
-bool turnsOnSinglePackets(const CollectiveJob& job, int queue_pairs, const nccl::Operation& operation) {
-  if (job.collective == Collective::Broadcast || job.collective == Collective::Reduce)
-    return operation.extent(Unit::Loops).count < 8 * std::ssize(job.hosts);
-  return operation.algorithm() == nccl::Algorithm::Ring &&
-         (operation.protocol() != nccl::Protocol::Simple || queue_pairs > 1) && job.gpus <= 2;
-}
-
-// All that tells one shortened operation from another of its job.
-std::vector<std::int64_t> keyOf(const nccl::Operation& whole, const Method& method) {
-  const nccl::Operation operation = method.appliedTo(whole);
-  const nccl::Extent kept = method.kept.value();
-  std::vector<std::int64_t> key{static_cast<int>(operation.algorithm()),
-                                static_cast<int>(operation.protocol()),
-                                static_cast<int>(kept.unit),
-                                kept.count,
-                                method.whole_messages,
-                                method.once,
-                                method.symmetry != nullptr ? method.symmetry->gpu : -1};
-  std::size_t sizes = 0;
-  for (const nccl::Worker& worker : operation.workers()) {
-    boost::hash_combine(sizes, worker.steps);
-    for (const std::int64_t step : {std::int64_t{0}, worker.steps - 1})
-      boost::hash_combine(sizes, operation.step(worker, step).payload.count());
-  }
-  key.push_back(static_cast<std::int64_t>(sizes));
-  return key;
-}
-
-// Channels that keep a link nearly busy may drift apart and fill each other's pauses, or not.
-bool nearlyFillsALink(const CollectiveJob& job, const SimulationResult& result) {
-  const Point& point = result.jobs.front().point.value();
-  if (point.algorithm != nccl::Algorithm::Ring || job.gpus > 4 || point.channels < 2) return false;
-  const std::vector<Load>& loads = result.observed.busiest;
-  return !loads.empty() && loads.front().utilisation < 0.9 &&
-         std::any_of(loads.begin(), loads.end(), [](const Load& load) {
-           return load.resource == Resource::Link && load.utilisation > 0.5;
-         });
-}
-
-// Whether it says nothing about a longer run, or about the rails that were left out.
-bool wasUpset(const SimulationResult& result) {
-  constexpr double kLightLoad = 0.5;
-  const Observations& observed = result.observed;
-  return observed.failure || observed.counters.anySetback() || !observed.incidents.empty() ||
-         result.shortcuts.shared_load > kLightLoad;
-}
-
-Trial trialOf(const SimulationResult& result, std::int64_t kept) {
-  const Observations& observed = result.observed;
-  const double share = observed.busiest.empty() ? 0 : observed.busiest.front().utilisation;
-  return {kept, observed.first_iteration,
-          Time(std::llround(share * static_cast<double>(observed.elapsed.count()))),
-          std::max(observed.counters.peak_switch_buffer, result.shortcuts.peak_backlog),
-          observed.blocked_share > 0};
+// Of so many draws from the standard normal distribution, by Blom's formula.
+double expectedLargest(int draws) {
+  return boost::math::quantile(boost::math::normal(), (draws - 0.375) / (draws + 0.25));
 }
 
 }  // namespace
 
-Strategy::Strategy(const Cluster& cluster, const RunOptions& options)
-    : cluster_(cluster), options_(options), heeds_congestion_(options.fidelity == Fidelity::Auto) {
-  against_all_ = options.port_counters || options.sample_interval ? "ports are counted"
-                                                                  : settingAgainstShortcuts(cluster);
-  if (!against_all_ && options.fidelity != Fidelity::Packet)
-    against_messages_ = settingAgainstMessages(cluster);
+Strategy::Strategy(const Cluster& cluster, const RunOptions& options, Simulator& simulator)
+    : cluster_(cluster),
+      options_(options),
+      simulator_(simulator),
+      trials_(cluster, options, simulator, precisionOf(cluster, options)) {}
+
+SimulationPlan Strategy::planOf(std::size_t size_index) const {
+  if (trials_.job() == nullptr) return {};
+  return {callOn(cluster_.communicator(0), trials_.job()->sizes[size_index])};
 }
 
-Strategy::Size Strategy::sizeAt(Simulator& simulator, std::size_t size_index) const {
-  Size size{simulator};
-  if (const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work)) {
-    const nccl::Communicator& communicator = cluster_.communicator(0);
-    size.operations = callOn(communicator, job->sizes[size_index]);
-    const nccl::Operation& operation = size.operations.front();
-    size.effort = effortOf(cluster_, operation);
-    // Groups may choose different algorithms.
-    if (communicator.groups.size() == 1) {
-      size.loops = operation.extent(Unit::Loops);
-      size.hops = operation.extent(Unit::Hops);
-      size.sparse = operation.sparseRing();
-    }
-  } else {
-    size.effort = effortOfFlows(cluster_);
+// Counters and series are of every port.
+std::optional<EqualRails> Strategy::equalRailsOf(const SimulationPlan& plan) const {
+  if (plan.call.empty() || trials_.precision().tolerance == 0 || options_.port_counters ||
+      options_.sample_interval)
+    return std::nullopt;
+  return findEqualRails(cluster_, plan.call.front());
+}
+
+void Strategy::foresee() const {
+  if (!options_.on_warning) return;
+  const std::vector<Bytes> sizes = trials_.job() != nullptr ? trials_.job()->sizes : std::vector<Bytes>();
+  SimulationPlan largest = planOf(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
+  if (!isLarge(cluster_, options_, largest, trials_.precision())) return;
+  if (const std::optional<EqualRails> rails = equalRailsOf(largest)) largest = planOfOne(*rails, largest);
+  announce(cluster_, options_, largest, trials_.precision());
+}
+
+std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
+  if (simulator_.interrupted()) return std::nullopt;
+  const SimulationPlan plan = planOf(size_index);
+  if (options_.fidelity == Fidelity::Packet) {
+    checkMemory(cluster_, options_, plan);
+    Monitor none;
+    return simulator_.simulate(plan, none);
   }
-  return size;
-}
-
-void Strategy::foresee(Simulator& simulator) const {
-  const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work);
-  if (job == nullptr || job->sizes.size() < 2 || !options_.on_warning) return;
-  Size largest =
-      sizeAt(simulator, std::max_element(job->sizes.begin(), job->sizes.end()) - job->sizes.begin());
-  announceRun(largest);
-}
-
-std::optional<SimulationResult> Strategy::simulate(Simulator& simulator, std::size_t size_index) const {
-  if (simulator.interrupted()) return std::nullopt;
-  Size size = sizeAt(simulator, size_index);
-  const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work);
-  if (options_.on_warning && (job == nullptr || job->sizes.size() == 1)) announceRun(size);
-  const bool cheap = heeds_congestion_ && size.effort.seconds(false) < options_.cheap_seconds;
-  std::optional<std::string> obstacle = options_.fidelity == Fidelity::Packet ? std::nullopt : against_all_;
-  const bool whole = options_.fidelity == Fidelity::Packet || against_all_ || cheap;
-  std::optional<SimulationResult> result = whole ? inFull(size, false) : cheapest(size, obstacle);
-  if (result) result->shortcuts.obstacle = obstacle;
-  return result;
-}
-
-// Tries messages, then one rail's packets, then all packets.
-std::optional<SimulationResult> Strategy::cheapest(Size& size, std::optional<std::string>& obstacle) const {
-  const auto& job = std::get<CollectiveJob>(cluster_.scenario().jobs.front().work);
-  const nccl::Operation& operation = size.operations.front();
-  const bool reduces_in_switches = reducesInSwitches(cluster_.communicator(0), operation);
-  obstacle = reduces_in_switches ? "switches add up packets" : against_messages_;
-  if (!obstacle && heeds_congestion_ &&
-      turnsOnSinglePackets(job, cluster_.communicator(0).environment.queue_pairs, operation))
-    obstacle = kSinglePackets;
-  if (!size.symmetry) size.symmetry = findRailSymmetry(cluster_, operation);
-  const bool worth_it = size.symmetry || size.effort.seconds(true) < 0.7 * size.effort.seconds(false);
-  std::optional<SimulationResult> result;
-  if (!reduces_in_switches && (!heeds_congestion_ || (!obstacle && worth_it))) {
-    result = attempt(size, true);
-    if (!result) return result;
-    if (!obstacle) obstacle = result->shortcuts.obstacle;
-    if (!obstacle && heeds_congestion_ && nearlyFillsALink(job, *result)) obstacle = kSinglePackets;
-    if (obstacle && heeds_congestion_) result.reset();
+  const bool cheap = secondsOfEvents(effortOf(cluster_, plan).events()) < options_.cheap_seconds;
+  std::optional<Answer> answer = cheap ? withWholeOperations(trials_, {plan}) : onOneRail(plan);
+  if (!answer && !simulator_.interrupted()) answer = withLargestBursts(plan);
+  if (!answer) return std::nullopt;
+  if (std::optional<Point>& point = answer->result.jobs.front().point) {
+    point->size = plan.call.front().size();
+    point->count = plan.call.front().count();
   }
-  if (!result) result = attempt(size, false);
-  if (result && result->shortcuts.rails > 1 && wasUpset(*result)) {
-    size.symmetry.reset();
-    result = attempt(size, false);
+  return std::move(answer->result);
+}
+
+bool Strategy::affordsPackets(const SimulationPlan& plan) const {
+  const int iterations = plan.call.empty() ? 1 : trials_.job()->iterations;
+  return effortOf(cluster_, plan).events() * iterations <
+         kDear * static_cast<double>(trials_.precision().budget);
+}
+
+// Nothing if no rail can stand for all.
+std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
+  const std::optional<EqualRails> rails = equalRailsOf(plan);
+  std::optional<Answer> answer = rails ? withLargestBursts(planOfOne(*rails, plan)) : std::nullopt;
+  if (!answer) return answer;
+  SimulationResult& result = answer->result;
+  if (result.observed.failure || result.observed.counters.retransmits > 0) return std::nullopt;
+  // Rails that meet also fill a buffer together, and share the pauses that follow.
+  const bool queues =
+      result.observed.blocked_share > 0 || result.observed.counters.peak_switch_buffer > kDeepQueue;
+  if (rails->meet && queues) {
+    if (affordsPackets(plan)) return std::nullopt;
+    result.shortcuts.error = std::hypot(result.shortcuts.error, kErrorOfSharedPauses);
   }
-  return result;
+  // The unluckiest rail sets the time.
+  const bool random = result.observed.counters.cnps > 0 || rails->collide;
+  const double luck =
+      random ? std::max(answer->spread, lastingLuckOf(result.observed)) * expectedLargest(rails->count) : 0;
+  // That correction is rough, so all rails are simulated instead of a large one, if they are affordable.
+  if (luck > trials_.precision().tolerance * 2 / 3 && affordsPackets(plan)) return std::nullopt;
+  setTime(result, scaledBy(result.jobs.front().point.value().time.value(), 1 + luck), luck * 2 / 3);
+  multiplyCounters(result, rails->count, rails->count);
+  result.shortcuts.rails = rails->count;
+  return answer;
 }
 
-// Packets can only be those of one rail where rails share neither a NIC nor a leaf's buffer.
-Method Strategy::methodOf(const Size& size, bool whole_messages) const {
-  const bool own_buffers = cluster_.scenario().fabric.type == FabricType::InfiniBand;
-  const bool one_rail =
-      size.symmetry &&
-      (whole_messages || (size.symmetry->own_nics && (own_buffers || size.symmetry->rails_a_leaf == 1)));
-  return {
-      whole_messages, whole_messages && heeds_congestion_, {}, false, one_rail ? &*size.symmetry : nullptr};
-}
-
-std::optional<SimulationResult> Strategy::trial(const Size& size, const Method& method) const {
-  const nccl::Operation& operation = size.operations.front();
-  std::vector<std::int64_t> key = keyOf(operation, method);
-  std::unique_lock lock(mutex_);
-  SharedTrial& shared = trials_[std::move(key)];
-  lock.unlock();
-  shared.work.doOnce([&] { shared.result = announced(size, method); });
-  std::optional<SimulationResult> result = shared.result;
-  if (result && !result->jobs.empty()) {
-    Point& point = result->jobs.front().point.value();
-    point.size = operation.size();
-    point.count = operation.count();
-  }
-  return result;
-}
-
-// Shortens whichever way leaves less to simulate.
-std::optional<SimulationResult> Strategy::attempt(const Size& size, bool whole_messages) const {
-  const int gpus = std::get<CollectiveJob>(cluster_.scenario().jobs.front().work).gpus;
-  // With few GPUs a host, bursts of empty chunks delay the others in ways that short trials do not show.
-  // Extrapolated times were up to 6% too short.
-  if (size.sparse && heeds_congestion_ && gpus <= 4) return inFull(size, whole_messages);
-  // A ring's pattern repeats with its hosts, and a pipeline needs some loops to fill.
-  const std::int64_t first_hops = gpus * divideRoundingUp(8, gpus);
-  const std::int64_t first_loops = size.hops.count > 0 ? 2 : 16;
-  const bool by_hops = size.hops.count * first_loops > size.loops.count * first_hops;
-  return by_hops ? extrapolated(size, whole_messages, size.hops, first_hops)
-                 : extrapolated(size, whole_messages, size.loops, first_loops);
-}
-
-// Tries ever longer parts of the operation, until they show a steady state or it would be as cheap to do it
-// all.
-std::optional<SimulationResult> Strategy::extrapolated(const Size& size, bool whole_messages,
-                                                       nccl::Extent whole, std::int64_t first) const {
-  const bool circles = size.hops.count > 0;
-  const auto& job = std::get<CollectiveJob>(cluster_.scenario().jobs.front().work);
-  const bool marks_matter = canCutRates(cluster_.scenario(), job);
-  std::vector<Trial> trials;
-  CriticalPath path;
-  WholeRun run{whole.count, job.iterations, circles, Time(), heeds_congestion_};
-  const auto run_part = [&](std::int64_t kept, bool once) {
-    Method method = methodOf(size, whole_messages);
-    method.kept = nccl::Extent{whole.unit, kept};
-    method.once = once;
-    if (size.sparse) method.filling = nccl::Filling{size.sparse->chunk};
-    return trial(size, method);
-  };
-  // What the caller must try another method for.
-  const auto refutes = [&](const std::optional<SimulationResult>& result) {
-    return !result || (heeds_congestion_ && result->shortcuts.obstacle) ||
-           (result->shortcuts.rails > 1 && wasUpset(*result));
-  };
-  if (!circles && whole.count == first) return run_part(first, false);
-  if (whole.count < (circles ? 12 : 2) * first) return inFull(size, whole_messages);
-  for (std::int64_t kept = first; !circles || 3 * kept <= whole.count; kept *= 2) {
-    if (3 * kept > 2 * whole.count) kept = whole.count;
-    std::optional<SimulationResult> result = run_part(kept, true);
-    if (refutes(result)) return result;
-    if (wasUpset(result.value())) break;
-    trials.push_back(trialOf(*result, kept));
-    const CriticalPath shorter = std::exchange(path, result->observed.critical_path);
-    std::optional<Time> finish = extrapolate(trials, run);
-    // A queue that is still growing may yet be marked, paused or overflow, unless packets are paused already.
-    if (finish && kept < whole.count && queuesGrow(trials) &&
-        (whole_messages || marks_matter || !trials.back().jostled))
+// Starts again with smaller ones whenever they meet what they are too large for. They are borne where single
+// packets would exceed the budget, and luck is then part of the error.
+std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
+  const Precision& precision = trials_.precision();
+  const bool affords_packets = affordsPackets(given);
+  TrialPlan plan{given};
+  for (plan.burst = precision.quiet_burst;;) {
+    plan.limits.cnps = plan.burst > precision.congested_burst;
+    plan.limits.luck = plan.limits.cnps || affords_packets ? std::optional(toleranceOf(options_.fidelity) / 2)
+                                                           : std::nullopt;
+    std::optional<Answer> answer = extrapolate(trials_, plan);
+    if (!answer) return answer;
+    if (plan.burst > Bytes() && (answer->outran_bursts || answer->result.observed.failure)) {
+      const bool smaller_may_do =
+          plan.limits.cnps && (!affords_packets || answer->result.observed.counters.cnps > 0);
+      plan.burst = smaller_may_do ? precision.congested_burst : Bytes();
       continue;
-    if (finish && !circles) {
-      std::optional<SimulationResult> repeated = run_part(first, false);
-      if (refutes(repeated)) return repeated;
-      if (wasUpset(repeated.value())) break;
-      run.overlap = trials.front().finishes.last - repeated->jobs.front().point.value().time.value();
-      finish = extrapolate(trials, run);
     }
-    if (!finish && kept == whole.count) break;
-    if (!finish) continue;
-
-    Point& point = result->jobs.front().point.value();
-    point.time = finish;
-    result->observed.critical_path = path.continuedTo(*finish, shorter);
-    point.slowest_iteration = *finish + std::max(run.overlap, Time());
-    for (Load& load : result->observed.busiest)
-      load.utilisation =
-          std::min(1.0, load.utilisation * ratio(result->observed.elapsed * whole.count / kept, *finish));
-    result->shortcuts.kept = nccl::Extent{whole.unit, kept};
-    result->shortcuts.whole = whole.count;
-    if (size.sparse && !leavesChunksEmpty(size, whole_messages, *result)) break;
-    run.cautious = true;
-    result->shortcuts.uneven_ranks = !extrapolate(trials, run);
-    return result;
+    Shortcuts& shortcuts = answer->result.shortcuts;
+    shortcuts.burst = plan.burst;
+    if (plan.burst > Bytes())
+      shortcuts.error = std::hypot(shortcuts.error, kErrorOfBursts, luckOf(answer->result.observed));
+    return answer;
   }
-  return inFull(size, whole_messages);
-}
-
-bool Strategy::leavesChunksEmpty(const Size& size, bool whole_messages, SimulationResult& filled) const {
-  const auto run_part = [&](std::int64_t hops, nccl::Filling filling) -> std::optional<Observations> {
-    Method method = methodOf(size, whole_messages);
-    method.kept = nccl::Extent{Unit::Hops, hops};
-    method.once = true;
-    method.filling = filling;
-    const std::optional<SimulationResult> result = trial(size, method);
-    if (!result || result->shortcuts.obstacle || wasUpset(*result)) return std::nullopt;
-    return result->observed;
-  };
-  return leaveChunksEmpty(filled, size.sparse.value(),
-                          std::get<CollectiveJob>(cluster_.scenario().jobs.front().work), run_part);
-}
-
-std::optional<SimulationResult> Strategy::inFull(const Size& size, bool whole_messages) const {
-  return announced(size, methodOf(size, whole_messages));
-}
-
-std::optional<SimulationResult> Strategy::announced(const Size& size, const Method& method) const {
-  announce(size, method);
-  return simulateBy(method, size.simulator, size.operations, options_.survey);
 }
 
 }  // namespace fabsim

@@ -6,7 +6,9 @@
 
 namespace fabsim {
 
-std::int64_t missingFromPackets(Network& network) {
+namespace {
+
+std::int64_t missingPayload(Network& network) {
   std::int64_t missing = 0;
   for (int i = 0; i < network.deviceCount(); ++i) {
     NetworkDevice& device = network.device(i);
@@ -30,8 +32,10 @@ std::int64_t missingFromPackets(Network& network) {
   return missing;
 }
 
-void checkInvariants(Network& network, std::int64_t missing) {
-  if (missing != 0) {
+}  // namespace
+
+void checkInvariants(Network& network) {
+  if (const std::int64_t missing = missingPayload(network); missing != 0) {
     throw std::logic_error(fmt::format("{} bytes of payload are unaccounted for", missing));
   }
   const Cluster& cluster = network.cluster();

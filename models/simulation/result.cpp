@@ -8,26 +8,10 @@ Counters RunResult::total() const {
   Counters total;
   for (const SimulationResult& simulation : simulations) {
     const Counters& counters = simulation.observed.counters;
-    total.pause_frames += counters.pause_frames;
-    total.drops += counters.drops;
-    total.corrupted_frames += counters.corrupted_frames;
-    total.retransmits += counters.retransmits;
-    total.timeouts += counters.timeouts;
-    total.ecn_marks += counters.ecn_marks;
-    total.cnps += counters.cnps;
-    total.packet_hops += counters.packet_hops;
+    total.forEachCount(counters, [](std::int64_t& sum, std::int64_t count) { sum += count; });
     total.peak_switch_buffer = std::max(total.peak_switch_buffer, counters.peak_switch_buffer);
   }
   return total;
-}
-
-bool RunResult::hasCounters() const {
-  bool any = simulations.empty();
-  for (const SimulationResult& simulation : simulations) {
-    if (simulation.shortcuts.missedCongestion()) return false;
-    any |= !simulation.shortcuts.whole_messages;
-  }
-  return any;
 }
 
 bool RunResult::failed() const {

@@ -5,25 +5,29 @@
 #include <string>
 #include <vector>
 
-#include "models/nccl/extent.hpp"
 #include "models/observe/observations.hpp"
 #include "models/observe/telemetry.hpp"
 
 namespace fabsim {
 
+// How much of each operation was simulated, in a unit that repeats.
+struct Extent {
+  enum class Unit { Loops, Hops, Chunks };
+  Unit unit = Unit::Loops;
+  std::int64_t kept = 0, whole = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
 // How a result was obtained, if not packet by packet from start to end.
 struct Shortcuts {
-  bool whole_messages = false;          // whole messages stood for their packets
-  Bytes peak_backlog;                   // of whole messages, at any switch port
-  int rails = 1;                        // that one stood for
-  double shared_load = 0;               // with packets of one rail: that of all, on any link where they meet
-  std::optional<nccl::Extent> kept;     // so much was simulated, and the rest extrapolated
-  std::int64_t whole = 0;               // in the unit of `kept`
-  bool uneven_ranks = false;            // they end so far apart that `auto` would not have shortened it
-  std::optional<std::string> obstacle;  // to whole messages: `auto` then takes packets, and `fast` goes on
+  Bytes burst;                   // the most payload that travelled as one; zero for single packets
+  int rails = 1;                 // that one stood for
+  std::optional<Extent> extent;  // the rest was extrapolated
+  int skipped_iterations = 0;    // that `packet` would have simulated
+  double error = 0;              // how far the time is likely to be from `packet`'s at most, as a share of it
 
-  bool any() const { return whole_messages || kept || rails > 1; }
-  bool missedCongestion() const { return whole_messages && obstacle; }
+  bool any() const { return burst > Bytes() || rails > 1 || extent || skipped_iterations > 0; }
   bool operator==(const Shortcuts&) const = default;
 };
 
@@ -47,7 +51,6 @@ struct RunResult {
   std::uint64_t serial_events = 0;  // the busiest partition's in each window
 
   Counters total() const;
-  bool hasCounters() const;  // some size moved packets, and no whole messages passed over congestion
   bool failed() const;
 };
 

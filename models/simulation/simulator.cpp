@@ -5,6 +5,7 @@
 #include "models/observe/observe.hpp"
 #include "models/simulation/failure.hpp"
 #include "models/simulation/faults.hpp"
+#include "models/simulation/invariants.hpp"
 #include "models/workload/flows.hpp"
 
 namespace fabsim {
@@ -44,44 +45,40 @@ bool Simulator::simulatesEveryIteration() const {
 }
 
 std::unique_ptr<Workload> Simulator::startJob(Network& network, std::size_t job,
-                                              const MeasuredCall& measured) const {
+                                              const SimulationPlan& plan) const {
   const std::vector<Job>& jobs = cluster_.scenario().jobs;
   network.beginJob(job);
   const auto* collective = std::get_if<CollectiveJob>(&jobs[job].work);
   if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[job].work));
   if (job > 0) {
     return repeatCollective(network, job, callOn(cluster_.communicator(job), collective->sizes.front()),
-                            Repetition::ForEver);
+                            Repetition::ForEver, false);
   }
-  const Repetition usual = simulatesEveryIteration() ? Repetition::EveryIteration : Repetition::UntilSteady;
-  return repeatCollective(network, 0, measured.call, measured.once ? Repetition::Once : usual,
-                          measured.subset);
+  return repeatCollective(network, 0, plan.call, plan.repetition, !simulatesEveryIteration(),
+                          plan.rail ? &*plan.rail : nullptr);
 }
 
-std::optional<SimulationResult> Simulator::simulate(const MeasuredCall& measured_call,
-                                                    ShortcutHooks& shortcut) {
+std::optional<SimulationResult> Simulator::simulate(const SimulationPlan& plan, Monitor& monitor) {
   if (interrupted()) return std::nullopt;
-  Network network(cluster_, partitions_);
-  shortcut.prepare(network);
+  Network network(cluster_, partitions_, plan.burst);
   if (options_.port_counters) startCounting(network);
-  std::vector<std::unique_ptr<Workload>> workloads;
+  SimulationState state{network};
   for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job)
-    workloads.push_back(startJob(network, job, measured_call));
-  Workload& measured = *workloads.front();
+    state.workloads.push_back(startJob(network, job, plan));
+  Workload& measured = *state.workloads.front();
 
   SimulationResult result;
   DeadlockWatch watch(network);
   const sim::Ending ending =
-      network.obstacle() ? sim::Ending::Halted : play(network, measured, watch, shortcut, result.telemetry);
+      network.obstacle() ? sim::Ending::Halted : play(state, watch, monitor, result.telemetry);
   events_ += network.engine().events();
   serial_events_ += network.engine().serialEvents();
-  if (!shortcut.describe(network, result)) return result;
 
-  for (const auto& workload : workloads) {
+  for (const auto& workload : state.workloads) {
     workload->done();
     result.jobs.push_back(workload->result());
   }
-  checkInvariants(network, shortcut.missingPayload(network));
+  checkInvariants(network);
   result.events = network.engine().events();
   if (!network.obstacle()) result.observed = observe(network, measured);
   packet_hops_ += result.observed.counters.packet_hops;
@@ -89,12 +86,15 @@ std::optional<SimulationResult> Simulator::simulate(const MeasuredCall& measured
   if (!watch.brokenCycle().empty())
     result.observed.incidents.push_back(brokenDeadlock(cluster_, watch.brokenCycle()));
   result.observed.failure = failureOf(network, ending, watch);
-  if (!result.observed.failure && !measured.done()) return std::nullopt;
+  if (!result.observed.failure && !measured.done() && interrupted()) return std::nullopt;
   return result;
 }
 
-sim::Ending Simulator::play(Network& network, Workload& measured, DeadlockWatch& watch,
-                            ShortcutHooks& shortcut, Telemetry& telemetry) {
+sim::Ending Simulator::play(SimulationState& state, DeadlockWatch& watch, Monitor& monitor,
+                            Telemetry& telemetry) {
+  Network& network = state.network;
+  Workload& measured = *state.workloads.front();
+  FaultTimeline& faults = state.faults;
   sim::Engine<Packet>& engine = network.engine();
   if (network.isTwoSided()) engine.allowLeapfrog(options_.sample_interval.value_or(sim::kNever) / 8);
   std::optional<Sampler> sampler;
@@ -107,13 +107,11 @@ sim::Ending Simulator::play(Network& network, Workload& measured, DeadlockWatch&
       next_report = engine.events() + kEventsAReport;
       if (options_.on_progress) options_.on_progress({finished_, sizes_, engine.now()});
     }
-    if (shortcut.givesUp(network)) return false;
     if (sampler) sampler->sampleIfDue();
     if (surveyor) surveyor->sampleIfDue();
-    return !measured.done() && !measured.atBarrier() && !interrupted() &&
-           !(shortcut.movesPackets() && watch.look());
+    const bool done = measured.done();
+    return !monitor.stops(state) && !done && !measured.atBarrier() && !interrupted() && !watch.look();
   };
-  FaultTimeline faults(network);
   sim::Ending ending = engine.run(keep_going, faults.next());
   while (ending == sim::Ending::Reached || (ending == sim::Ending::Stopped && measured.atBarrier())) {
     ending == sim::Ending::Reached ? faults.advance() : measured.leaveBarrier();

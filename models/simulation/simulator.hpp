@@ -3,36 +3,33 @@
 #include <atomic>
 
 #include "models/simulation/deadlock.hpp"
-#include "models/simulation/invariants.hpp"
+#include "models/simulation/faults.hpp"
 #include "models/simulation/options.hpp"
 #include "models/simulation/result.hpp"
 #include "models/workload/repeated_collective.hpp"
 
 namespace fabsim {
 
-// What the first job runs in one simulation, if it is a collective.
-struct MeasuredCall {
-  CollectiveCall call{};
-  bool once = false;  // one iteration
-  const RailSubset* subset = nullptr;
+// What one simulation runs. As it is, with the whole call, it leaves nothing out.
+struct SimulationPlan {
+  CollectiveCall call{};  // of the first job; empty if that is flows
+  Bytes burst{};
+  std::optional<RailSubset> rail{};
+  Repetition repetition = Repetition::AsTimed;
 };
 
-// How a shortcut takes part in one simulation. As it is, it changes nothing.
-class ShortcutHooks {
+// A simulation, between the engine's windows.
+struct SimulationState {
+  Network& network;
+  std::vector<std::unique_ptr<Workload>> workloads{};  // the measured one first
+  FaultTimeline faults{network};
+};
+
+// Can end a simulation before its measured job does. As it is, it never does.
+class Monitor {
  public:
-  virtual ~ShortcutHooks() = default;
-
-  // Before any job starts.
-  virtual void prepare(Network& /*network*/) {}
-
-  // Between windows: whether to stop, since the shortcut does not hold.
-  virtual bool givesUp(Network& /*network*/) { return false; }
-
-  // After the run: notes what it left out. False if the simulation is of no use.
-  virtual bool describe(Network& /*network*/, SimulationResult& /*result*/) { return true; }
-
-  virtual bool movesPackets() const { return true; }
-  virtual std::int64_t missingPayload(Network& network) const { return missingFromPackets(network); }
+  virtual ~Monitor() = default;
+  virtual bool stops(SimulationState& /*state*/) { return false; }
 };
 
 // Makes single simulations, from any number of threads.
@@ -40,8 +37,8 @@ class Simulator {
  public:
   Simulator(const Cluster& cluster, const RunOptions& options, std::size_t sizes);
 
-  // Gives nothing if it was interrupted. One that a shortcut gave up has only what that noted.
-  std::optional<SimulationResult> simulate(const MeasuredCall& measured_call, ShortcutHooks& shortcut);
+  // Gives nothing if it was interrupted.
+  std::optional<SimulationResult> simulate(const SimulationPlan& plan, Monitor& monitor);
 
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
   bool simulatesEveryIteration() const;
@@ -50,9 +47,8 @@ class Simulator {
   void addEffort(RunResult& result) const;
 
  private:
-  std::unique_ptr<Workload> startJob(Network& network, std::size_t job, const MeasuredCall& measured) const;
-  sim::Ending play(Network& network, Workload& measured, DeadlockWatch& watch, ShortcutHooks& shortcut,
-                   Telemetry& telemetry);
+  std::unique_ptr<Workload> startJob(Network& network, std::size_t job, const SimulationPlan& plan) const;
+  sim::Ending play(SimulationState& state, DeadlockWatch& watch, Monitor& monitor, Telemetry& telemetry);
 
   const Cluster& cluster_;
   const RunOptions& options_;

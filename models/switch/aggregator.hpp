@@ -35,13 +35,13 @@ class Aggregator {
     const auto sendTo = [&](const Neighbour& neighbour) {
       Packet copy = packet;
       copy.destination.port = neighbour.vertex;
-      copy.queue_pair = neighbour.queue_pair & 0x3FFFFFFF;
+      copy.queue_pair = neighbour.queue_pair & Packet::kQueuePairMask;
       payload_absorbed_ -= packet.payload_bytes;
       send(neighbour.port, copy);
     };
     payload_absorbed_ += packet.payload_bytes;
     if (!vertex.parent || vertex.parent->port != in) {
-      if (!completes(vertex, packet.sequence)) return;
+      if (!completes(vertex, packet)) return;
       if (vertex.parent) return sendTo(*vertex.parent);
     }
     for (const Neighbour& child : vertex.children) sendTo(child);
@@ -58,14 +58,14 @@ class Aggregator {
     sim::Fifo<std::uint32_t> arrivals;  // of each open sum
   };
 
-  // Each child's packets come in order, so sums complete in order.
-  static bool completes(Vertex& vertex, std::uint32_t sequence) {
-    const auto place = static_cast<std::int32_t>(sequence - vertex.oldest);
+  // Each child's packets come in order, so sums complete in order. All children cut the same bursts.
+  static bool completes(Vertex& vertex, const Packet& packet) {
+    const auto place = static_cast<std::int32_t>(packet.sequence - vertex.oldest);
     if (place < 0) return false;
-    while (vertex.arrivals.size() <= static_cast<std::uint32_t>(place)) vertex.arrivals.push(0);
+    while (vertex.arrivals.size() < static_cast<std::uint32_t>(place) + packet.count) vertex.arrivals.push(0);
     if (++vertex.arrivals[place] < vertex.children.size()) return false;
-    vertex.arrivals.pop();
-    ++vertex.oldest;
+    for (std::uint32_t i = 0; i < packet.count; ++i) vertex.arrivals.pop();
+    vertex.oldest += packet.count;
     return true;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "models/link/packet.hpp"
 #include "scenarios/scenario.hpp"
 
 namespace fabsim {
@@ -21,9 +22,7 @@ class SharedBuffer {
 
   SharedBuffer(const Switch& settings, int ports);
 
-  std::int32_t cellsOf(std::uint32_t frame_bytes) const {
-    return static_cast<std::int32_t>((frame_bytes + cell_bytes_ - 1) / cell_bytes_);
-  }
+  std::int32_t cellsOf(const Packet& packet) const { return packet.unitsOf(cell_bytes_); }
 
   // Anything but `Shared` means that the peer must pause.
   Admission admit(Group& group, std::int32_t cells, bool pausing) {

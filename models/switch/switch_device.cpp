@@ -27,15 +27,18 @@ SwitchDevice::SwitchDevice(const Fabric& fabric, const Switch& settings, std::ui
       buffer_(settings, static_cast<int>(ports)),
       ports_(ports),
       waiting_(ports),
-      schedulers_(ports, Scheduler(settings.scheduling)),
-      classes_(std::size_t{ports} * kPriorities),
+      scheduling_(settings.scheduling),
       ecn_marks_(ports),
       watchdog_(settings.pfc.watchdog) {}
 
+[[gnu::noinline]] void SwitchDevice::addClasses(std::uint32_t priority) {
+  classes_[priority] = std::make_unique<TrafficClass[]>(portCount());
+  schedulers_.resize(portCount(), Scheduler(scheduling_));
+}
+
 Bytes SwitchDevice::backlog(std::uint32_t port, Time /*now*/) {
   std::int32_t cells = 0;
-  for (std::uint32_t priority = 0; priority < kPriorities; ++priority)
-    cells += classAt(port, priority).queue_cells;
+  for (const auto& classes : classes_) cells += classes ? classes[port].queue_cells : 0;
   return buffer_.bytesOf(cells);
 }
 
@@ -51,8 +54,8 @@ inline std::int32_t SwitchDevice::blurred(std::int32_t queue_cells, std::int32_t
          static_cast<std::int32_t>(random_.below(std::min(8 * packet_cells, queue_cells / 2) + 1));
 }
 
-inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packet& packet) {
-  const std::int32_t cells = buffer_.cellsOf(packet.frame_bytes);
+[[gnu::always_inline]] inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out,
+                                                       const Packet& packet, std::int32_t cells) {
   const PriorityMask priority = maskOf(packet.priority);
   if ((lossless_ & priority) == 0) {
     if (uses_credits_ ||
@@ -82,8 +85,8 @@ inline bool SwitchDevice::admit(std::uint32_t in, std::uint32_t out, const Packe
   return false;
 }
 
-inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
-  const std::int32_t cells = buffer_.cellsOf(packet.frame_bytes);
+[[gnu::always_inline]] inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
+  const std::int32_t cells = buffer_.cellsOf(packet);
   const PriorityMask priority = maskOf(packet.priority);
   const std::uint32_t in = packet.ingress_port;
   classAt(out, packet.priority).queue_cells -= cells;
@@ -101,26 +104,31 @@ inline void SwitchDevice::release(std::uint32_t out, const Packet& packet) {
   }
 }
 
-inline bool SwitchDevice::isCongested(std::int32_t queue_cells) {
-  const Bytes queued = buffer_.bytesOf(queue_cells);
-  if (!ecn_ || queued <= ecn_->kmin) return false;
-  return queued > ecn_->kmax ||
-         random_.fraction() < ecn_->pmax * ratio(queued - ecn_->kmin, ecn_->kmax - ecn_->kmin);
+// A burst is marked if any of its packets would be, and they see on average half of it queued.
+inline void SwitchDevice::markIfCongested(std::uint32_t out, Packet& packet, std::int32_t queue_cells) {
+  Bytes queued = buffer_.bytesOf(queue_cells);
+  if (!ecn_ || queued <= ecn_->kmin) return;
+  if (packet.count > 1) queued -= Bytes(packet.frame_bytes / packet.count * (packet.count - 1) / 2);
+  std::uint32_t marks = packet.count;
+  if (queued <= ecn_->kmax) {
+    const double chance = ecn_->pmax * ratio(queued - ecn_->kmin, ecn_->kmax - ecn_->kmin);
+    for (std::uint32_t i = 0; i < packet.count; ++i) marks -= random_.fraction() < chance ? 0 : 1;
+  }
+  if (marks == 0 || !packet.is(Packet::Data) || !packet.ecn_capable || packet.is(Packet::Marked)) return;
+  packet.flags |= Packet::Marked;
+  ecn_marks_[out] += marks;
 }
 
-inline std::uint32_t SwitchDevice::sendNext(std::uint32_t out, std::uint32_t priority) {
+[[gnu::always_inline]] inline std::uint32_t SwitchDevice::sendNext(std::uint32_t out,
+                                                                   std::uint32_t priority) {
   TrafficClass& sending = classAt(out, priority);
   Packet& packet = sending.queue.front();
-  if (isCongested(sending.queue_cells) && packet.is(Packet::Data) && packet.ecn_capable &&
-      !packet.is(Packet::Marked)) {
-    packet.flags |= Packet::Marked;
-    ++ecn_marks_[out];
-  }
+  markIfCongested(out, packet, sending.queue_cells);
   sending.queue.pop();
   if (sending.queue.empty()) {
     waiting_[out] = without(waiting_[out], maskOf(priority));
   } else {
-    __builtin_prefetch(&sending.queue.front());
+    sim::prefetchLine(&sending.queue.front());
   }
   ports_[out].transmit(*this, packet);
   release(out, packet);
@@ -147,7 +155,7 @@ std::uint32_t SwitchDevice::leastLoaded(const Packet& packet) {
   constexpr Bytes kGrade = kibibytes(8);
   const std::span<const std::uint16_t> hops = table_->nextHops(packet.destination);
   const auto grade = [&](std::uint32_t out) {
-    return buffer_.bytesOf(classAt(out, packet.priority).queue_cells) / kGrade;
+    return (buffer_.bytesOf(classAt(out, packet.priority).queue_cells) + ports_[out].unsent(now())) / kGrade;
   };
   const std::size_t start = random_.below(static_cast<std::uint32_t>(hops.size()));
   std::uint32_t best = hops[start];
@@ -159,7 +167,7 @@ std::uint32_t SwitchDevice::leastLoaded(const Packet& packet) {
 }
 
 // Only data is spread over paths, so that acknowledgements stay in order.
-inline std::uint32_t SwitchDevice::route(const Packet& packet) {
+[[gnu::always_inline]] inline std::uint32_t SwitchDevice::route(const Packet& packet) {
   if ((adaptive_ || sprays_) && packet.is(Packet::Data) && !packet.keeps_order &&
       !table_->isLocal(packet.destination)) {
     return adaptive_ ? leastLoaded(packet)
@@ -170,10 +178,11 @@ inline std::uint32_t SwitchDevice::route(const Packet& packet) {
 
 inline void SwitchDevice::enqueue(std::uint32_t in, std::uint32_t out, const Packet& packet) {
   const PriorityMask priority = maskOf(packet.priority);
-  if (!admit(in, out, packet)) return;
+  const std::int32_t cells = buffer_.cellsOf(packet);
+  if (!admit(in, out, packet, cells)) return;
   TrafficClass& joined = classAt(out, packet.priority);
   joined.queue.push(packet).ingress_port = static_cast<std::uint16_t>(in);
-  joined.queue_cells += buffer_.cellsOf(packet.frame_bytes);
+  joined.queue_cells += cells;
   if ((waiting_[out] & priority) != 0) return;
   waiting_[out] |= priority;
   serve(out);
@@ -187,8 +196,8 @@ void SwitchDevice::aggregate(std::uint32_t in, const Packet& packet) {
   aggregator_.take(in, packet, [&](std::uint32_t out, const Packet& copy) { enqueue(in, out, copy); });
 }
 
-inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
-  if (packet.frame_bytes > largest_frame_) [[unlikely]] {
+[[gnu::always_inline]] inline void SwitchDevice::forward(std::uint32_t in, const Packet& packet) {
+  if (packet.frame_bytes > std::uint32_t{largest_frame_} * packet.count) [[unlikely]] {
     drops().record(*this, in, packet, DropCause::Oversize);
     return;
   }
@@ -226,7 +235,7 @@ void SwitchDevice::watch(std::uint32_t out, ControlFrame frame) {
   }
 }
 
-inline void SwitchDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
+[[gnu::always_inline]] inline void SwitchDevice::onMessage(std::uint32_t inbox, const Packet& packet) {
   if (inbox < portCount()) {
     forward(inbox, packet);
     return;
@@ -253,7 +262,8 @@ void SwitchDevice::runUntil(Time end) {
     ports_[port].prefetchPeer();
     if (waiting_[port] != 0) classAt(port, highestOf(waiting_[port])).queue.prefetch(0);
   }
-  busy_ = (stand_in_ != nullptr ? dispatch(*stand_in_, end) : dispatch(*this, end)) > portCount();
+  for (std::uint32_t port = 0; busy_ && port < portCount(); ++port) ports_[port].prefetchPeersSlot(*this);
+  busy_ = dispatch(*this, end) > portCount();
 }
 
 }  // namespace fabsim

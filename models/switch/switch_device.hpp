@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "models/link/network_device.hpp"
 #include "models/link/scheduler.hpp"
-#include "models/link/stand_in.hpp"
 #include "models/switch/aggregator.hpp"
 #include "models/switch/shared_buffer.hpp"
 
@@ -24,14 +25,12 @@ class SwitchDevice final : public NetworkDevice {
   void revisit(std::uint32_t port, Time time) override { setTimer(port, time); }
   Bytes backlog(std::uint32_t port, Time now) override;
 
-  // Before the run, which it must outlive.
-  void useStandIn(StandIn& stand_in) { stand_in_ = &stand_in; }
-
   // The table must outlive its use.
   void useTable(const ForwardingTable& table) { table_ = &table; }
 
   const sim::Fifo<Packet>& queue(std::uint32_t port, std::uint32_t priority) const {
-    return classes_[priority * portCount() + port].queue;
+    static const sim::Fifo<Packet> kUnused;
+    return classes_[priority] ? classes_[priority][port].queue : kUnused;
   }
   Aggregator& aggregator() { return aggregator_; }
   Bytes peakBuffer() const { return buffer_.peak(); }
@@ -67,17 +66,19 @@ class SwitchDevice final : public NetworkDevice {
   void aggregate(std::uint32_t in, const Packet& packet);
   void enqueue(std::uint32_t in, std::uint32_t out, const Packet& packet);
   std::int32_t blurred(std::int32_t queue_cells, std::int32_t packet_cells);
-  bool admit(std::uint32_t in, std::uint32_t out, const Packet& packet);
+  bool admit(std::uint32_t in, std::uint32_t out, const Packet& packet, std::int32_t cells);
   void release(std::uint32_t out, const Packet& packet);
-  bool isCongested(std::int32_t queue_cells);
+  void markIfCongested(std::uint32_t out, Packet& packet, std::int32_t queue_cells);
   std::uint32_t sendNext(std::uint32_t out, std::uint32_t priority);
   void serve(std::uint32_t out);
   void scheduleRefresh(std::uint32_t port) { setTimer(portCount() + port, ports_[port].nextRefresh()); }
   TrafficClass& classAt(std::uint32_t port, std::uint32_t priority) {
-    return classes_[priority * portCount() + port];
+    if (!classes_[priority]) [[unlikely]]
+      addClasses(priority);
+    return classes_[priority][port];
   }
+  void addClasses(std::uint32_t priority);
 
-  StandIn* stand_in_ = nullptr;
   const ForwardingTable* table_;
   PriorityMask lossless_;
   bool uses_credits_;
@@ -89,8 +90,10 @@ class SwitchDevice final : public NetworkDevice {
   SharedBuffer buffer_;
   std::vector<Port> ports_;
   std::vector<PriorityMask> waiting_;  // each port's queues that hold packets
+  // By priority and port. They are made when first used, as the schedulers are: a run uses few.
+  std::array<std::unique_ptr<TrafficClass[]>, kPriorities> classes_;
   std::vector<Scheduler> schedulers_;
-  std::vector<TrafficClass> classes_;  // by priority first, since a run uses few
+  const Scheduling& scheduling_;
   std::vector<std::int64_t> ecn_marks_;
   std::optional<Watchdog> watchdog_;
   std::map<Lane, Storms> storms_;

@@ -1,6 +1,7 @@
 #include "models/topology/routes.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 
@@ -32,6 +33,11 @@ std::vector<int> distancesFrom(const SwitchGraph& graph, std::size_t source) {
   return distances;
 }
 
+auto neighboursOf(const SwitchGraph& graph, std::size_t index) {
+  const auto [first, last] = adjacent_vertices(index, graph);
+  return std::vector<std::size_t>(first, last);
+}
+
 bool isEdge(const Device& device) { return device.tier == 1; }
 
 }  // namespace
@@ -45,6 +51,8 @@ Routes::Routes(const Scenario& scenario, const Topology& topology, std::set<Port
   const SwitchGraph graph = switchGraph(topology, down_);
   const SwitchGraph whole = switchGraph(topology, {});
   int edges = 0;
+  std::size_t last_edge = 0;
+  std::vector<int> distances;  // from that
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     ForwardingTable& table = tables_[i];
     table.by_destination_ = fabric.routing == Routing::Static || fabric.type == FabricType::InfiniBand;
@@ -54,11 +62,25 @@ Routes::Routes(const Scenario& scenario, const Topology& topology, std::set<Port
                        : sim::RandomStream(scenario.seed, "ecmp", i).next();
     if (!isEdge(topology.devices[topology.hosts + i])) continue;
     table.own_edge_ = edges++;
-    const std::vector<int> distances = distancesFrom(graph, i);
+    // The leaves of a pod have the same neighbours, so only those and the leaves can tell two of them apart.
+    const bool is_twin =
+        edges > 1 && down_.empty() && neighboursOf(graph, i) == neighboursOf(graph, last_edge);
+    if (is_twin) {
+      std::swap(distances[i], distances[last_edge]);
+    } else {
+      distances = distancesFrom(graph, i);
+    }
+    const std::size_t before = std::exchange(last_edge, i);
     for (std::size_t other = 0; other < islands_.size(); ++other) {
       if (islands_[other] < 0 && distances[other] >= 0) islands_[other] = table.own_edge_;
     }
-    addRoutes(distances, down_.empty() ? distances : distancesFrom(whole, i));
+    const std::vector<int> when_whole = down_.empty() ? std::vector<int>() : distancesFrom(whole, i);
+    for (std::size_t other = 0; other < tables_.size(); ++other) {
+      std::vector<std::uint16_t>& groups = tables_[other].group_of_edge_;
+      const bool as_before = is_twin && other != before && distances[other] > 1;
+      groups.push_back(as_before ? groups.back()
+                                 : groupTowards(other, distances, down_.empty() ? distances : when_whole));
+    }
   }
   numberDestinations();
 }
@@ -85,31 +107,30 @@ std::int64_t Routes::entryCount(const Topology& topology) {
   return switches * std::count_if(topology.devices.begin(), topology.devices.end(), isEdge);
 }
 
-// Appends every switch's entry for the next edge switch.
-void Routes::addRoutes(const std::vector<int>& distances, const std::vector<int>& when_whole) {
-  std::vector<std::uint16_t> closer;
-  for (std::size_t i = 0; i < tables_.size(); ++i) {
-    const std::vector<Socket>& ports = topology_.devices[topology_.hosts + i].ports;
-    closer.clear();
-    for (std::size_t port = 0; port < ports.size(); ++port) {
-      const int peer = ports[port].peer.device - topology_.hosts;
-      if (peer < 0) continue;
-      const bool leads_there = distances[i] < 0
-                                   ? when_whole[peer] < when_whole[i]
-                                   : !down_.contains(ports[port].peer) && distances[peer] < distances[i];
-      if (leads_there) closer.push_back(static_cast<std::uint16_t>(port));
-    }
-    ForwardingTable& table = tables_[i];
-    const auto same = std::find_if(table.groups_.begin(), table.groups_.end(), [&](const auto& group) {
-      const auto first = table.ports_.begin() + group.first;
-      return std::equal(closer.begin(), closer.end(), first, first + group.count);
-    });
-    table.group_of_edge_.push_back(static_cast<std::uint16_t>(same - table.groups_.begin()));
-    if (same != table.groups_.end()) continue;
-    table.groups_.push_back(
-        {static_cast<std::uint32_t>(table.ports_.size()), static_cast<std::uint32_t>(closer.size())});
-    table.ports_.insert(table.ports_.end(), closer.begin(), closer.end());
+// The switch's group of the ports that lead nearer by these distances, which is added if it is new.
+std::uint16_t Routes::groupTowards(std::size_t index, const std::vector<int>& distances,
+                                   const std::vector<int>& when_whole) {
+  const std::vector<Socket>& ports = topology_.devices[topology_.hosts + index].ports;
+  boost::container::small_vector<std::uint16_t, 64> closer;
+  for (std::size_t port = 0; port < ports.size(); ++port) {
+    const int peer = ports[port].peer.device - topology_.hosts;
+    if (peer < 0) continue;
+    const bool leads_there = distances[index] < 0
+                                 ? when_whole[peer] < when_whole[index]
+                                 : !down_.contains(ports[port].peer) && distances[peer] < distances[index];
+    if (leads_there) closer.push_back(static_cast<std::uint16_t>(port));
   }
+  ForwardingTable& table = tables_[index];
+  const auto same = std::find_if(table.groups_.begin(), table.groups_.end(), [&](const auto& group) {
+    const auto first = table.ports_.begin() + group.first;
+    return std::equal(closer.begin(), closer.end(), first, first + group.count);
+  });
+  const auto group = static_cast<std::uint16_t>(same - table.groups_.begin());
+  if (same != table.groups_.end()) return group;
+  table.groups_.push_back(
+      {static_cast<std::uint32_t>(table.ports_.size()), static_cast<std::uint32_t>(closer.size())});
+  table.ports_.insert(table.ports_.end(), closer.begin(), closer.end());
+  return group;
 }
 
 Address Routes::addressOf(PortRef port) const {

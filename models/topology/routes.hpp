@@ -104,7 +104,8 @@ class Routes {
   std::set<int> switchesBetween(PortRef from, PortRef to) const;
 
  private:
-  void addRoutes(const std::vector<int>& distances, const std::vector<int>& when_whole);
+  std::uint16_t groupTowards(std::size_t index, const std::vector<int>& distances,
+                             const std::vector<int>& when_whole);
   void numberDestinations();
 
   const Topology& topology_;

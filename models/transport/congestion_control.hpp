@@ -14,10 +14,13 @@ class CongestionControl {
   virtual ~CongestionControl() = default;
 
   virtual void onNotification(Time now) = 0;
-  virtual void onSent(Time now, std::uint32_t wire_bytes) = 0;
+  virtual void onSent(Time now, std::uint32_t wire_bytes, std::uint32_t packets) = 0;
 
   // On the wire.
   virtual Rate rate(Time now) = 0;
+
+  // What the rate soon returns to when notifications stop. It changes slowly.
+  virtual Rate ceiling() const = 0;
 
   // When the rate may next rise with nothing sent.
   virtual Time nextIncrease() const = 0;

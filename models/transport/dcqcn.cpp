@@ -28,14 +28,16 @@ class DcqcnSender final : public CongestionControl {
     cut_at_ = first_notified_at_ + period * ((now - first_notified_at_) / period + 1);
   }
 
-  void onSent(Time now, std::uint32_t wire_bytes) override {
+  void onSent(Time now, std::uint32_t wire_bytes, std::uint32_t packets) override {
     catchUp(now);
-    bytes_ += wire_bytes;
-    // NVIDIA's pages disagree on the unit. In units of 64 bytes, recovery would be too slow to undo the cuts
-    // of a healthy collective, whose rates would then fall with every iteration.
-    if (bytes_ < settings_.rpg_byte_reset) return;
-    bytes_ = 0;
-    increase(byte_stage_);
+    for (; packets > 0; --packets) {
+      bytes_ += wire_bytes;
+      // NVIDIA's pages disagree on the unit. In units of 64 bytes, recovery would be too slow to undo the
+      // cuts of a healthy collective, whose rates would then fall with every iteration.
+      if (bytes_ < settings_.rpg_byte_reset) continue;
+      bytes_ = 0;
+      increase(byte_stage_);
+    }
   }
 
   Rate rate(Time now) override {
@@ -43,6 +45,7 @@ class DcqcnSender final : public CongestionControl {
     return current_;
   }
 
+  Rate ceiling() const override { return target_; }
   Time nextIncrease() const override { return increase_at_; }
 
  private:

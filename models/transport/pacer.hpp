@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "models/transport/congestion_control.hpp"
+#include "sim/prefetch.hpp"
 
 namespace fabsim {
 
@@ -22,16 +23,27 @@ class Pacer {
     return std::max(allowed_at_, std::min(spaced, control_->nextIncrease()));
   }
 
+  // The rate that congestion control allows, once it has acted.
+  std::optional<Rate> controlledRate(Time now) {
+    return control_ ? std::optional(control_->rate(now)) : std::nullopt;
+  }
+
+  std::optional<Rate> ceiling() const { return control_ ? std::optional(control_->ceiling()) : std::nullopt; }
+
+  void prefetch() const {
+    if (control_) sim::prefetchLines(control_.get(), 2);
+  }
   bool isLimited() const { return limited_; }
   void onIdleEnd(Time now) { allowed_at_ = std::max(allowed_at_, now); }
 
-  void onSent(Time now, std::uint32_t payload, std::uint32_t wire_bytes) {
-    if (limited_) allowed_at_ = std::max(allowed_at_ + limit_.of(payload), now);
+  void onSent(Time now, std::uint32_t payload, std::uint32_t wire_bytes, std::uint32_t packets = 1) {
+    if (limited_)
+      allowed_at_ = std::max(allowed_at_, now - limit_.of(payload / packets)) + limit_.of(payload);
     if (!control_) return;
     const Time slot = std::min(nextSlot(now), now);
     last_bytes_ = Bytes(wire_bytes);
     last_slot_ = std::max(slot, now - transferTime(last_bytes_, control_->rate(now)));
-    control_->onSent(now, wire_bytes);
+    control_->onSent(now, wire_bytes / packets, packets);
   }
 
   void onNotification(Time now, const Dcqcn& settings, Rate line_rate) {

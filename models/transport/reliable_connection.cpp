@@ -29,11 +29,19 @@ Responder::OnGap gapRule(const Nic& nic) {
 
 Packet headerOf(const ConnectionSettings& given) {
   Packet header;
-  header.queue_pair = given.remote_queue_pair & 0x3FFFFFFF;
+  header.queue_pair = given.remote_queue_pair & Packet::kQueuePairMask;
   header.keeps_order = given.encapsulation.keeps_order;
   header.ecn_capable = given.encapsulation.ecn_capable;
   header.priority = static_cast<std::uint8_t>(given.encapsulation.priority);
   return header;
+}
+
+// As many as a packet's fields can count.
+std::uint32_t burstOf(const ConnectionSettings& given) {
+  const Encapsulation& wire = given.encapsulation;
+  const std::int64_t most =
+      std::min(0xFFFF / wire.framing.writeBytes(wire.payload, true, true), Packet::kMostInBurst);
+  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(given.burst / Bytes(wire.payload), 1, most));
 }
 
 SendWindow windowOf(const ConnectionSettings& given) {
@@ -45,6 +53,7 @@ SendWindow windowOf(const ConnectionSettings& given) {
 
 ReliableConnection::ReliableConnection(const Nic& nic, const ConnectionSettings& given, std::size_t index)
     : header_(headerOf(given)),
+      burst_(burstOf(given)),
       pacer_(given.rate),
       requester_(given.encapsulation.framing, given.encapsulation.payload, retryPolicyOf(nic, given, index),
                  windowOf(given)),

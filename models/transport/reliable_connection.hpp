@@ -16,6 +16,7 @@ struct ConnectionSettings {
   std::optional<Rate> rate;  // of payload
   Transport transport;
   Bytes tcp_window;
+  Bytes burst{};  // the most payload that travels as one; less than two packets' means none
 };
 
 // One end of a connection over RoCE, InfiniBand or TCP. It decides what may be sent next and when, and what
@@ -32,15 +33,24 @@ class ReliableConnection {
 
   void post(const Write& write) { requester_.post(write); }
   bool hasWork() const { return requester_.hasWork(); }
+  void prefetchForSending() const {
+    requester_.prefetch();
+    pacer_.prefetch();
+    if (cnps_ > 0) sim::prefetch(*dcqcn_);
+  }
   void onIdleEnd(Time now) { pacer_.onIdleEnd(now); }
 
   // When the next packet may start, or when to ask again.
   Time allowedAt(Time now) { return pacer_.allowedAt(now); }
 
-  Packet takePacket(Time now) {
+  // So many queue pairs, with this one, take turns at a port of this speed.
+  [[gnu::always_inline]] std::uint32_t nextCount(Time now, Rate speed, std::uint32_t senders) {
+    return requester_.nextCount(burstAt(now, speed, senders));
+  }
+  [[gnu::always_inline]] Packet takePacket(Time now, Rate speed, std::uint32_t senders) {
     Packet packet = header_;
-    requester_.takePacket(packet, now);
-    pacer_.onSent(now, packet.payload_bytes, packet.frame_bytes + framing().gap);
+    requester_.takePacket(packet, now, burstAt(now, speed, senders));
+    pacer_.onSent(now, packet.payload_bytes, packet.frame_bytes + framing().gap * packet.count, packet.count);
     return packet;
   }
 
@@ -86,13 +96,25 @@ class ReliableConnection {
   const RetryPolicy& retryPolicy() const { return requester_.policy(); }
   std::int64_t retransmits() const { return requester_.retransmits(); }
   std::int64_t timeouts() const { return timeouts_; }
+  std::optional<Rate> ceiling() const { return pacer_.ceiling(); }
   std::int64_t cnps() const { return cnps_; }
 
   // Whether a rate or a window may have held it back.
   bool isThrottled() const { return cnps_ > 0 || pacer_.isLimited() || !framing().verbs; }
 
  private:
+  // A burst gets one CNP at most, so it must not stand for packets that could have got more.
+  [[gnu::always_inline]] std::uint32_t burstAt(Time now, Rate speed, std::uint32_t senders) {
+    return burst_ == 1 || cnps_ == 0 ? burst_ : burstBetweenCnps(now, speed / senders);
+  }
+  std::uint32_t burstBetweenCnps(Time now, Rate share) {
+    const Bytes between_cnps =
+        bytesIn(dcqcn_->min_time_between_cnps / 2, std::min(share, *pacer_.controlledRate(now)));
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(between_cnps / Bytes(mtu()), 1, burst_));
+  }
+
   Packet header_;
+  std::uint32_t burst_;  // packets
   Pacer pacer_;
   Requester requester_;
   Responder responder_;

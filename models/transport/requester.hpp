@@ -50,26 +50,38 @@ class Requester {
   std::int64_t retransmits() const { return retransmits_; }
   const RetryPolicy& policy() const { return policy_; }
 
+  void prefetch() const { writes_.prefetch(sending_); }
+
   void post(const Write& write);
 
-  // Fills in all but the addresses.
-  void takePacket(Packet& packet, Time now) {
+  // How many packets it would send next as one, if it has work.
+  std::uint32_t nextCount(std::uint32_t most) const {
+    // If the first packet that is sent again is lost too, no NAK says so. A burst would be lost more often.
+    if (most == 1 || !resend_.empty() || (next_ == acknowledged_ && precedes(next_, unsent_))) return 1;
+    return std::max(
+        1U, std::min({most, writes_[sending_].end - 1 - next_, window_.size() - (next_ - acknowledged_)}));
+  }
+
+  // Fills in all but the addresses, of one packet or of a burst of up to `most`.
+  [[gnu::always_inline]] void takePacket(Packet& packet, Time now, std::uint32_t most = 1) {
     if (!resend_.empty()) [[unlikely]] {
       takeResent(packet);
     } else {
-      describe(packet, writes_[sending_], next_);
-      if (++next_ == writes_[sending_].end) ++sending_;
+      const Posted& posted = writes_[sending_];
+      describe(packet, posted, next_);
+      if (const std::uint32_t count = nextCount(most); count > 1) extend(packet, count, most);
+      next_ += packet.count;
+      if (next_ == posted.end) ++sending_;
     }
     if (std::exchange(probing_, false) || next_ - acknowledged_ == window_.size())
       packet.flags |= Packet::WantsAck;
-    if (precedes(packet.sequence, unsent_)) {
-      ++retransmits_;
-    } else {
-      unsent_ = next_;
-    }
+    const std::uint32_t end = packet.sequence + packet.count;
+    if (precedes(packet.sequence, unsent_))
+      retransmits_ += std::min(unsent_ - packet.sequence, end - packet.sequence);
+    if (precedes(unsent_, end)) unsent_ = end;
     if (!packet.is(Packet::WantsAck)) return;
     if (!awaitsAck()) waiting_since_ = now;
-    if (precedes(asked_, packet.sequence + 1)) asked_ = packet.sequence + 1;
+    if (precedes(asked_, end)) asked_ = end;
   }
 
   // Takes an ACK or a NAK, and returns how many writes it completes.
@@ -103,6 +115,17 @@ class Requester {
     packet.flags = static_cast<std::uint8_t>((first ? Packet::First : 0) | (last ? Packet::Last : 0) |
                                              (wants_ack ? Packet::WantsAck : 0) |
                                              (posted.write.kind == Write::Kind::Control ? 0 : Packet::Data));
+  }
+
+  // Makes a burst of a full packet. Only a window needs its acknowledgements as often as single packets'.
+  void extend(Packet& packet, std::uint32_t count, std::uint32_t most) const {
+    const std::uint32_t more = count - 1;
+    packet.count = count & Packet::kMostInBurst;
+    packet.payload_bytes += static_cast<std::uint16_t>(more * mtu_);
+    packet.frame_bytes += static_cast<std::uint16_t>(more * framing_.writeBytes(mtu_, false, false));
+    const std::uint32_t spacing = window_.ackSpacing() * (window_.isLimited() ? 1 : most);
+    packet.flags &= static_cast<std::uint8_t>(~Packet::WantsAck);
+    if (next_ % spacing + count >= spacing) packet.flags |= Packet::WantsAck;
   }
 
   void takeResent(Packet& packet);

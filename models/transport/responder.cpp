@@ -11,6 +11,7 @@ void Responder::receiveOutOfOrder(const Packet& packet, Time stored_at, std::vec
     if (packet.is(Packet::WantsAck)) respond(expected_, Packet::Ack);
     return;
   }
+  if (packet.sequence == expected_ && early_.empty()) return accept(arrivalOf(packet), stored_at, responses);
   if (on_gap_ == OnGap::DiscardAndNak) {
     if (!nak_sent_) respond(expected_, Packet::Ack | Packet::Nak);
     nak_sent_ = true;

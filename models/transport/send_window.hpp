@@ -21,6 +21,7 @@ class SendWindow {
 
   // Assumed: one acknowledgement in 16 packets, or four to a small window.
   bool asksForAck(std::uint32_t sequence) const { return ((sequence + 1) & ack_mask_) == 0; }
+  std::uint32_t ackSpacing() const { return ack_mask_ + 1; }
 
   void onAcknowledged(std::uint32_t packets) {
     credit_ += packets;

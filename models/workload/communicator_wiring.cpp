@@ -1,17 +1,25 @@
 #include "models/workload/communicator_wiring.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "models/cluster/reduction_trees.hpp"
+#include "scenarios/ranks.hpp"
 
 namespace fabsim {
 namespace {
+
+constexpr Bytes kWorkerState{640};  // about, with its buffers and their queues
 
 // A device's queue pairs take its ports in turn.
 std::optional<int> portOf(nccl::PortSet ports, std::uint32_t lane) {
   if (ports == 0) return std::nullopt;
   for (lane %= std::popcount(ports); lane > 0; --lane) ports &= ports - 1;
   return std::countr_zero(ports);
+}
+
+bool hasControlPair(const nccl::Communicator& communicator) {
+  return communicator.environment.control_class && !communicator.transport.sockets;
 }
 
 class CommunicatorWiring {
@@ -27,14 +35,31 @@ class CommunicatorWiring {
         ends_(communicator.connections.size()) {}
 
   void wire(std::span<const CollectiveCall> calls) {
+    std::vector<Needs> needs(hosts_.size());
     for (const CollectiveCall& call : calls) {
       forEachWorker(call, [&](const nccl::Operation& /*operation*/, const nccl::Worker& worker) {
+        Needs& here = needs[placeOf(job_, worker.rank).position];
+        ++here.workers;
         for (const int output : worker.outputs) {
+          const nccl::Connection& connection = communicator_.connections[output];
+          ++here.buffers;
+          if (const std::optional<nccl::NetworkPath>& path = connection.network) {
+            Needs& there = needs[placeOf(job_, connection.to).position];
+            const bool adds_link = !std::exchange(ends_[path->bundled_with.value_or(output)].used, true);
+            ++there.buffers;
+            for (Needs* end : {&here, &there}) {
+              ++end->streams;
+              end->links += adds_link ? 1 : 0;
+            }
+          }
           ends_[output].used = true;
-          const std::optional<nccl::NetworkPath>& path = communicator_.connections[output].network;
-          if (path && path->bundled_with) ends_[*path->bundled_with].used = true;
         }
       });
+    }
+    for (std::size_t i = 0; i < hosts_.size(); ++i) {
+      hosts_[i]->kernels.reserve(needs[i].workers, needs[i].buffers);
+      hosts_[i]->proxies.reserve(needs[i].links, needs[i].streams);
+      network_.addState(kWorkerState * static_cast<std::int64_t>(needs[i].workers));
     }
     for (std::size_t i = 0; i < ends_.size(); ++i) connect(communicator_.connections[i], ends_[i]);
     if (!reductions_.empty() && !network_.obstacle()) addReductionTrees();
@@ -42,6 +67,11 @@ class CommunicatorWiring {
   }
 
  private:
+  // Of one host. Vectors that grew as they went would take up to twice the memory.
+  struct Needs {
+    std::size_t workers = 0, buffers = 0, links = 0, streams = 0;
+  };
+
   struct End {
     std::uint32_t buffer = 0;  // in the call that is being added
     std::uint32_t link = 0;    // of its host's proxies
@@ -60,9 +90,7 @@ class CommunicatorWiring {
   template <class Visit>
   void forEachWorker(const CollectiveCall& call, Visit visit) const {
     for (const nccl::Operation& operation : call) {
-      for (const nccl::Worker& worker : operation.workers()) {
-        if (subset_ == nullptr || subset_->keeps(job_, worker)) visit(operation, worker);
-      }
+      for (const nccl::Worker& worker : operation.workers()) visit(operation, worker);
     }
   }
 
@@ -71,7 +99,7 @@ class CommunicatorWiring {
     forEachWorker(call, [&](const nccl::Operation& /*operation*/, const nccl::Worker& worker) {
       for (const int output : worker.outputs) addBuffers(communicator_.connections[output], ends_[output]);
     });
-    if (subset_ != nullptr && subset_->channels.empty()) turnInwards(call);
+    if (subset_ != nullptr && subset_->mirrors) turnInwards(call);
     forEachWorker(call, [&](const nccl::Operation& operation, const nccl::Worker& worker) {
       addWorker(number, operation, worker);
     });
@@ -99,19 +127,23 @@ class CommunicatorWiring {
     CommunicatorHost& from = hostOf(connection.from);
     const int gpu = gpuOf(connection.from);
     if (!connection.network) {
-      ends.sender.buffer = ends.receiver.buffer = from.kernels.addBuffer(
-          from.links.routeOf(connection.via, gpu, gpuOf(connection.to), connection.relay_gpu));
+      ends.sender.buffer = ends.receiver.buffer =
+          from.kernels.addBuffer({connection.via, gpu, gpuOf(connection.to), connection.relay_gpu});
       return;
     }
     const int proxy_gpu = connection.network->proxy_gpu;
-    ends.sender.buffer = from.kernels.addBuffer(
-        from.links.routeOf(proxy_gpu == gpu ? nccl::Via::Nothing : nccl::Via::NvLink, gpu, proxy_gpu));
+    ends.sender.buffer =
+        from.kernels.addBuffer({proxy_gpu == gpu ? nccl::Via::Nothing : nccl::Via::NvLink, gpu, proxy_gpu});
     ends.receiver.buffer = hostOf(connection.to).kernels.addBuffer({});
   }
 
   void connect(const nccl::Connection& connection, Ends& ends) {
-    if (!connection.network || (subset_ != nullptr && !ends.used)) return;
+    if (!connection.network) return;
     const nccl::NetworkPath& path = *connection.network;
+    if (subset_ != nullptr && !ends.used) {
+      const auto [from, to] = nicsOf(job_, connection, path);
+      return network_.skip(from, to, queuePairsOf(communicator_, path));
+    }
     if (!path.bundled_with) return connectNics(connection, path, ends);
     ends.sender = ends_[*path.bundled_with].sender;
     ends.receiver = ends_[*path.bundled_with].receiver;
@@ -121,12 +153,7 @@ class CommunicatorWiring {
   void connectNics(const nccl::Connection& connection, const nccl::NetworkPath& path, Ends& ends) {
     Proxies& from = hostOf(connection.from).proxies;
     Proxies& to = hostOf(connection.to).proxies;
-    // SHARP has queue pairs of its own, which NCCL's variables do not reach.
-    const Striping striping =
-        path.reduction
-            ? Striping()
-            : Striping(environment_,
-                       std::max({std::popcount(path.from_ports), std::popcount(path.to_ports), 1}));
+    const Striping striping = stripingOf(communicator_, path);
     const int to_gpu = gpuOf(connection.to);
     Proxies::Endpoint sender{
         simulatedGpu(path.proxy_gpu), true, {path.proxy_gpu, path.from_staged}, striping, {}, {}};
@@ -151,10 +178,11 @@ class CommunicatorWiring {
       sender.lanes.push_back(pair.sender);
       receiver.lanes.push_back(pair.receiver);
     }
-    const bool control_apart = environment_.control_class && !transport.sockets;
-    receiver.control = control_apart ? join(0, *environment_.control_class).receiver : receiver.lanes.front();
+    receiver.control = hasControlPair(communicator_) ? join(0, *environment_.control_class).receiver
+                                                     : receiver.lanes.front();
     if (!ends.used) return;
-    sender.tracer = receiver.tracer = network_.tracerFor(nic_path, sender.lanes);
+    sender.tracer = receiver.tracer =
+        network_.tracerFor(nic_path, {sender.lanes.data(), sender.lanes.size()});
     ends.sender.link = from.addLink(sender);
     ends.receiver.link = to.addLink(receiver);
   }
@@ -192,6 +220,18 @@ class CommunicatorWiring {
 };
 
 }  // namespace
+
+// SHARP has queue pairs of its own, which NCCL's variables do not reach.
+Striping stripingOf(const nccl::Communicator& communicator, const nccl::NetworkPath& path) {
+  if (path.reduction) return {};
+  return {communicator.environment,
+          std::max({std::popcount(path.from_ports), std::popcount(path.to_ports), 1})};
+}
+
+std::uint32_t queuePairsOf(const nccl::Communicator& communicator, const nccl::NetworkPath& path) {
+  return path.bundled_with ? 0
+                           : stripingOf(communicator, path).lanes() + (hasControlPair(communicator) ? 1 : 0);
+}
 
 CollectiveCall callOn(const nccl::Communicator& communicator, const nccl::CallKind& kind, Bytes size) {
   CollectiveCall call;

@@ -17,15 +17,18 @@ inline CollectiveCall callOn(const nccl::Communicator& communicator, Bytes size)
   return callOn(communicator, communicator.groups.front().calls.front(), size);
 }
 
+Striping stripingOf(const nccl::Communicator& communicator, const nccl::NetworkPath& path);
+
+// That a connection makes in each of its NICs: its lanes first.
+std::uint32_t queuePairsOf(const nccl::Communicator& communicator, const nccl::NetworkPath& path);
+
 // What one communicator has on one host.
 struct CommunicatorHost {
   CommunicatorHost(HostDevice& device, GpuLinks& job_links, GpuStreams& streams, int stream,
                    const nccl::Communicator& communicator, Time start)
-      : links(job_links),
-        kernels(device, communicator, streams, stream, proxies),
+      : kernels(device, communicator, job_links, streams, stream, proxies),
         proxies(device, communicator, streams.program(), stream, start, kernels) {}
 
-  GpuLinks& links;
   Kernels kernels;
   Proxies proxies;
 };

@@ -18,15 +18,11 @@ CriticalPath CriticalPath::scaledTo(Time time) const {
   return scaled;
 }
 
-CriticalPath CriticalPath::beyond(const CriticalPath& earlier) const {
-  CriticalPath added;
-  for (std::size_t i = 0; i < kDelays; ++i) added.spent[i] = std::max(spent[i] - earlier.spent[i], 0.0);
-  return added;
-}
-
 CriticalPath CriticalPath::continuedTo(Time time, const CriticalPath& shorter) const {
   const Time more = time - Time(static_cast<std::int64_t>(total()));
-  CriticalPath whole = beyond(shorter).scaledTo(std::max(more, Time()));
+  CriticalPath added;
+  for (std::size_t i = 0; i < kDelays; ++i) added.spent[i] = std::max(spent[i] - shorter.spent[i], 0.0);
+  CriticalPath whole = added.scaledTo(std::max(more, Time()));
   for (std::size_t i = 0; i < kDelays; ++i) whole.spent[i] += spent[i];
   return whole.scaledTo(time);
 }

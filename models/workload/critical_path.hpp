@@ -16,9 +16,6 @@ struct CriticalPath {
   // With the same shares.
   CriticalPath scaledTo(Time time) const;
 
-  // What it has more of than `earlier`.
-  CriticalPath beyond(const CriticalPath& earlier) const;
-
   // A longer operation's: the time that is added is spent as that was which this added to `shorter`.
   CriticalPath continuedTo(Time time, const CriticalPath& shorter) const;
 

@@ -1,11 +1,26 @@
 #include "models/workload/effort.hpp"
 
+#include <bit>
+#include <span>
+
+#include "scenarios/ranks.hpp"
+
 namespace fabsim {
 namespace {
 
 double packetsOf(const Cluster& cluster, Bytes size, NicRef sender) {
   const int payload = packetPayload(cluster.scenario().fabric.type, cluster.settingsOf(sender).mtu);
   return static_cast<double>(std::max<std::int64_t>(1, divideRoundingUp(size, Bytes(payload))));
+}
+
+double sendersInBackground(const Scenario& scenario) {
+  double senders = 0;
+  for (const Job& job : std::span(scenario.jobs).subspan(1)) {
+    const auto* collective = std::get_if<CollectiveJob>(&job.work);
+    senders += collective != nullptr ? rankCount(*collective)
+                                     : static_cast<double>(std::get<FlowsJob>(job.work).flows.size());
+  }
+  return senders;
 }
 
 int hopsOf(const Cluster& cluster) {
@@ -22,6 +37,7 @@ Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
   const nccl::Communicator& communicator = cluster.communicator(0);
   const auto groups = static_cast<double>(communicator.groups.size());
   Effort effort{.hops = hopsOf(cluster)};
+  std::vector<std::uint64_t> sending(cluster.topology().hosts);  // NICs
   for (const nccl::Worker& worker : operation.workers()) {
     effort.workers += groups;
     effort.buffers += groups * static_cast<double>(worker.outputs.size());
@@ -32,10 +48,17 @@ Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
       const double messages = groups * static_cast<double>(operation.messageCount(worker, i));
       const Bytes size = nccl::wireBytes(worker.protocol, operation.step(worker, 0).sizeOn(i));
       effort.messages += messages;
-      effort.packets +=
-          messages * packetsOf(cluster, size, nicsOf(job, connection, *connection.network).first);
+      const NicRef sender = nicsOf(job, connection, *connection.network).first;
+      effort.packets += messages * packetsOf(cluster, size, sender);
+      sending[sender.host] |= std::uint64_t{1} << sender.nic % 64;
     }
   }
+  // Other jobs are taken to be as busy, NIC for NIC, as the measured one.
+  double nics = 0;
+  for (const std::uint64_t mask : sending) nics += groups * std::popcount(mask);
+  const double others = sendersInBackground(cluster.scenario()) / std::max(nics, 1.0);
+  effort.packets *= 1 + others;
+  effort.messages *= 1 + others;
   return effort;
 }
 
@@ -56,14 +79,17 @@ Bytes memoryOf(const Cluster& cluster, const Effort& effort, int rails) {
   //   NVLSTree, 32 MiB, 64 hosts: 261 MiB
   //   all-to-all, 1 MiB, 32 hosts: 222 MiB
   constexpr Bytes kHost{8000}, kPort{2000}, kWorker{1000}, kBuffer{1400}, kQueuePair{900};
-  Bytes job = kWorker * static_cast<std::int64_t>(effort.workers) +
-              kBuffer * static_cast<std::int64_t>(effort.buffers);
+  const Bytes job = kWorker * static_cast<std::int64_t>(effort.workers) +
+                    kBuffer * static_cast<std::int64_t>(effort.buffers);
   const nccl::Communicator& communicator = cluster.communicator(0);
+  Bytes pairs;
   for (const nccl::Connection& connection : communicator.connections)
-    job += connection.network ? kQueuePair * communicator.environment.queue_pairs : Bytes();
+    pairs += connection.network && !connection.network->bundled_with
+                 ? kQueuePair * communicator.environment.queue_pairs
+                 : Bytes();
   Bytes fabric = kHost * cluster.topology().hosts;
   for (const Device& device : cluster.topology().devices) fabric += kPort * std::ssize(device.ports);
-  return fabric + job / rails;
+  return fabric + job + pairs / rails;
 }
 
 }  // namespace fabsim

@@ -11,16 +11,17 @@ struct Effort {
   double workers = 0, buffers = 0, steps = 0, messages = 0, packets = 0;
   int hops = 0;  // of the longest path
 
-  // Of one core. Fitted to the benchmarks.
-  double seconds(bool whole_messages) const {
-    return steps * 0.5e-6 + messages * hops * 1e-6 + (whole_messages ? 0 : packets * hops * 0.15e-6);
-  }
+  // Packets are so many to a burst. Each message has a clear-to-send and two acknowledgements besides.
+  double events(double burst = 1) const { return steps + (packets / burst + 4 * messages) * hops; }
 };
+
+// Of one core, and never a clock's. Assumed; one 2-core machine does 5 to 20 million a second.
+inline double secondsOfEvents(double events) { return events / 1e7; }
 
 Effort effortOf(const Cluster& cluster, const nccl::Operation& operation);
 Effort effortOfFlows(const Cluster& cluster);
 
-// Where one of several `rails` stands for all, only its workers and queue pairs are made.
+// Where one of several `rails` stands for all, the effort is its own, and only its queue pairs are made.
 Bytes memoryOf(const Cluster& cluster, const Effort& effort, int rails = 1);
 
 }  // namespace fabsim

@@ -46,6 +46,12 @@ class FlowsWorkload final : public Workload {
     return finished_ == senders_.size();
   }
 
+  Time nextChange(Time iteration) const override {
+    Time change = sim::kNever;
+    for (const FlowSender& sender : senders_) change = std::min(change, sender.nextChange(iteration));
+    return change;
+  }
+
   JobResult result() const override {
     JobResult result;
     for (std::size_t i = 0; i < senders_.size(); ++i) {

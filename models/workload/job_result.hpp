@@ -8,12 +8,6 @@
 
 namespace fabsim {
 
-struct Finishes {
-  Time mean, last;
-
-  bool operator==(const Finishes&) const = default;
-};
-
 // One size of a collective.
 struct Point {
   Bytes size;

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "models/workload/effort.hpp"
 #include "models/workload/period.hpp"
 
 namespace fabsim {
@@ -45,16 +44,17 @@ class RepeatedCall final : public GpuProgram {
 class RepeatedCollective final : public Workload {
  public:
   RepeatedCollective(Network& network, std::size_t job, CollectiveCall call, Repetition repetition,
-                     const RailSubset* subset)
+                     bool may_stop, const RailSubset* subset)
       : network_(network),
         job_(std::get<CollectiveJob>(network.cluster().scenario().jobs[job].work)),
         operation_(call.front()),
         repetition_(repetition),
-        cycles_(repetition == Repetition::UntilSteady && hasCycles(operation_, job_.iterations)),
+        may_stop_(may_stop),
+        cycles_(may_stop && hasCycles(operation_, job_.iterations)),
         iterations_(repetition == Repetition::Once ? 1
                     : cycles_                      ? std::min(job_.iterations, kMostOfCycles)
                                                    : job_.iterations),
-        may_warm_up_(repetition == Repetition::UntilSteady &&
+        may_warm_up_(repetition == Repetition::AsTimed && may_stop &&
                      canCutRates(network.cluster().scenario(), job_)),
         program_(operation_.workers().empty()                        ? std::optional(0)
                  : repetition == Repetition::ForEver || may_warm_up_ ? std::nullopt
@@ -69,10 +69,6 @@ class RepeatedCollective final : public Workload {
   bool done() override {
     if (operation_.workers().empty()) return true;
     while (!enough() && collectIteration()) {
-      if (collected_ == 0) {
-        first_ = {std::reduce(finishes_.begin(), finishes_.end()) / ranks_,
-                  *std::max_element(finishes_.begin(), finishes_.end())};
-      }
       // nccl-tests does not time its first operation. That matters only where it takes DCQCN's first, deepest
       // cuts.
       if (std::exchange(may_warm_up_, false) && network_.setbacksOf(0).cnps > 0) beginBarrier();
@@ -80,7 +76,7 @@ class RepeatedCollective final : public Workload {
       warm_up_end_ = *std::max_element(finishes_.begin(), finishes_.end());
       ++collected_;
       finishes_.clear();
-      steady_ = repetition_ == Repetition::UntilSteady && !cycles_ && estimator_.steady() && !hasMemory();
+      steady_ = may_stop_ && !cycles_ && estimator_.steady() && !hasMemory();
     }
     return enough();
   }
@@ -120,8 +116,11 @@ class RepeatedCollective final : public Workload {
     return path;
   }
 
-  Finishes firstIteration() const override { return first_; }
-  Time end() const override { return estimator_.lastFinish(); }
+  const PeriodEstimator* periods() const override { return &estimator_; }
+  Time nextChange(Time /*iteration*/) const override {
+    return network_.engine().now() < job_.start ? job_.start : sim::kNever;
+  }
+  Time end() const override { return estimator_.seen() > 0 ? estimator_.finishes().back().last : Time(); }
 
  private:
   // Some ranks have gone on to later operations, so the others finish those too.
@@ -139,19 +138,16 @@ class RepeatedCollective final : public Workload {
   // Whether the network holds state that the ranks' times do not show yet. The limits are assumed.
   bool hasMemory() {
     constexpr Bytes kQueue = kibibytes(32);
-    constexpr double kCheapSeconds = 0.5;
+    constexpr int kToDriftApart = 8;
     const Counters counters = network_.counters();
     if (counters.anySetback() || network_.cluster().scenario().fabric.bit_error_rate > 0) return true;
-    if (counters.peak_switch_buffer <= kQueue) return false;
+    if (counters.peak_switch_buffer <= kQueue + 3 * network_.burst()) return false;
     // Only the first iteration finds the queues empty. Flows that share uplinks can take many to drift apart.
-    return estimator_.seen() == 1 ||
-           (loadsUplinks(network_) &&
-            effortOf(network_.cluster(), operation_).seconds(false) * estimator_.seen() < kCheapSeconds);
+    return estimator_.seen() == 1 || (estimator_.seen() < kToDriftApart && loadsUplinks(network_));
   }
 
   bool enough() const {
-    if (repetition_ == Repetition::ForEver) return false;
-    return estimator_.seen() == iterations_ || steady_;
+    return steady_ || (repetition_ != Repetition::ForEver && estimator_.seen() == iterations_);
   }
 
   // Goes on from the rank that it stopped at last time. True once every rank has finished the next iteration.
@@ -168,7 +164,7 @@ class RepeatedCollective final : public Workload {
   const CollectiveJob& job_;
   nccl::Operation operation_;  // of rank 0, which nccl-tests prints
   Repetition repetition_;
-  bool cycles_;
+  bool may_stop_, cycles_;
   int iterations_;
   bool may_warm_up_;
   bool steady_ = false;
@@ -177,7 +173,6 @@ class RepeatedCollective final : public Workload {
   int ranks_;  // that are simulated
   PeriodEstimator estimator_;
   std::vector<Time> finishes_;
-  Finishes first_;
   std::optional<std::int64_t> barrier_after_;  // so many iterations, which are not timed
   Time warm_up_end_;
   int collected_ = 0;  // iterations, timed or not
@@ -194,8 +189,8 @@ bool canCutRates(const Scenario& scenario, const CollectiveJob& job) {
 }
 
 std::unique_ptr<Workload> repeatCollective(Network& network, std::size_t job, CollectiveCall call,
-                                           Repetition repetition, const RailSubset* subset) {
-  return std::make_unique<RepeatedCollective>(network, job, std::move(call), repetition, subset);
+                                           Repetition repetition, bool may_stop, const RailSubset* subset) {
+  return std::make_unique<RepeatedCollective>(network, job, std::move(call), repetition, may_stop, subset);
 }
 
 }  // namespace fabsim

@@ -7,17 +7,18 @@
 namespace fabsim {
 
 enum class Repetition {
-  UntilSteady,     // extrapolates the rest of the job's iterations
-  EveryIteration,  // the reference for that
-  ForEver,         // background
+  AsTimed,  // the job's iterations, after a warm-up if that matters
   Once,
+  ForEver,
 };
 
 // Whether switches mark packets, and one of the job's NICs reacts.
 bool canCutRates(const Scenario& scenario, const CollectiveJob& job);
 
-// nccl-tests' program: one call again and again, timed as it does.
+// nccl-tests' program: one call again and again, timed as it does. If it `may_stop`, it is done as soon as an
+// iteration leaves everything as it found it.
 std::unique_ptr<Workload> repeatCollective(Network& network, std::size_t job, CollectiveCall call,
-                                           Repetition repetition, const RailSubset* subset = nullptr);
+                                           Repetition repetition, bool may_stop,
+                                           const RailSubset* subset = nullptr);
 
 }  // namespace fabsim

@@ -3,6 +3,7 @@
 #include "models/workload/critical_path.hpp"
 #include "models/workload/job_result.hpp"
 #include "models/workload/load.hpp"
+#include "models/workload/period.hpp"
 
 namespace fabsim {
 
@@ -25,8 +26,11 @@ class Workload {
   // Of a collective, the mean over its ranks and the iterations that were timed; of flows, the last to end.
   virtual CriticalPath criticalPath() const = 0;
 
-  // When the ranks of a collective finished its first iteration.
-  virtual Finishes firstIteration() const { return {}; }
+  // Of a collective: the timed iterations so far.
+  virtual const PeriodEstimator* periods() const { return nullptr; }
+
+  // The earliest time at which it may begin or cease to send. What repeats within `iteration` is no change.
+  virtual Time nextChange(Time iteration) const = 0;
 
   // The last time that its result depends on, which may lie ahead of the engine's clock.
   virtual Time end() const { return {}; }

@@ -178,8 +178,11 @@ Document readTree(Node root, const std::filesystem::path& folder, FileTexts& fil
   check(root, scenarioKey());
   inlineTopologyFile(root, folder, files);
   inlineTopologyXml(root, folder, files);
+  SourceMap source;
+  if (const Node* profile = root.find("profile")) source.record("profile", profile->place);
   inlineProfile(root, folder, files);
   Document document{{}, root, std::move(root), {}};
+  document.scenario.source = std::move(source);
   recordPlaces(document.given, document.scenario.source);
 
   const Node* defaults = document.given.find("defaults");

@@ -54,6 +54,15 @@ bool switchesPause(const Fabric& fabric) {
 
 constexpr std::string_view kKeptPlace = "kept from the baseline";
 
+// The links to each switch of a tier were chosen for the old number of those switches.
+bool leadsToGivenTier(const ChangedDefault& pair, const Document& changed) {
+  const std::string& name = pair.after->name;
+  if (!name.ends_with("uplinks")) return false;
+  const Node* tier =
+      changed.resolved.at(name == "uplinks" ? "fabric.topology.spines" : "fabric.topology.cores");
+  return tier->origin.empty() && tier->place != kKeptPlace;
+}
+
 Node keptValue(const ChangedDefault& pair) {
   Node value = *pair.before;
   value.origin.clear();
@@ -152,7 +161,7 @@ std::vector<ChangedDefault> unrequestedChanges(const Document& baseline, const D
   std::vector<ChangedDefault> changes = changedDefaults(baseline, changed);
   std::erase_if(changes, [&](const ChangedDefault& pair) {
     if (pair.after->path.starts_with("fabric.topology."))
-      return resized || pair.after->origin.starts_with("oversubscription");
+      return resized || pair.after->origin.starts_with("oversubscription") || leadsToGivenTier(pair, changed);
     // To write either of a NIC's buffer keys is to take both from its firmware.
     if (pair.before->text != "firmware") return false;
     const Node& host = changed.hosts.kinds[changed.hosts.kind_of[pair.hosts.front()]];

@@ -31,8 +31,8 @@ struct Variant {
 };
 
 // A scenario whose equipment stays as it is, unless a change names it, even as null. Only a default topology
-// follows the number of hosts, and the catalogue's figures their model. Everything here throws InputError,
-// and may be called from several threads.
+// follows the number of hosts, uplinks the switches that they lead to, and the catalogue's figures their
+// model. Everything here throws InputError, and may be called from several threads.
 class FixedScenario {
  public:
   // Defaults do follow these `settings`.

@@ -28,6 +28,43 @@ TEST(Explain, NamesASlowSlot) {
               StartsWith("32 MiB was limited by the gen3x4 PCIe slot of host1:mlx5_0"));
 }
 
+TEST(Explain, BlamesABusyLinkOnlyIfTheTimeWaitsForIt) {
+  const auto simulated = [](const std::vector<std::string>& settings) {
+    RunOptions options;
+    options.fidelity = Fidelity::Auto;
+    return simulate(parseScenario(R"(
+hosts: {count: 4, gpu: H100}
+fabric: {type: infiniband, speed: 400G}
+jobs: [{collective: all_reduce, sizes: [1G]}])",
+                                  settings),
+                    options);
+  };
+  const SimulationResult result = simulated({});
+  const auto gain = [&](const std::string& setting) {
+    return ratio(result.jobs.front().point.value().time.value(),
+                 simulated({setting}).jobs.front().point.value().time.value());
+  };
+  ASSERT_EQ(result.observed.busiest.front().resource, Resource::Link);
+  ASSERT_LT(gain("fabric.speed=800G"), 1.01);
+  ASSERT_GT(gain("hosts.gpu.nvlink_GBps=900"), 1.05);
+  EXPECT_THAT(explainLimit(FabricType::InfiniBand, result), HasSubstr("by the NVLinks of GPU"));
+}
+
+TEST(Findings, NameTheSizesWhoseErrorIsOverTheTolerance) {
+  const Scenario scenario = collectiveScenario(2, 1, "1K, 2K, 4K", "");
+  const Cluster cluster(scenario);
+  RunResult result = run(cluster);
+  result.simulations[0].shortcuts.error = 0.029;
+  result.simulations[1].shortcuts.error = 0.08;
+  result.simulations[2].shortcuts.error = 0.04;
+  const auto warning = ::testing::Field(&Finding::id, "error-over-tolerance");
+  EXPECT_THAT(findingsOf(cluster, result, Fidelity::Auto),
+              ::testing::Contains(
+                  AllOf(warning, ::testing::Field(&Finding::message, HasSubstr("8.0% for 2 KiB, 4 KiB,"))))
+                  .Times(1));
+  EXPECT_THAT(findingsOf(cluster, result, Fidelity::Fast), ::testing::Contains(warning).Times(0));
+}
+
 TEST(Explain, BlamesNoResourceForASmallMessage) {
   EXPECT_THAT(explainLimit(FabricType::Roce, simulate(collectiveScenario(4, 2, "1000", ""))),
               StartsWith("1000 B was limited by steps waiting"));

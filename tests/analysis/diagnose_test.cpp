@@ -122,7 +122,7 @@ TEST_F(Diagnose, SizesThatEachWaitForAFewShortTimeoutsAreLoss) {
 
 TEST_F(Diagnose, NoCauseThatDoesNotFitStandsAboveOneThatDoes) {
   // A link at half its speed could not carry this.
-  const nlohmann::json causes = runOf(logAt(0.63 * kWire), 0)["causes"];
+  const nlohmann::json causes = runOf(logAt(0.61 * kWire), 1)["causes"];
   const auto near = [](const nlohmann::json& cause) { return cause.at("near").get<bool>(); };
   ASSERT_TRUE(near(causes.front()) && !near(causes.back()));
   EXPECT_TRUE(std::is_partitioned(causes.begin(), causes.end(), near));

@@ -7,8 +7,6 @@
 namespace fabsim::testing {
 namespace {
 
-using Settings = std::vector<std::string>;
-
 constexpr const char* kRoce = R"(
 hosts: {count: 4, gpu: A100, gpus: 2, nic: {pfc: [4]}}
 fabric: {speed: 200G, topology: {leaves: 2, spines: 4, wiring: block}, switch: {pfc: {priorities: [4]}}}

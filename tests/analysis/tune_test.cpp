@@ -280,16 +280,20 @@ jobs: [{flows: [{from: 1-8, to: 0, size: 1MiB}]}])",
   EXPECT_THAT(recipesOf(tuning).switches.apply, Contains("Set the PFC watchdog's detection time to 200ms."));
 }
 
-TEST(Tune, ASearchThatCouldNotSeeCongestionDoesNotSayNoChange) {
+TEST(Tune, ScreensAFewOfManySizesAndConfirmsThemAllAsRunWould) {
+  const Settings many{"jobs=[{collective: sendrecv, sizes: {from: 4K, to: 4M, factor: 2}}]",
+                      "jobs.0.env.NCCL_IB_TC=128", "hosts.gpu=H100", "fabric.speed=25G", "hosts.nic.mtu=600"};
+  const Tuning tuning = tuned(kTwoHosts, many, only(Scope::Host));
+  EXPECT_THAT(keysOf(tuning), Contains("hosts.nic.mtu"));
+  EXPECT_THAT(textOf(tuning, recipesOf(tuning)),
+              ::testing::ContainsRegex("Every setting.*at 6 of the sizes, from 4 KiB to 4 MiB"));
   RunOptions options;
-  options.fidelity = Fidelity::Fast;
-  const FixedScenario baseline(R"(
-hosts: {count: 4, gpu: A100, gpus: 2}
-fabric: {speed: 200G, topology: {leaves: 2, spines: 2, wiring: block}}
-jobs: [{collective: all_reduce, sizes: [16M], iterations: 2, env: {NCCL_ALGO: Ring}}])",
-                               "test.yaml", {});
-  const Tuning tuning = tune(baseline, only(Scope::Switch), options);
-  EXPECT_THAT(textOf(tuning, recipesOf(tuning)), ::testing::StartsWith("--fidelity fast passed over"));
+  options.fidelity = Fidelity::Auto;
+  const std::vector<whatif::Row>& rows = tuning.confirmation.value().rows;
+  ASSERT_EQ(rows.size(), 11);
+  const RunResult result = run(Cluster(tuning.after), options);
+  EXPECT_NEAR(rows.back().after.time_us.value(),
+              toMicroseconds(result.simulations.back().jobs.front().point.value().time.value()), 1e-6);
 }
 
 TEST(TuneLines, AMarkingProbabilityIsInPercent) {

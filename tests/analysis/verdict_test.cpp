@@ -47,20 +47,26 @@ Row judged(double ratio, const std::function<void(Reading&)>& alter) {
 TEST(Verdicts, NeedMoreThanTheWayOfSimulatingCouldMake) {
   const auto whole = [](Reading& /*reading*/) {};
   const auto stopped = [](Reading& reading) { reading.point.value().iterations = 2; };
-  const auto messages = [](Reading& reading) { reading.shortcuts.whole_messages = true; };
-  const auto congested = [](Reading& reading) {
-    reading.shortcuts.whole_messages = true;
-    reading.shortcuts.obstacle = "a queue";
+  const auto rough = [](Reading& reading) { reading.shortcuts.error = 0.08; };
+  const auto rough_after = [](Reading& reading) {
+    reading.shortcuts.error = reading.time_us == 100 ? 0 : 0.08;
+  };
+  const auto unlike = [](Reading& reading) {
+    reading.shortcuts.error = 0.04;
+    reading.shortcuts.rails = reading.time_us == 100 ? 1 : 8;
   };
   EXPECT_EQ(judged(0.994, whole).verdict, Verdict::NoEffect);
   EXPECT_EQ(judged(0.985, whole).verdict, Verdict::Faster);
   EXPECT_EQ(judged(0.985, stopped).verdict, Verdict::Unclear);
   EXPECT_EQ(judged(1.025, stopped).verdict, Verdict::Slower);
-  EXPECT_THAT(judged(1.025, messages).reason, HasSubstr("--fidelity packet"));
-  EXPECT_EQ(judged(1.04, messages).verdict, Verdict::Slower);
-  EXPECT_EQ(judged(1.2, congested).verdict, Verdict::Unclear);
-  EXPECT_EQ(judged(1, congested).verdict, Verdict::Unclear);
-  EXPECT_EQ(judged(0.5, congested).verdict, Verdict::Faster);
+  // Half of a shared error of 8% is left, and all of one that the sides do not share.
+  EXPECT_THAT(judged(1.03, rough).reason, HasSubstr("--fidelity packet"));
+  EXPECT_EQ(judged(1.005, rough).verdict, Verdict::Unclear);
+  EXPECT_EQ(judged(1, rough).verdict, Verdict::NoEffect);
+  EXPECT_EQ(judged(1.06, rough).verdict, Verdict::Slower);
+  EXPECT_EQ(judged(1.06, rough_after).verdict, Verdict::Unclear);
+  EXPECT_EQ(judged(1.06, unlike).verdict, Verdict::Unclear);
+  EXPECT_EQ(judged(1.1, unlike).verdict, Verdict::Slower);
 }
 
 TEST(Verdicts, IterationsAloneMakeNothingFaster) {
@@ -77,6 +83,13 @@ TEST(Verdicts, ASmallMtuIsNotFasterAndTheFittedFigureThatHidesItIsNamed) {
   EXPECT_THAT(
       comparison.rows.at(1).reason,
       AllOf(HasSubstr("from 98.0% to 92.6%"), HasSubstr("hosts.gpu.read_efficiency"), HasSubstr("fitted")));
+}
+
+TEST(Verdicts, ASmallMtuOnAFullLinkIsSlowerDespiteTheShortcuts) {
+  const Row row =
+      whatIf({"fabric.speed=100G", "jobs.0.sizes=[1G]"}, {"hosts.nic.mtu=1500"}, Fidelity::Fast).rows.at(0);
+  EXPECT_EQ(row.verdict, Verdict::Slower);
+  EXPECT_NEAR(row.ratio.value().mean, (4096.0 / 4178) / (1024.0 / 1106), 0.015);
 }
 
 TEST(Verdicts, NameAnAssumedRoutingAndNoGivenOne) {

@@ -28,7 +28,7 @@ TEST(Api, ReportsWhatTheCommandPrintsAtEachFidelity) {
     const fabsim::RunResult result = fabsim::run(cluster, {.fidelity = fidelity, .threads = 2});
     EXPECT_EQ(fabsim::textReport(cluster, result), shell.run(command + name + " --json r.json").out) << name;
     EXPECT_EQ(fabsim::jsonReport(cluster, result), shell.read("r.json")) << name;
-    EXPECT_EQ(result.hasCounters(), fidelity != fabsim::Fidelity::Fast) << name;
+    EXPECT_GT(result.total().packet_hops, 0) << name;
   }
   EXPECT_EQ(fabsim::textReport(cluster, fabsim::run(cluster), true),
             shell.run(command + "packet --plain").out);

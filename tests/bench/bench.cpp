@@ -48,9 +48,9 @@ int main(int argc, char** argv) {
     add(scenario + "/two-processes", fmt::format("{0} & {0} && wait $!", simulation(scenario, 1)), false);
   }
   for (const std::string scenario :
-       {"ring-1024", "ring-16384", "tree-16384", "sweep-1024", "ring-sweep-1024"})
-    add(scenario + "/auto", simulation(scenario, 2, "auto"), false);
-  add("ring-1024/packet", simulation("ring-1024", 2), true);
+       {"sweep-128", "slow-host-128", "sweep-1024", "neighbours-256", "alltoall-1024", "tree-16384",
+        "ring-1024", "ring-sweep-1024", "ring-131072"})
+    add(scenario + "/auto", simulation(scenario, 1, "auto"), false);
   for (int i = 1; i < argc; ++i) {
     const std::string peer = argv[i];
     const std::size_t equals = peer.find('=');

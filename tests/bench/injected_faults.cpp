@@ -245,7 +245,7 @@ double errorAt(const ModelError& error, std::int64_t bytes) {
   return below->second * std::pow(above->second / below->second, share);
 }
 
-// Larger sizes are moved as messages, and slowed by congestion as much as the largest in packets.
+// Larger sizes are simulated at `fast`, and scaled to meet `auto` where the two overlap.
 diagnosis::Curve sweepOf(const Scenario& scenario, Bytes first, Bytes last) {
   std::vector<Bytes> small, large;
   for (Bytes size = first; size <= kLargestInPackets; size = size * 2) small.push_back(size);

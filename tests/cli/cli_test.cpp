@@ -60,7 +60,7 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   const Json point = Json::parse(shell.read("out.json"))["jobs"][0]["points"][1];
   const std::vector<std::string> row = rowsOf(outcome.out).at(1);
   ASSERT_EQ(row.size(), 19);
-  EXPECT_EQ(row[17] + " " + row[18], "packets 100%");
+  EXPECT_EQ(row[17] + " " + row[18], "100% -");
   EXPECT_EQ(std::vector(row.begin(), row.begin() + 5),
             (std::vector<std::string>{"1048576", "262144", "float", "sum", "-1"}));
   EXPECT_EQ(std::vector(row.begin() + 13, row.begin() + 16),
@@ -73,37 +73,36 @@ TEST_F(Cli, TheTableHasNcclTestsColumnsAndAgreesWithTheJson) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("0 pause frames, 0 drops"), HasSubstr("# 1 MiB was limited")));
 }
 
-TEST_F(Cli, ARowSaysHowItWasObtainedAndWhatWasNotSimulatedIsNull) {
+TEST_F(Cli, ARowSaysHowItWasObtainedAndCountsWhatPacketsWould) {
   const Json mixed = jsonOf("fabsim run ring.yaml --set 'jobs.0.sizes=[1K, 4G]'");
   EXPECT_EQ(mixed["jobs"][0]["points"][0]["fidelity"], "packet");
   const Json large = mixed["jobs"][0]["points"][1];
   EXPECT_EQ(large["fidelity"], "fast");
-  EXPECT_EQ(large["method"]["moved"], "messages");
+  EXPECT_GT(large["method"]["burst_bytes"], 4096);
+  EXPECT_THAT(large["method"]["estimated_error"].get<double>(), AllOf(::testing::Gt(0), ::testing::Le(0.03)));
   // A loop moves a chunk of 2 MiB for each of four ranks, on each of two channels.
   EXPECT_EQ(large["method"]["extrapolated"]["of"], 4096 / (2 * 4 * 2));
-  EXPECT_TRUE(large["counters"]["pause_frames"].is_null());
-  EXPECT_EQ(mixed["counters"]["pause_frames"], 0);
+  EXPECT_EQ(large["counters"]["pause_frames"], 0);
 
-  const Json forced = jsonOf(
-      "fabsim run ring.yaml -b 64M -e 64M --fidelity FAST --set 'hosts.overrides=[{hosts: 1, pcie: "
-      "gen3x2}]'");
-  EXPECT_TRUE(forced["counters"]["pause_frames"].is_null());
-  EXPECT_EQ(forced["findings"].back()["id"], "fast-under-congestion");
+  const std::string slow_slot =
+      "fabsim run ring.yaml -b 64M -e 64M -n 2 --set 'hosts.overrides=[{hosts: 1, pcie: gen3x2}]' "
+      "--fidelity ";
+  const double pauses = jsonOf(slow_slot + "packet")["counters"]["pause_frames"];
+  EXPECT_GT(pauses, 0);
+  EXPECT_NEAR(jsonOf(slow_slot + "FAST")["counters"]["pause_frames"].get<double>(), pauses, pauses / 2);
 }
 
-TEST_F(Cli, FastWarnsOfARingWhoseRanksEndFarApart) {
-  shell.write("far.yaml",
-              "hosts: {count: 16, gpu: A100, gpus: 4, nic: {congestion_control: none}}\n"
-              "fabric: {type: roce, speed: 200G, routing: static, topology: {leaves: 8, spines: 16}}\n"
-              "jobs: [{collective: all_reduce, sizes: [2M], env: {NCCL_ALGO: Ring, NCCL_PROTO: Simple, "
-              "NCCL_MAX_NCHANNELS: 4}}]\n");
-  const auto warns = [&](const std::string& uplink) {
-    return jsonOf("fabsim run far.yaml --fidelity fast --set fabric.cable.uplink=" + uplink)["findings"]
-               .dump()
-               .find("fast-uneven-ranks") != std::string::npos;
-  };
-  EXPECT_TRUE(warns("5km"));
-  EXPECT_FALSE(warns("50m"));
+TEST_F(Cli, SaysWhenASeriesIsOfAShortenedOperation) {
+  const std::string command = "fabsim run ring.yaml --series s.csv --interval 1ms";
+  EXPECT_THAT(shell.run(command + " -b 4G -e 4G").err, HasSubstr("only the last trial"));
+  EXPECT_EQ(shell.run(command).err, "");
+}
+
+TEST_F(Cli, TimingsAreCalledRoughOnlyWithoutAProfile) {
+  shell.write("p.yaml", "version: 1\nhosts: {gpu: {model: A100, launch: 5us}}\n");
+  EXPECT_THAT(shell.run("fabsim run ring.yaml").out, HasSubstr("timings are rough"));
+  EXPECT_THAT(shell.run("fabsim run ring.yaml --set profile=p.yaml").out,
+              HasSubstr("timings are the profile's"));
 }
 
 TEST_F(Cli, TakesAJobScriptAndAnNcclTestsCommandAndPrintsItsTable) {

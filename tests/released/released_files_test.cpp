@@ -85,7 +85,9 @@ TEST_F(ReleasedFiles, AResultIsReplacedByOneWithAllItsKeys) {
   const json before = stored("result.json"), now = json::parse(shell_.read("result.json"));
   EXPECT_EQ(now.at("format"), before.at("format"));
   for (const json& change : json::diff(before, now)) {
-    if (change["op"] == "add") continue;
+    // The keys in `method` describe the shortcuts, and change with them.
+    if (change["op"] == "add" || change["path"].get<std::string>().find("/method/") != std::string::npos)
+      continue;
     const json::json_pointer path(change["path"]);
     // A list, such as the findings, may grow shorter.
     if (change["op"] == "remove") {

@@ -56,8 +56,7 @@ std::vector<std::optional<double>> shownLoads(const Cluster& cluster, const Simu
 TEST(Survey, LinksThatAShortcutLeftOutShowWhatPacketsPutOnThem) {
   for (const std::vector<std::string>& settings : std::vector<std::vector<std::string>>{
            {"fabric.routing=spray", "fabric.topology={leaves: 4, spines: 2, wiring: rail}"},
-           {"fabric.routing=spray",
-            "fabric.topology={leaves: 2, spines: 2, pods: 2, cores: 2, wiring: block}"},
+           {"fabric.routing=spray", "fabric.topology={leaves: 4, spines: 8, wiring: block}"},
            {"fabric.routing=spray", "fabric.topology={leaves: 4, spines: 2, wiring: rail}",
             env("CROSS_NIC=1")},
            {"fabric.type=infiniband", "fabric.routing=adaptive", env("IB_AR_THRESHOLD=100000000"),
@@ -65,15 +64,19 @@ TEST(Survey, LinksThatAShortcutLeftOutShowWhatPacketsPutOnThem) {
            {"fabric.type=infiniband", "fabric.topology={leaves: 4, spines: 2, wiring: rail}"}}) {
     std::vector<std::string> all = settings;
     all.insert(all.end(), {"hosts.gpus=2", "jobs.0.iterations=1"});
-    const Scenario scenario = collectiveScenario(4, 2, "8M", "NCCL_ALGO: Ring, NCCL_PROTO: Simple", all);
+    const Scenario scenario = collectiveScenario(4, 2, "32M", "NCCL_ALGO: Ring, NCCL_PROTO: Simple", all);
     const Cluster cluster(scenario);
-    const SimulationResult fast = run(cluster, surveying(Fidelity::Fast)).simulations.at(0);
+    RunOptions options = surveying(Fidelity::Fast);
+    options.cheap_seconds = 0;
+    const SimulationResult fast = run(cluster, options).simulations.at(0);
     ASSERT_EQ(fast.shortcuts.rails, 2) << settings[1];
     const auto shown = shownLoads(cluster, fast);
     const auto real = shownLoads(cluster, run(cluster, surveying(Fidelity::Packet)).simulations.at(0));
-    EXPECT_GT(std::count_if(shown.begin(), shown.end(), [](auto load) { return load > 0.1; }), 16);
+    EXPECT_GT(std::count_if(shown.begin(), shown.end(), [](auto load) { return load > 0.1; }),
+              15);  // the links of 8 NICs
+    // A few hundred bursts are not sprayed as evenly as their packets.
     for (std::size_t link = 0; link < real.size(); ++link)
-      EXPECT_NEAR(shown[link].value_or(real[link].value()), real[link].value(), 0.05) << settings[1] << link;
+      EXPECT_NEAR(shown[link].value_or(real[link].value()), real[link].value(), 0.08) << settings[1] << link;
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <deque>
+#include <numeric>
 #include <tuple>
 
 namespace fabsim::sim {
@@ -82,6 +83,31 @@ TEST(Engine, PartitionsAndThreadsChangeNoOrder) {
   };
   const auto alone = logs_with(1);
   for (const int threads : {2, 3, 8}) EXPECT_EQ(logs_with(threads), alone) << threads;
+}
+
+TEST(Engine, AProcessHasEveryStageOfPrefetchingInOrderBeforeEachTurn) {
+  struct Staged final : Process<int> {
+    Staged() : Process(1, 1) {}
+    void onMessage(std::uint32_t /*inbox*/, int /*message*/) {}
+    void onTimer(std::uint32_t /*timer*/) { log.push_back(kPrefetchStages); }
+    void prefetch(int stage, Time /*end*/) override { log.push_back(stage); }
+    void runUntil(Time end) override { dispatch(*this, end); }
+
+    std::vector<int> log;
+  };
+  std::vector<int> expected(kPrefetchStages + 1);
+  std::iota(expected.begin(), expected.end(), 0);
+  for (const int count : {1, 3, 20}) {
+    Engine<int> engine(1);
+    engine.prefetchInStages();
+    std::deque<Staged> processes(count);
+    for (Staged& process : processes) {
+      engine.add(process, 0);
+      process.setTimer(0, kDelay);
+    }
+    engine.run([] { return true; });
+    for (const Staged& process : processes) EXPECT_EQ(process.log, expected);
+  }
 }
 
 TEST(Engine, LeapfrogChangesNoOrderAndNoEnding) {

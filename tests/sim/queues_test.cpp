@@ -6,6 +6,7 @@
 
 #include "sim/event_queue.hpp"
 #include "sim/fifo.hpp"
+#include "sim/queue_pool.hpp"
 #include "sim/random.hpp"
 
 namespace fabsim::sim {
@@ -24,6 +25,49 @@ TEST(Fifo, AgreesWithADequeAsItWrapsAndGrows) {
       expected.pop_front();
     }
     ASSERT_EQ(fifo.size(), expected.size());
+  }
+}
+
+TEST(QueuePool, KeepsEachQueueApartAndInOrder) {
+  RandomStream random(1, "pool", 0);
+  QueuePool<int> pool;
+  std::vector<PooledQueue> queues(5);
+  std::vector<std::deque<int>> expected(queues.size());
+  for (int i = 0; i < 5000; ++i) {
+    const std::uint32_t which = random.below(5);
+    if (expected[which].empty() || random.below(2) == 0) {
+      pool.push(queues[which], i);
+      expected[which].push_back(i);
+      ASSERT_EQ(pool.find(queues[which], [&](int item) { return item >= i; }), i);
+    } else {
+      ASSERT_EQ(pool.front(queues[which]), expected[which].front());
+      ASSERT_EQ(pool.pop(queues[which]), expected[which].front());
+      expected[which].pop_front();
+    }
+    ASSERT_EQ(queues[which].empty(), expected[which].empty());
+  }
+}
+
+TEST(QueuePool, GivesOneQueueThePlaceThatAnotherHasLeft) {
+  QueuePool<int> pool;
+  PooledQueue first, second;
+  const int* place = &pool.push(first, 1);
+  pool.pop(first);
+  EXPECT_EQ(&pool.push(second, 2), place);
+}
+
+TEST(EventQueue, VisitsTheSlotsThatAreDueInOrder) {
+  for (const std::uint32_t slots : {1U, 4U, 5U, 17U, 100U}) {
+    RandomStream random(1, "due", slots);
+    EventQueue queue(slots);
+    std::vector<std::uint32_t> expected, visited;
+    for (std::uint32_t slot = 0; slot < slots; ++slot) {
+      const Time time(random.below(10));
+      queue.set(slot, time);
+      if (time < Time(5)) expected.push_back(slot);
+    }
+    queue.forEachBefore(Time(5), [&](std::uint32_t slot) { visited.push_back(slot); });
+    EXPECT_EQ(visited, expected);
   }
 }
 

@@ -3,11 +3,21 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 
 #include "sim/random.hpp"
 
 namespace fabsim {
 namespace {
+
+TEST(Units, RoundingAgreesWithTheLibrary) {
+  for (const double value : {0.0, 0.49999999999999994, 0.5, 1.0, 1.5, 2.5, 2.500001, 1e15 + 0.5, 1e18}) {
+    for (const double each : {value, -value}) {
+      EXPECT_EQ(roundToNearest(each), std::llround(each)) << each;
+      EXPECT_EQ(roundUpToWhole(each), std::llround(std::ceil(each))) << each;
+    }
+  }
+}
 
 TEST(Units, AByteTakesEightBitTimes) {
   EXPECT_EQ(transferTime(Bytes(4178), gigabitsPerSecond(100)), Time(4178 * 80));

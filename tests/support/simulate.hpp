@@ -8,6 +8,8 @@
 
 namespace fabsim::testing {
 
+using Settings = std::vector<std::string>;
+
 // `hosts` one-GPU hosts on one 100G switch, with these flows. Settings are as for --set.
 Scenario flowsScenario(int hosts, const std::string& flows, const std::vector<std::string>& settings = {});
 

@@ -1,5 +1,4 @@
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "analysis/report/html/page.hpp"
@@ -11,20 +10,16 @@ namespace {
 class StandInFinder {
  public:
   StandInFinder(const Cluster& cluster, const Survey& survey)
-      : cluster_(cluster),
-        topology_(cluster.topology()),
-        uses_(survey.links),
-        first_alike_(topology_.devices.size()) {
+      : cluster_(cluster), topology_(cluster.topology()), uses_(survey.links) {
     topology_.forEachCabledPort([&](PortRef at) {
       link_of_[at] = stand_ins_.size();
       stand_ins_.emplace_back(stand_ins_.size());
     });
-    std::iota(first_alike_.begin(), first_alike_.end(), 0);
   }
 
   // The NICs that the job uses in a host are alike, and so are their leaves. One rail may leave a host by
   // another NIC than it came in by.
-  void unfoldRails() {
+  void copyToOtherRails() {
     std::map<int, std::set<PortRef>> used;
     for (const Cluster::Traffic& traffic : cluster_.trafficOf(0)) {
       for (const NicRef nic : {traffic.from, traffic.to}) {
@@ -34,36 +29,30 @@ class StandInFinder {
     }
     for (const auto& [host, ports] : used) {
       showAlike(ports);
-      for (const PortRef at : ports)
-        first_alike_[topology_[at].peer.device] = topology_[*ports.begin()].peer.device;
+      for (const PortRef at : ports) {
+        const PortRef leaf = topology_[at].peer;
+        if (stand_ins_[link_of_[at]] != link_of_[at]) short_of_senders_.insert(leaf.device);
+        if (stand_ins_[link_of_[leaf]] != link_of_[leaf]) short_of_receivers_.insert(leaf.device);
+      }
     }
   }
 
-  // Of the links up from a switch, one carried an even share of its packets, and so did one of those down.
-  void spreadOverUplinks() {
-    std::map<int, std::set<PortRef>> uplinks;
-    // Devices are numbered tier by tier, so a switch's likeness is known before its turn.
+  // No simulation says which links between switches the other rails cross. Those of a leaf are known only if
+  // all the NICs below it were simulated.
+  void forgetSharedLinks() {
     topology_.forEachCabledPort([&](PortRef at) {
-      const int above = topology_[at].peer.device;
-      if (topology_.isHost(at.device) || topology_.devices[above].tier <= topology_.devices[at.device].tier)
-        return;
-      std::set<PortRef>& alike = uplinks[first_alike_[at.device]];
-      alike.insert(at);
-      first_alike_[above] = first_alike_[topology_[*alike.begin()].peer.device];
-    });
-    for (const auto& [device, ports] : uplinks) showAlike(ports);
-  }
-
-  void forgetUplinksUpTo(float load) {
-    topology_.forEachCabledPort([&](PortRef at) {
-      if (!topology_.isHost(at.device) && !topology_.isHost(topology_[at].peer.device) && loadOf(at) <= load)
-        stand_ins_[link_of_[at]].reset();
+      const int from = at.device, to = topology_[at].peer.device;
+      if (topology_.isHost(from) || topology_.isHost(to)) return;
+      const bool known = isLeaf(from) ? !isLeaf(to) && !short_of_senders_.contains(from)
+                                      : isLeaf(to) && !short_of_receivers_.contains(to);
+      if (!known) stand_ins_[link_of_[at]].reset();
     });
   }
 
   std::vector<std::optional<std::size_t>> take() { return std::move(stand_ins_); }
 
  private:
+  bool isLeaf(int device) const { return topology_.devices[device].tier == 1; }
   float loadOf(PortRef at) const { return uses_[link_of_.at(at)].load; }
 
   void showAlike(const std::set<PortRef>& lower_ends) {
@@ -81,7 +70,7 @@ class StandInFinder {
   const Cluster& cluster_;
   const Topology& topology_;
   const std::vector<LinkUse>& uses_;
-  std::vector<int> first_alike_;  // for each switch
+  std::set<int> short_of_senders_, short_of_receivers_;  // leaves with a NIC that another stood for
   std::map<PortRef, std::size_t> link_of_;
   std::vector<std::optional<std::size_t>> stand_ins_;
 };
@@ -89,18 +78,10 @@ class StandInFinder {
 }  // namespace
 
 std::vector<std::optional<std::size_t>> standIns(const Cluster& cluster, const SimulationResult& simulation) {
-  // InfiniBand spreads only large messages. Where both kinds count, no link shows the truth.
-  constexpr double kNegligible = 0.01;
-  const double spread = simulation.telemetry.survey.spread_share;
-  const bool folded = simulation.shortcuts.rails > 1;
   StandInFinder finder(cluster, simulation.telemetry.survey);
-  if (folded) finder.unfoldRails();
-  if (spread > 1 - kNegligible) {
-    finder.spreadOverUplinks();
-  } else if (spread > kNegligible || simulation.shortcuts.shared_load > 0) {
-    finder.forgetUplinksUpTo(1);
-  } else if (folded) {
-    finder.forgetUplinksUpTo(0);  // the other rails cross links of their own, and no simulation says which
+  if (simulation.shortcuts.rails > 1) {
+    finder.copyToOtherRails();
+    finder.forgetSharedLinks();
   }
   return finder.take();
 }

@@ -2,7 +2,6 @@
 hosts:
   count: 64
   gpu: H100
-  nic: {congestion_control: none}
 fabric: {type: roce, speed: 400G}
 jobs:
   - collective: all_reduce

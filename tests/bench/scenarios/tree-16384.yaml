@@ -1,6 +1,6 @@
 # A 1 GiB tree allreduce on 16,384 GPUs, which take three tiers.
-hosts: {count: 2048, gpu: H100, nic: {congestion_control: none}}
-fabric: {type: roce, speed: 400G, routing: adaptive}
+hosts: {count: 2048, gpu: H100}
+fabric: {type: roce, speed: 400G}
 jobs:
   - collective: all_reduce
     sizes: [1G]

@@ -6,8 +6,6 @@
 namespace fabsim::testing {
 namespace {
 
-using Settings = std::vector<std::string>;
-
 constexpr double kGoodput = 25.0 * 4096 / 4178;  // GB/s of a 200G RoCE port
 
 // Of a broadcast of 32 MiB, the root is done one buffer of 4 MiB before its peer, and times are means over

@@ -6,8 +6,6 @@
 namespace fabsim::testing {
 namespace {
 
-using Settings = std::vector<std::string>;
-
 double timeOf(const std::string& example, Settings settings) {
   settings.emplace_back("jobs.0.iterations=1");
   return pointMicroseconds(simulate(exampleScenario(example, settings)));

@@ -6,8 +6,6 @@
 namespace fabsim::testing {
 namespace {
 
-using Settings = std::vector<std::string>;
-
 struct Variable {
   std::string setting;  // less NCCL_
   Settings given = {};

@@ -84,8 +84,7 @@ TEST(Run, AFirstOperationThatMeetsDcqcnIsNotTimed) {
   ASSERT_GT(cold.observed.own.cnps, 0);
   EXPECT_EQ(warm.jobs[0].point.value().iterations, 1);
   EXPECT_EQ(warm.observed.counters.packet_hops, 2 * cold.observed.counters.packet_hops);
-  EXPECT_LT(pointMicroseconds(warm),
-            toMicroseconds(warm.observed.elapsed - warm.observed.first_iteration.last));
+  EXPECT_LT(pointMicroseconds(warm), toMicroseconds(warm.observed.elapsed) - pointMicroseconds(cold));
 }
 
 TEST(Run, ASizeDoesNotDependOnTheOthers) {

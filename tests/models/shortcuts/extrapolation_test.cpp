@@ -1,66 +1,173 @@
-#include "models/shortcuts/extrapolation.hpp"
+#include "tests/support/agreement.hpp"
 
-#include <gtest/gtest.h>
-
-namespace fabsim {
+namespace fabsim::testing {
 namespace {
 
-// In microseconds.
-Trial trial(std::int64_t kept, std::int64_t mean, std::int64_t last, std::int64_t busiest) {
-  return {kept, {microseconds(mean), microseconds(last)}, microseconds(busiest), {}};
+TEST(Shortcuts, AHugeRingTakesItsWireTimeAtLittleCost) {
+  const Scenario scenario = collectiveScenario(4, 1, "64G", kSimpleRing, {"fabric.speed=25G"});
+  const RunResult result = run(Cluster(scenario), shortcutOptions());
+  // Each host sends 2 (n - 1) / n of the buffer, and its link only idles briefly between loops.
+  EXPECT_NEAR(pointMicroseconds(result.simulations.front()) / wireMicroseconds(1.5 * 65536 * kMebibyte, 25),
+              1.01, 0.01);
+  EXPECT_LT(result.events, 500'000);
 }
 
-TEST(Extrapolation, AStraightLineIsContinued) {
-  const std::vector trials{trial(16, 200, 200, 16), trial(32, 360, 360, 32), trial(64, 680, 680, 64)};
-  EXPECT_EQ(extrapolate(trials, {1000, 20, false}), microseconds(40 + 10 * 1000));
-  EXPECT_EQ(extrapolate(std::span(trials).first(2), {1000, 20, false}), std::nullopt);
+TEST(Shortcuts, TenTimesTheBytesCostNoMore) {
+  const auto eventsOf = [](const std::string& size) {
+    return run(Cluster(collectiveScenario(4, 1, size, "NCCL_ALGO: Tree")), shortcutOptions()).events;
+  };
+  EXPECT_LT(eventsOf("10G"), 2 * eventsOf("1G"));
 }
 
-TEST(Extrapolation, ABendingLineIsNot) {
-  const std::vector trials{trial(16, 200, 200, 16), trial(32, 360, 360, 32), trial(64, 720, 720, 64)};
-  EXPECT_EQ(extrapolate(trials, {1000, 20, false}), std::nullopt);
+TEST(Shortcuts, SomeHopsOfARingStandForAll) {
+  const Extent extent =
+      expectAgreement(collectiveScenario(16, 4, "4M", "NCCL_ALGO: Ring"), 0.02).extent.value();
+  EXPECT_EQ(extent.unit, Extent::Unit::Hops);
+  EXPECT_EQ(extent.whole, 2 * (16 * 4 - 1));
 }
 
-TEST(Extrapolation, RanksThatFallBehindMustFirstHoldUpTheOthers) {
-  const std::vector trials{trial(8, 80, 160, 8), trial(16, 160, 320, 16), trial(32, 320, 640, 32)};
-  EXPECT_EQ(extrapolate(trials, {1000, 20, true}), std::nullopt);
+TEST(Shortcuts, ChannelsAreGivenTimeToDriftApart) {
+  const Settings settings{"hosts.gpu=H100", "fabric={type: infiniband, speed: 400G}",
+                          "jobs.0.nccl_version='2.18'"};
+  expectAgreement(collectiveScenario(2, 1, "2G", "", settings), 0.03,
+                  shortcutOptions(Fidelity::Auto, 4'000'000));
 }
 
-TEST(Extrapolation, RanksThatAreAboutToKeepTheSlowestPaceTakeHalfOfTheDifference) {
-  // The last rank takes 100 us a hop throughout, and the mean rank 95 and then 99.
-  const std::vector trials{trial(8, 700, 800, 8), trial(16, 1460, 1600, 16), trial(32, 3044, 3200, 32)};
-  EXPECT_EQ(extrapolate(trials, {1032, 20, true}), microseconds(3044 + 99'500));
+TEST(Shortcuts, SomeChunksOfSendsAndReceivesStandForAll) {
+  for (const std::string collective : {"alltoall", "sendrecv"}) {
+    const Settings settings{"jobs.0.collective=" + collective, "jobs.0.iterations=3",
+                            "hosts.overrides=[{hosts: 1, speed: 100G}]"};
+    EXPECT_EQ(expectAgreement(collectiveScenario(4, 1, "256M", "", settings), 0.03,
+                              shortcutOptions(Fidelity::Auto, 2'000'000))
+                  .extent.value()
+                  .unit,
+              Extent::Unit::Chunks)
+        << collective;
+  }
 }
 
-TEST(Extrapolation, ALeadThatLaterIterationsMayNotRepeatMustBeSmall) {
-  // The mean rank ends 500 us before the last, which is 5% of 1,000 hops.
-  const std::vector trials{trial(8, 80, 580, 8), trial(16, 160, 660, 16), trial(32, 320, 820, 32)};
-  EXPECT_EQ(extrapolate(trials, {1000, 20, true}), std::nullopt);
-  EXPECT_EQ(extrapolate(trials, {1000, 1, true}), microseconds(10'000));
-  EXPECT_EQ(extrapolate(trials, {10'000, 20, true}), microseconds(100'000));
+TEST(Shortcuts, OneSlowHostSlowsTheWholeRing) {
+  expectAgreement(collectiveScenario(64, 1, "16M", kSimpleRing,
+                                     {"hosts.overrides=[{hosts: 5, speed: 10G}]", "jobs.0.iterations=2"}),
+                  0.03, shortcutOptions(Fidelity::Auto, 2'000'000));
 }
 
-TEST(Extrapolation, ASaturatedLinkSetsThePaceOfARingThatHasNotFeltItYet) {
-  const std::vector trials{trial(8, 80, 160, 160), trial(16, 160, 320, 320), trial(32, 320, 640, 640)};
-  // The mean rank leads by between 320 and 10,000 us, which counts once in 20 iterations.
-  EXPECT_EQ(extrapolate(trials, {1000, 20, true}),
-            microseconds(20 * 1000) - microseconds(320 + 10'000) / 2 / 20);
-  EXPECT_EQ(extrapolate(trials, {1000, 2, true}), std::nullopt);
+TEST(Shortcuts, RanksThatEndEarlyCountAsInPackets) {
+  const Settings settings{"hosts={gpu: H100, nics: 1, overrides: [{hosts: 6, speed: 100G}]}",
+                          "fabric={type: infiniband, speed: 400G}", "jobs.0.iterations=1"};
+  expectAgreement(collectiveScenario(8, 8, "32M", "NCCL_ALGO: Ring", settings), 0.03);
 }
 
-TEST(Extrapolation, AnOverlapNeverBeatsTheBusiestResource) {
-  const std::vector trials{trial(16, 200, 200, 160), trial(32, 360, 360, 320), trial(64, 680, 680, 640)};
-  EXPECT_EQ(extrapolate(trials, {1000, 20, false, microseconds(30)}), microseconds(10'010));
-  EXPECT_EQ(extrapolate(trials, {1000, 20, false, microseconds(100)}), microseconds(10'000));
-  EXPECT_EQ(extrapolate(trials, {100, 20, false, microseconds(100)}), std::nullopt);
+TEST(Shortcuts, RanksFarFromALongLinkEndEarlyOnlyOnce) {
+  const Settings settings{
+      "fabric={speed: 200G, routing: static, cable: {uplink: 5km}, topology: {leaves: 8, spines: 16}}"};
+  expectAgreement(
+      collectiveScenario(16, 4, "2M", std::string(kSimpleRing) + ", NCCL_MAX_NCHANNELS: 4", settings), 0.03,
+      shortcutOptions(Fidelity::Auto, 2'000'000));
 }
 
-TEST(Extrapolation, OneIterationStandsForTheRestOnlyIfRanksEndAsFarApartAsBefore) {
-  EXPECT_EQ(extrapolate(std::vector{trial(16, 190, 200, 0), trial(32, 390, 400, 0)}, {32, 20, false}),
-            microseconds(400));
-  EXPECT_EQ(extrapolate(std::vector{trial(16, 190, 200, 0), trial(32, 300, 400, 0)}, {32, 20, false}),
-            std::nullopt);
+TEST(Shortcuts, ARingWithEmptyChunksIsShortenedToo) {
+  for (const std::string size : {"8", "128"}) {
+    SCOPED_TRACE(size);
+    EXPECT_TRUE(expectAgreement(collectiveScenario(17, 8, size, "NCCL_ALGO: Ring, NCCL_PROTO: LL")).extent);
+  }
+}
+
+// One proxy thread serves both directions; and a fence paces full chunks, but not a lone one.
+TEST(Shortcuts, EmptyChunksThatChangeTheOthersPaceAreSimulatedIfAffordable) {
+  for (const Scenario& scenario :
+       {collectiveScenario(60, 2, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL", {"hosts.gpu=H100"}),
+        collectiveScenario(17, 8, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL128", {"hosts.gpu=H100"})}) {
+    EXPECT_GT(simulate(scenario, shortcutOptions()).shortcuts.error, 0.05);
+    EXPECT_FALSE(
+        expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, RunOptions().budget)).extent);
+  }
+}
+
+TEST(Shortcuts, BackToBackBroadcastsDoNotBeatTheirLink) {
+  const Settings settings{"hosts={gpu: H100, nics: 1}", "fabric={type: infiniband, speed: 400G}",
+                          "jobs.0.collective=broadcast"};
+  EXPECT_GT(pointMicroseconds(simulate(collectiveScenario(8, 8, "64M", "NCCL_BUFFSIZE: 1048576", settings),
+                                       shortcutOptions())),
+            64 * kMebibyte * 8 / 400e3);
+}
+
+TEST(Shortcuts, TheyHoldBesideNeighboursAndFaults) {
+  for (const std::string cause :
+       {"jobs.1={flows: [{from: 0, to: 1, size: 8}]}", "jobs.1={flows: [{from: 2, to: 1, size: 64GiB}]}",
+        "faults=[{nic: 'host1:0', at: 1ms, for: 5ms}]", "faults=[{link: 'host1:0', speed: 100G, at: 8ms}]"}) {
+    SCOPED_TRACE(cause);
+    const Scenario scenario =
+        collectiveScenario(3, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
+                           {cause, "jobs.0.iterations=4"});
+    EXPECT_TRUE(expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, 1'000'000)).extent);
+  }
+}
+
+TEST(Shortcuts, WhatComesLateOrNowAndThenIsNotTakenForSteady) {
+  const std::string variables = std::string(kSimpleRing) + ", NCCL_BUFFSIZE: 1048576";
+  const Scenario quiet = collectiveScenario(4, 1, "64M", variables, {"jobs.0.iterations=10"});
+  const std::string after_the_end = std::to_string(10.05 * pointMicroseconds(simulate(quiet))) + "us";
+  for (const Settings& settings : std::vector<Settings>{
+           {"jobs.0.iterations=10", "faults=[{nic: 'host1:0', for: 1s, at: " + after_the_end + "}]"},
+           {"jobs.0.iterations=10", "jobs.1={flows: [{from: 2, to: 1, size: 128MiB, every: 1s}]}"},
+           {"jobs.0.iterations=2", "jobs.0.collective=sendrecv", "jobs.0.env={}", "hosts.count=8",
+            "faults=[{nic: 'host1:0', at: 1ms, for: 20ms}]"}}) {
+    SCOPED_TRACE(settings[1]);
+    expectAgreement(collectiveScenario(4, 1, "64M", variables, settings));
+  }
+}
+
+TEST(Shortcuts, CountersAreThoseOfTheWholeJob) {
+  const Scenario scenario =
+      collectiveScenario(4, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
+                         {"jobs.1={flows: [{from: 0, to: 1, size: 8}]}", "jobs.0.iterations=4"});
+  RunOptions options = shortcutOptions();
+  options.port_counters = true;
+  const SimulationResult result = simulate(scenario, options);
+  ASSERT_TRUE(result.shortcuts.extent);
+  // Each of a tree's three edges carries the buffer both ways, over two links.
+  const double bytes = 4 * 3 * 2 * 2 * 128 * kMebibyte;
+  EXPECT_NEAR(static_cast<double>(result.observed.counters.packet_hops) * 4096 / bytes, 1, 0.1);
+  double counted = 0;
+  for (const PortCounter& counter : result.telemetry.counters)
+    counted += counter.name == "tx_prio0_bytes" ? static_cast<double>(counter.value) : 0;
+  EXPECT_NEAR(counted / bytes, 1, 0.1);
+}
+
+// The first iterations are a tenth quicker than the later ones, whose rates DCQCN has lowered meanwhile.
+TEST(Shortcuts, RatesThatStillFallKeepTheRunGoing) {
+  const Scenario scenario = parseScenario(
+      "{hosts: {count: 4, gpu: H100, overrides: [{hosts: 0, speed: 200G}]}, fabric: {speed: 400G},"
+      " jobs: [{collective: all_reduce, sizes: [96M]}]}");
+  EXPECT_GT(
+      simulate(scenario, shortcutOptions(Fidelity::Auto, 2'000'000)).jobs.front().point.value().iterations,
+      10);
+}
+
+TEST(Shortcuts, NothingIsSkippedWhereARareLossMayTimeOut) {
+  const Shortcuts taken =
+      simulate(collectiveScenario(3, 1, "64M", kSimpleRing, {"fabric.ber=1.5e-4", "jobs.0.iterations=3"}),
+               shortcutOptions(Fidelity::Fast, 1000))
+          .shortcuts;
+  EXPECT_FALSE(taken.extent);
+  EXPECT_EQ(taken.skipped_iterations, 0);
+  EXPECT_FALSE(
+      simulate(flowsScenario(2, "{from: 0, to: 1, size: 4MiB}", {"fabric.ber=1.5e-4"}), shortcutOptions())
+          .shortcuts.any());
+}
+
+TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
+  RunOptions threaded = shortcutOptions();
+  threaded.threads = 3;
+  threaded.partitions = 2;
+  const Scenario sweep = collectiveScenario(4, 1, "1G, 2G, 3001M", "NCCL_ALGO: Tree");
+  const RunResult together = run(Cluster(sweep), threaded);
+  std::size_t i = 0;
+  for (const std::string size : {"1G", "2G", "3001M"})
+    EXPECT_EQ(together.simulations.at(i++).jobs,
+              simulate(collectiveScenario(4, 1, size, "NCCL_ALGO: Tree"), shortcutOptions()).jobs);
 }
 
 }  // namespace
-}  // namespace fabsim
+}  // namespace fabsim::testing

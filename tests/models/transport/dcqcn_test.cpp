@@ -53,7 +53,7 @@ TEST_F(DcqcnTest, PastItsTargetItAddsAStepForEachTimerAndMoreOnceBytesCountToo) 
   notifyAt(4);
   const double settled = gigabitsAt(30'008);
   EXPECT_NEAR(gigabitsAt(33'008) - settled, 10 * 0.005, 1e-6);
-  for (int i = 0; i < 2; ++i) control->onSent(microseconds(33'008), 32767);
+  control->onSent(microseconds(33'008), 32767, 2);
   const double hyper = gigabitsAt(45'008);
   EXPECT_NEAR(gigabitsAt(48'008) - hyper, 10 * 0.05, 1e-6);
 }

@@ -51,6 +51,19 @@ TEST(FixedScenario, OnlyADefaultTopologyFollowsTheHostCount) {
   EXPECT_EQ(given.with({"hosts.count=8"}).values.at("fabric.topology.leaves"), "2");
 }
 
+TEST(FixedScenario, UplinksThatNobodyGaveFollowTheSpines) {
+  const Strings leaves{"fabric.topology={leaves: 2, wiring: block}"};
+  for (const std::string spines : {"1", "4", "16"}) {
+    const Strings change{"fabric.topology.spines=" + spines};
+    EXPECT_EQ(fixedSmall(leaves).with(change).scenario.fabric.topology,
+              fixedSmall(joined(leaves, change)).with({}).scenario.fabric.topology);
+  }
+  const FixedScenario given = fixedSmall(joined(leaves, {"fabric.topology.uplinks=2"}));
+  EXPECT_EQ(given.with({"fabric.topology.spines=4"}).values.at("fabric.topology.uplinks"), "2");
+  // Spines that are only held still keep their links: 16 NICs a leaf have 16 uplinks to one spine.
+  EXPECT_EQ(fixedSmall(leaves).with({"fabric.topology.leaves=4"}).values.at("fabric.topology.uplinks"), "16");
+}
+
 TEST(FixedScenario, ChangesAreNamedByKey) {
   const FixedScenario baseline = fixedSmall();
   KeyValues expected = baseline.with({}).values;

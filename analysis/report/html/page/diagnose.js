@@ -29,7 +29,7 @@ const CAUSE_COLOURS = [1, 2, 4].map(colourOf);
 // What was measured, beside the healthy cluster and some causes. Simulations have only a few of the sizes.
 function diagnosisCurves(run, causes) {
   const seriesOf = (valueOf) => {
-    const points = (curve) => curve.map((point) => ({x: point.bytes, y: valueOf(point), detail: point.extended && 'extrapolated'}))
+    const points = (curve) => curve.map((point) => ({x: point.bytes, y: valueOf(point), detail: point.estimated_error === null && 'estimated from other simulations'}))
                                    .filter(({y}) => known(y));
     return [
       {label: 'Measured', points: points(run.measured), colour: '#222222', width: 1.5, radius: 2.5},

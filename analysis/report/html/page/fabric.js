@@ -31,9 +31,9 @@ function coverageText(view, method) {
     `These figures cover the ${timeText(endOf(view))} that were simulated`,
     part ? `: ${whole(part.simulated)} of the operation's ${whole(part.of)} ${part.unit}, start and end included. ` : '. ',
     method?.rails_as_one > 1 && `One rail stood for all ${method.rails_as_one}. `,
-    method?.moved === 'messages' && 'Whole messages were moved, so there are no pauses or queues to show. ',
+    method?.skipped_iterations > 0 && `${counted(method.skipped_iterations, 'later iteration')} did not need simulating. `,
     view.not_simulated > 0 && 'A link that was left out shows the one that stood for it, where that is known. ',
-    (part || view.not_simulated > 0 || method?.moved === 'messages') &&
+    (part || view.not_simulated > 0 || method?.skipped_iterations > 0) &&
         ['For every packet on every link, use ', el('code', '--fidelity packet'), '.'],
   ];
 }
@@ -63,8 +63,7 @@ function fabricView(cabling, view, method, credits) {
   const width = mapped.length > 1 ? HALF_WIDTH : FULL_WIDTH;
   const maps = mapped.map((measure) => figure(
       measure.title, measure.caption, topologyMap(cabling, measure.values, measure.scale, width), legendOf(measure)));
-  const calm = !view.blocked && method?.moved !== 'messages' &&
-      (credits ? ' No link waited for credits.' : ' No link was paused.');
+  const calm = !view.blocked && (credits ? ' No link waited for credits.' : ' No link was paused.');
   const grids = cabling.links.length > 96 && cabling.levels.length > 1 && [
     el('h3', 'Every link'),
     chooser('Colour by', measures.map(({title}) => title), view.blocked && view.load ? 1 : 0, (index) => [

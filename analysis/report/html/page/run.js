@@ -45,7 +45,7 @@ function counterTiles(counters, type) {
   const tile = (label, count, tone, detail) => ({
     label,
     value: whole(count),
-    detail: known(count) ? detail : 'not simulated',
+    detail,
     tone: count > 0 ? tone : 'plain',
   });
   const marks = `${whole(counters.ecn_marks)} ECN marks`;
@@ -72,8 +72,9 @@ function methodText({method}) {
   if (!method) return '';
   const part = method.extrapolated;
   return [
-    method.moved, method.rails_as_one > 1 && 'one rail',
+    method.burst_bytes > 0 ? 'bursts' : 'packets', method.rails_as_one > 1 && 'one rail',
     part && `${whole(part.simulated)} of ${whole(part.of)} ${part.unit}`,
+    method.skipped_iterations > 0 && `${counted(method.skipped_iterations, 'iteration')} skipped`,
   ].filter(Boolean).join(', ');
 }
 
@@ -90,6 +91,8 @@ function pointTable(points) {
     '>ECN marks': counter('ecn_marks'),
     '>Drops': counter('drops'),
     'Simulated as': points.some((point) => point.method) && methodText,
+    '>Estimated error': points.some((point) => point.method?.estimated_error > 0) &&
+        ((point) => percent(point.method.estimated_error)),
   });
 }
 

@@ -1,0 +1,153 @@
+#include "models/shortcuts/shortened_call.hpp"
+
+#include <boost/container_hash/hash.hpp>
+
+namespace fabsim {
+namespace {
+
+using Unit = Extent::Unit;
+
+// Sends and receives repeat their one step.
+std::int64_t stepsALoop(const nccl::Program& program) {
+  return std::max(program.turns, 1) * program.steps_a_turn;
+}
+
+std::optional<Extent> repeatsOf(const nccl::Operation& operation, int gpus_a_host) {
+  if (operation.workers().empty()) return std::nullopt;
+  const nccl::Program& program = *operation.program();
+  const bool peers = operation.algorithm() == nccl::Algorithm::Peers;
+  if (program.turns == 0 && !peers) return std::nullopt;
+  std::int64_t steps = 0, window = nccl::kSlots;
+  for (const nccl::Worker& worker : program.workers) {
+    steps = std::max(steps, worker.steps);
+    window = std::min<std::int64_t>(window, worker.window);
+  }
+  const Extent loops{peers ? Unit::Chunks : Unit::Loops, divideRoundingUp(window, stepsALoop(program)),
+                     steps / stepsALoop(program)};
+  // Every chunk of a ring must cross the network equally often.
+  const Extent hops{Unit::Hops, gpus_a_host * divideRoundingUp(nccl::kSlots, gpus_a_host), program.turns - 1};
+  return hops.whole * loops.kept > loops.whole * hops.kept ? hops : loops;
+}
+
+class PartialProgram : public nccl::Program {
+ public:
+  explicit PartialProgram(std::shared_ptr<const Program> whole) : whole_(std::move(whole)) {
+    largest_message = whole_->largest_message;
+    turns = whole_->turns;
+    steps_a_turn = whole_->steps_a_turn;
+  }
+
+  nccl::Step step(const nccl::Worker& worker, std::int64_t index) const override {
+    return whole_->step(worker, index);
+  }
+  std::int64_t messageCount(const nccl::Worker& worker, std::size_t connection) const override {
+    return whole_->messageCount(worker, connection);
+  }
+
+ protected:
+  const Program& whole() const { return *whole_; }
+
+ private:
+  std::shared_ptr<const Program> whole_;
+};
+
+// Keeps each worker's last loops, since only the very last may differ, or each loop's first hops.
+class ShortenedProgram final : public PartialProgram {
+ public:
+  ShortenedProgram(std::shared_ptr<const Program> program, const Extent& extent)
+      : PartialProgram(std::move(program)), extent_(extent) {
+    if (extent.unit == Unit::Hops) turns = static_cast<int>(extent.kept) + 1;
+    workers = whole().workers;
+    for (nccl::Worker& worker : workers) {
+      const std::int64_t loops = worker.steps / stepsALoop(whole());
+      worker.steps =
+          stepsALoop(*this) *
+          (extent.unit == Unit::Hops ? loops : divideRoundingUp(loops * extent.kept, extent.whole));
+    }
+  }
+
+  nccl::Step step(const nccl::Worker& worker, std::int64_t index) const override {
+    const nccl::Worker& original = originalOf(worker);
+    const std::int64_t each = stepsALoop(*this), loops_left = (worker.steps - 1 - index) / each + 1;
+    nccl::Step step =
+        whole().step(original, original.steps - loops_left * stepsALoop(whole()) + index % each);
+    if (turns > 1 && index % each >= each - steps_a_turn) step.sends = false;
+    // A rank's copy to itself is one step.
+    if (worker.inputs.empty() && worker.outputs.empty())
+      step.payload = step.payload * extent_.kept / extent_.whole;
+    return step;
+  }
+
+  std::int64_t messageCount(const nccl::Worker& worker, std::size_t connection) const override {
+    if (turns > 1) return worker.steps / turns * (turns - 1);
+    return whole().messageCount(originalOf(worker), connection) * worker.steps / originalOf(worker).steps;
+  }
+
+ private:
+  const nccl::Worker& originalOf(const nccl::Worker& worker) const {
+    return whole().workers[&worker - workers.data()];
+  }
+
+  Extent extent_;
+};
+
+class RefilledProgram final : public PartialProgram {
+ public:
+  RefilledProgram(std::shared_ptr<const Program> program, Bytes payload)
+      : PartialProgram(std::move(program)), payload_(payload) {
+    workers = whole().workers;
+  }
+
+  nccl::Step step(const nccl::Worker& worker, std::int64_t index) const override {
+    nccl::Step step = whole().step(worker, index);
+    step.payload = payload_;
+    return step;
+  }
+
+ private:
+  Bytes payload_;
+};
+
+}  // namespace
+
+std::optional<Extent> repeatsOf(const CollectiveCall& call, int gpus_a_host) {
+  const std::optional<Extent> first = repeatsOf(call.front(), gpus_a_host);
+  const auto alike = [&](const nccl::Operation& other) { return repeatsOf(other, gpus_a_host) == first; };
+  return std::all_of(call.begin() + 1, call.end(), alike) ? first : std::nullopt;
+}
+
+nccl::Operation withWorkers(const nccl::Operation& operation, std::span<const std::size_t> kept) {
+  auto program = std::make_shared<PartialProgram>(operation.program());
+  program->workers.reserve(kept.size());
+  for (const std::size_t index : kept) program->workers.push_back(operation.workers()[index]);
+  return operation.withProgram(program);
+}
+
+CollectiveCall shortened(const CollectiveCall& call, const Extent& extent) {
+  CollectiveCall shorter;
+  for (const nccl::Operation& operation : call)
+    shorter.push_back(operation.withProgram(std::make_shared<ShortenedProgram>(operation.program(), extent)));
+  return shorter;
+}
+
+CollectiveCall refilled(CollectiveCall call, Bytes payload) {
+  for (nccl::Operation& operation : call)
+    operation = operation.withProgram(std::make_shared<RefilledProgram>(operation.program(), payload));
+  return call;
+}
+
+std::size_t signatureOf(const CollectiveCall& call) {
+  std::size_t hash = 0;
+  for (const nccl::Operation& operation : call) {
+    boost::hash_combine(hash,
+                        std::tuple(operation.algorithm(), operation.protocol(), operation.keepsOrder()));
+    for (const nccl::Worker& worker : operation.workers()) {
+      boost::hash_combine(hash, std::tuple(worker.rank, worker.channel, worker.steps,
+                                           operation.step(worker, 0).payload.count(),
+                                           operation.step(worker, worker.steps - 1).payload.count()));
+    }
+  }
+  return hash;
+}
+
+}  // namespace fabsim

@@ -1,0 +1,125 @@
+#include "models/shortcuts/steady_state.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "models/observe/observe.hpp"
+#include "models/shortcuts/precision.hpp"
+
+namespace fabsim {
+namespace {
+
+// A simulation of fewer takes so little time that stopping it saves nothing.
+constexpr std::uint64_t kFewEvents = 1 << 19;
+
+constexpr std::int64_t kEndless = 1'000'000;  // iterations
+
+Counts since(const Counts& earlier, Counts later) {
+  later.time -= earlier.time;
+  later.total.forEachCount(earlier.total, [](std::int64_t& count, std::int64_t before) { count -= before; });
+  std::map<std::pair<PortRef, std::string>, std::int64_t> before;
+  for (const PortCounter& counter : earlier.ports) before[{counter.port, counter.name}] = counter.value;
+  for (PortCounter& counter : later.ports) counter.value -= before[{counter.port, counter.name}];
+  return later;
+}
+
+// DCQCN lowers a rate that does not bind a little with every mark, for tens of milliseconds, and the time
+// shows nothing of that until it does bind. Inverses give most weight to the rates that are nearest to it.
+double slownessOf(Network& network) {
+  double slowness = 0;
+  for (const Network::Connection& connection : network.connections()) {
+    if (const std::optional<Rate> rate =
+            network.queuePair(connection.from, connection.sender).connection.ceiling())
+      slowness += 1 / toGigabitsPerSecond(*rate);
+  }
+  return slowness;
+}
+
+}  // namespace
+
+bool SteadyState::stops(SimulationState& state) {
+  Network& network = state.network;
+  if (settings_.bursts && network.engine().events() >= next_look_) {
+    next_look_ = network.engine().events() * 5 / 4 + kFewEvents / 32;
+    trial_.outran_bursts = outrunsBursts(network.counters());
+  }
+  if (state.workloads.front()->atBarrier()) slowness_at_start_ = slownessOf(network);
+  const PeriodEstimator* periods = state.workloads.front()->periods();
+  if (periods != nullptr && periods->seen() > std::ssize(snapshots_))
+    enough_ = hasSeenEnough(state, *periods);
+  return trial_.outran_bursts || enough_;
+}
+
+bool SteadyState::outrunsBursts(const Counters& counters) const {
+  return settings_.bursts && settings_.bursts->exceeded(scenario_, counters, luckOf(trial_.result.observed));
+}
+
+bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& periods) {
+  Network& network = state.network;
+  const Time now = network.engine().now();
+  const int seen = periods.seen();
+  snapshots_.resize(seen, {{now, network.counters(),
+                            settings_.counts_ports ? readPortCounters(network) : std::vector<PortCounter>()},
+                           slownessOf(network)});
+  if (next_change_ <= now) {
+    undisturbed_from_ = seen - 1;
+    trial_.last_change = now;
+  }
+  next_change_ = state.faults.next();
+  bool neighbours_seen = true;
+  for (const auto& workload : state.workloads) {
+    workload->done();
+    next_change_ = std::min(next_change_, workload->nextChange(periods.finishes()[seen].last -
+                                                               periods.finishes()[seen - 1].last));
+    neighbours_seen &= workload->periods() == nullptr || workload->periods()->seen() > 0;
+  }
+
+  if (snapshots_.size() <= 2) {
+    trial_.result.observed = observe(network, *state.workloads.front());
+  }
+  trial_.result.observed.critical_path = state.workloads.front()->criticalPath();
+  next_look_ = 0;
+
+  // The first third of the iterations since the last change is taken for the warm-up.
+  trial_.ends = periods.finishes();
+  trial_.repeats_exactly = periods.steady() && state.workloads.front()->done();
+  const int first = trial_.repeats_exactly
+                        ? seen - 1
+                        : std::min(undisturbed_from_ + std::max(1, (seen - undisturbed_from_) / 3), seen - 1);
+  trial_.first_steady = first;
+  trial_.disturbed = first <= undisturbed_from_ && (scenario_.jobs.size() > 1 || hasTimedFaults(scenario_));
+  const double slowness = snapshots_.back().slowness,
+               before = first > 0 ? snapshots_[first - 1].slowness : slowness_at_start_;
+  trial_.drift = slowness == 0 ? 0 : std::abs(1 - before / slowness) / (seen - first);
+
+  const auto [wanted, of] = settings_.question;
+  if (seen >= wanted) return true;
+  const bool present = of == Question::Of::Present;
+  if (settings_.tolerance == 0 || trial_.disturbed ||
+      (!present && next_change_ - now <= trial_.steadyPeriod().period.last * (wanted - seen)))
+    return false;
+  // For a longer operation it is the slowest rank's pace that is wanted, so a lead does not matter.
+  Estimate mean = trial_.meanOver(of == Question::Of::Endless ? kEndless : wanted);
+  if (of == Question::Of::Endless) mean.lead = 0;
+  // A run of single packets that is finished has no error at all.
+  const bool nearly_done =
+      of != Question::Of::Endless &&
+      (3 * seen >= 2 * wanted ||
+       (settings_.exact && network.engine().events() * wanted < kDear * settings_.budget * seen));
+  const std::uint64_t budget =
+      settings_.budget * (mean.presentError() > kDear * settings_.tolerance ? kDear : 1);
+  if (network.engine().events() > budget && !nearly_done) return true;
+  if (seen - first < 2 || network.engine().events() < kFewEvents) return false;
+  return present ? mean.presentError() < settings_.tolerance
+                 : neighbours_seen && mean.error() < settings_.tolerance;
+}
+
+Trial SteadyState::trialOf(SimulationResult result) {
+  const Counts all{result.observed.elapsed, result.observed.counters, result.telemetry.counters};
+  trial_.steady = trial_.first_steady > 0 ? since(snapshots_[trial_.first_steady - 1].counts, all) : all;
+  trial_.result = std::move(result);
+  trial_.outran_bursts |= outrunsBursts(all.total);
+  return std::move(trial_);
+}
+
+}  // namespace fabsim

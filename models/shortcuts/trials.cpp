@@ -1,0 +1,37 @@
+#include "models/shortcuts/trials.hpp"
+
+#include "models/shortcuts/forecast.hpp"
+#include "models/shortcuts/shortened_call.hpp"
+
+namespace fabsim {
+
+std::optional<Trial> Trials::run(const TrialPlan& plan, const Question& question) {
+  const Key key(signatureOf(plan.call), plan.burst, plan.rail ? plan.rail->gpu : -1, plan.repetition,
+                plan.limits.cnps, plan.limits.luck.has_value(), question.of);
+  const bool open_ended = question.of == Question::Of::Endless;
+  const std::int64_t iterations = question.iterations;
+  std::unique_lock lock(mutex_);
+  if (const auto known = open_ended_.find(key);
+      open_ended && known != open_ended_.end() && known->second.seen() <= iterations)
+    return known->second;
+  Remembered& remembered = remembered_[{key, iterations}];
+  lock.unlock();
+  remembered.work.doOnce([&] { remembered.trial = simulate(plan, question); });
+  lock.lock();
+  if (open_ended && remembered.trial && remembered.trial->holds() && remembered.trial->seen() < iterations)
+    open_ended_.try_emplace(key, *remembered.trial);
+  return remembered.trial;
+}
+
+std::optional<Trial> Trials::simulate(const TrialPlan& plan, const Question& question) {
+  checkMemory(cluster_, options_, plan);
+  // Half the tolerance is left for the other shortcuts.
+  SteadyState monitor(cluster_.scenario(),
+                      {question, precision_.tolerance / 2, precision_.budget, options_.port_counters,
+                       plan.burst > Bytes() ? std::optional(plan.limits) : std::nullopt,
+                       plan.burst == Bytes() && !plan.rail});
+  std::optional<SimulationResult> result = simulator_.simulate(plan, monitor);
+  return result ? std::optional(monitor.trialOf(std::move(*result))) : std::nullopt;
+}
+
+}  // namespace fabsim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace fabsim::testing {
+
+struct Scale {
+  int hosts = 128;      // at most
+  double events = 1e7;  // that `packet` takes for all iterations, roughly
+};
+
+// A collective on a fabric that may be crowded or misconfigured, and have neighbours or faults, as YAML.
+std::string randomScenario(int seed, const Scale& scale = {});
+
+}  // namespace fabsim::testing
