@@ -49,7 +49,7 @@ void Surveyor::sample() {
   for (std::size_t link = 0; link < ports_.size(); ++link) {
     const PortRef at = ports_[link];
     Port& port = network_.port(at);
-    // Frames and whole messages are counted whole when they start.
+    // Frames and bursts are counted whole when they start.
     const Time sending = std::max(port.sendingTime() - std::max(port.freeAt() - now, Time()), Time());
     const Bytes backlog = network_.device(at.device).backlog(at.port, now);
     peaks_[link] = std::max(peaks_[link], backlog);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kErrorOfBursts = 0.005;      // where luck plays no part; assumed
 constexpr double kErrorOfSharedPauses = 0.1;  // assumed, as is the next
-constexpr Bytes kDeepQueue = mebibytes(1);
+constexpr Bytes kDeepQueue = kibibytes(512);
 
 SimulationPlan planOfOne(const EqualRails& rails, const SimulationPlan& all) {
   return {{withWorkers(all.call.front(), rails.workers)}, {}, rails.kept};

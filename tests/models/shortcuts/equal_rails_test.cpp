@@ -22,9 +22,8 @@ TEST(Shortcuts, OneRailOfAnAllToAllStandsForAll) {
 
 TEST(Shortcuts, RailsThatWouldSharePausesAreAllSimulated) {
   const Settings settings{"fabric.speed=400G", "fabric.topology={leaves: 2, spines: 8, wiring: block}",
-                          "hosts.overrides=[{hosts: 0, speed: 25G}]",
-                          "fabric.switch.pfc={xoff: 200KB, xon: 100KB}", "jobs.0.iterations=1"};
-  EXPECT_EQ(expectAgreement(collectiveScenario(4, 8, "32M", kSimpleRing, settings), 0.03,
+                          "hosts.overrides=[{hosts: 0, speed: 25G}]", "jobs.0.iterations=1"};
+  EXPECT_EQ(expectAgreement(collectiveScenario(4, 8, "128M", kSimpleRing, settings), 0.03,
                             shortcutOptions(Fidelity::Auto, 4'000'000))
                 .rails,
             1);
