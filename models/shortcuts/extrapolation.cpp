@@ -44,7 +44,7 @@ class Extrapolation {
   std::optional<Answer> answer() {
     // A delay reaches more of loosely coupled ranks in many short iterations than in the job's few.
     if (by_the_clock_ && !isCoupled()) return std::nullopt;
-    if (findLine() && followJob())
+    if (findLine() && !(hasMemory() && whole_.affordable) && followJob())
       return Answer{result(), false, last_.value().spread() / std::sqrt(longer())};
     return last_ && last_->outran_bursts ? std::optional(Answer{last_->result, true}) : std::nullopt;
   }
@@ -103,7 +103,7 @@ class Extrapolation {
   // False if whole operations, which are surer, are cheap or hardly dearer than the trials.
   bool findLine() {
     if (!run({1}) || costOfWhole() < kCheap) return false;
-    if (hasMemory() && longer() < 2 * kFirstThree && costOfWhole() < 1) return false;
+    if (hasMemory() && (whole_.affordable || (longer() < 2 * kFirstThree && costOfWhole() < 1))) return false;
     if (isSparse() && hasMemory()) return false;
     if (by_the_clock_ || needsRepeating())
       part_.repetition = by_the_clock_ ? Repetition::ForEver : Repetition::AsTimed;
@@ -164,7 +164,7 @@ class Extrapolation {
     if (line_.noise <= wanted) return true;
     if (longer() >= 4 && next <= precision.budget * (line_.noise > 2 * wanted ? kDear : 1))
       return std::nullopt;
-    return line_.noise <= 2 * wanted || costOfWhole() > kDear;
+    return line_.noise <= 2 * wanted || (!whole_.affordable && costOfWhole() > kDear);
   }
 
   double longer() const { return static_cast<double>(extent_.whole) / static_cast<double>(extent_.kept); }

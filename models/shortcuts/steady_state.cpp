@@ -62,7 +62,9 @@ bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& p
                             settings_.counts_ports ? readPortCounters(network) : std::vector<PortCounter>()},
                            slownessOf(network)});
   if (next_change_ <= now) {
-    undisturbed_from_ = seen - 1;
+    // Along a chain, iterations that are yet to end may have passed the place of the change before it.
+    undisturbed_from_ =
+        seen - 1 + static_cast<int>(std::max<std::int64_t>(state.workloads.front()->underWay() - 1, 0));
     trial_.last_change = now;
   }
   next_change_ = state.faults.next();

@@ -109,7 +109,7 @@ std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
 std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
   const Precision& precision = trials_.precision();
   const bool affords_packets = affordsPackets(given);
-  TrialPlan plan{given};
+  TrialPlan plan{given, {}, affords_packets};
   for (plan.burst = precision.quiet_burst;;) {
     plan.limits.cnps = plan.burst > precision.congested_burst;
     plan.limits.luck = plan.limits.cnps || affords_packets ? std::optional(toleranceOf(options_.fidelity) / 2)

@@ -11,6 +11,7 @@ namespace fabsim {
 
 struct TrialPlan : SimulationPlan {
   BurstLimits limits{};
+  bool affordable = false;  // the whole job is, packet by packet
 };
 
 // Runs a scenario's trials from any number of threads, and remembers them: large sizes differ only in how

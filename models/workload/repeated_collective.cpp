@@ -116,6 +116,7 @@ class RepeatedCollective final : public Workload {
     return path;
   }
 
+  std::int64_t underWay() const override { return run_.mostStarted() - collected_; }
   const PeriodEstimator* periods() const override { return &estimator_; }
   Time nextChange(Time /*iteration*/) const override {
     return network_.engine().now() < job_.start ? job_.start : sim::kNever;

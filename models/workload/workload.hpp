@@ -29,6 +29,9 @@ class Workload {
   // Of a collective: the timed iterations so far.
   virtual const PeriodEstimator* periods() const { return nullptr; }
 
+  // Of a collective: the iterations that some ranks have begun, and not all have finished.
+  virtual std::int64_t underWay() const { return 0; }
+
   // The earliest time at which it may begin or cease to send. What repeats within `iteration` is no change.
   virtual Time nextChange(Time iteration) const = 0;
 

@@ -100,7 +100,7 @@ TEST(Shortcuts, TheyHoldBesideNeighboursAndFaults) {
     const Scenario scenario =
         collectiveScenario(3, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
                            {cause, "jobs.0.iterations=4"});
-    EXPECT_TRUE(expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, 1'000'000)).extent);
+    EXPECT_TRUE(expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, 400'000)).extent);
   }
 }
 
@@ -116,6 +116,12 @@ TEST(Shortcuts, WhatComesLateOrNowAndThenIsNotTakenForSteady) {
     SCOPED_TRACE(settings[1]);
     expectAgreement(collectiveScenario(4, 1, "64M", variables, settings));
   }
+}
+
+TEST(Shortcuts, AFaultAtTheHeadOfALongChainShowsOnlyInLaterIterations) {
+  const Settings settings{"jobs.0.collective=broadcast", "faults=[{link: 'host0:0', speed: 25G, at: 300us}]"};
+  expectAgreement(collectiveScenario(64, 1, "512K", "NCCL_PROTO: LL, NCCL_MIN_NCHANNELS: 4", settings), 0.05,
+                  shortcutOptions(Fidelity::Auto, 100'000));
 }
 
 TEST(Shortcuts, CountersAreThoseOfTheWholeJob) {
