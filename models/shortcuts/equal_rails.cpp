@@ -148,21 +148,22 @@ class RailComparison {
       const Socket& socket = topology_[link];
       boost::hash_combine(hash, std::tuple(socket.speed.count(), socket.length.count(), socket.fec));
       boost::hash_combine(hash, settingsClassOf(link.device));
-      LinkLoad* load = &links_[link.device][link.port];
+      PortRef loaded = link;
       double share = 1;
       if (spreads_ && link != way.out && socket.peer != way.in) {
         // A switch's uplinks are one link in each direction.
         const bool rises = topology_.devices[link.device].tier < topology_.devices[socket.peer.device].tier;
         const int lower = rises ? link.device : socket.peer.device;
-        load = &links_[lower][rises ? kAllUp : kAllDown];
+        loaded = {lower, rises ? kAllUp : kAllDown};
         const Address beyond = cluster_.routes().addressOf(rises ? way.in : way.out);
         share /= static_cast<double>(
             std::max<std::size_t>(cluster_.routes().tableOf(lower).nextHops(beyond).size(), 1));
       }
-      load->seconds += 8 * bytes * share / static_cast<double>(socket.speed.count());
-      load->rails |= std::uint64_t{1} << rail;
+      LinkLoad& load = links_[loaded.device][loaded.port];
+      load.seconds += 8 * bytes * share / static_cast<double>(socket.speed.count());
+      load.rails |= std::uint64_t{1} << rail;
       if (link == way.out || socket.peer == way.in)
-        busiest_at_nics_ = std::max(busiest_at_nics_, load->seconds);
+        busiest_at_nics_ = std::max(busiest_at_nics_, load.seconds);
     }
     rails_[rail].bytes += bytes;
     rails_[rail].pattern += hash;
