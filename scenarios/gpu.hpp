@@ -16,6 +16,24 @@ struct ProtocolTiming {
   bool operator==(const ProtocolTiming&) const = default;
 };
 
+// What a GPU's arithmetic takes, for training steps.
+struct GpuCompute {
+  double bf16_flops = 0, fp8_flops = 0;  // a second, dense; zero if it has no such type
+  Bytes memory;
+  Rate memory_rate;
+  int multiprocessors = 0;
+
+  // The shares of those peaks that kernels reach.
+  double multiply_efficiency = 0, fp8_efficiency = 0, attention_efficiency = 0, memory_efficiency = 0;
+  Time kernel;  // what each takes besides
+
+  double speed = 1;                  // of all computing, as a multiple of what those figures give
+  std::vector<double> gpu_speeds{};  // the same for each GPU of a host; empty if all are 1
+  double channel_share = 0;          // of its speed that computing loses to each of NCCL's thread blocks
+
+  bool operator==(const GpuCompute&) const = default;
+};
+
 struct Gpu {
   std::string model;
   int compute_capability = 0;  // 80 for sm80
@@ -42,6 +60,8 @@ struct Gpu {
 
   // Without an NVSwitch, the NVLinks between each two GPUs of the host; else empty.
   std::vector<std::vector<int>> nvlink_mesh{};
+
+  GpuCompute compute{};
 
   bool operator==(const Gpu&) const = default;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string_view>
 #include <variant>
 
@@ -49,17 +50,22 @@ struct Split {
   bool operator==(const Split&) const = default;
 };
 
-// Rank r of the job is GPU r % gpus of hosts[r / gpus].
-struct CollectiveJob {
-  Collective collective = Collective::AllReduce;
+// What every job that calls NCCL has. Rank r of the job is GPU r % gpus of hosts[r / gpus].
+struct NcclJob {
   std::vector<int> hosts;  // in rank order, after any shuffling
   int gpus = 0;            // the first so many of each host
-  std::vector<Bytes> sizes;
-  int iterations = 0;  // nccl-tests' -n
   std::string nccl_version;
   std::map<std::string, std::string> env;
   int traffic_class = 0;  // NCCL_IB_TC, parsed
   Time start;
+
+  bool operator==(const NcclJob&) const = default;
+};
+
+struct CollectiveJob : NcclJob {
+  Collective collective = Collective::AllReduce;
+  std::vector<Bytes> sizes;
+  int iterations = 0;  // nccl-tests' -n
   DataType type = DataType::Float;
   int root = 0;              // within each group
   int warmups = 1;           // nccl-tests' -w
@@ -69,12 +75,29 @@ struct CollectiveJob {
   bool operator==(const CollectiveJob&) const = default;
 };
 
+struct Training;
+struct TrainingStep;
+
+// A training step, which has one of the two: a description to generate it from, or a recording.
+struct StepJob : NcclJob {
+  std::shared_ptr<const Training> training;
+  std::shared_ptr<const TrainingStep> recorded;
+
+  bool operator==(const StepJob& other) const;
+};
+
 struct Job {
   std::string name;
   std::string key;  // "jobs.0"
-  std::variant<CollectiveJob, FlowsJob> work;
+  std::variant<CollectiveJob, FlowsJob, StepJob> work;
 
   bool operator==(const Job&) const = default;
 };
+
+// Null for flows.
+inline const NcclJob* ncclJobOf(const Job& job) {
+  if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) return collective;
+  return std::get_if<StepJob>(&job.work);
+}
 
 }  // namespace fabsim

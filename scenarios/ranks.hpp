@@ -12,13 +12,13 @@ struct RankPlace {
   int gpu = 0;
 };
 
-inline int rankCount(const CollectiveJob& job) { return static_cast<int>(job.hosts.size()) * job.gpus; }
+inline int rankCount(const NcclJob& job) { return static_cast<int>(job.hosts.size()) * job.gpus; }
 
-inline RankPlace placeOf(const CollectiveJob& job, int rank) {
+inline RankPlace placeOf(const NcclJob& job, int rank) {
   const int position = rank / job.gpus;
   return {position, position, job.hosts[position], rank % job.gpus};
 }
 
-inline int rankAt(const CollectiveJob& job, int position, int gpu) { return position * job.gpus + gpu; }
+inline int rankAt(const NcclJob& job, int position, int gpu) { return position * job.gpus + gpu; }
 
 }  // namespace fabsim

@@ -8,8 +8,7 @@
 namespace fabsim {
 
 inline std::set<int> hostsOf(const Job& job) {
-  if (const auto* collective = std::get_if<CollectiveJob>(&job.work))
-    return {collective->hosts.begin(), collective->hosts.end()};
+  if (const NcclJob* nccl = ncclJobOf(job)) return {nccl->hosts.begin(), nccl->hosts.end()};
   std::set<int> hosts;
   for (const Flow& flow : std::get<FlowsJob>(job.work).flows) hosts.insert({flow.from.host, flow.to.host});
   return hosts;

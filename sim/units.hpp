@@ -77,6 +77,11 @@ constexpr std::int64_t roundUpToWhole(double value) {
   return whole + (static_cast<double>(whole) < value ? 1 : 0);
 }
 
+template <class Unit>
+constexpr Quantity<Unit> scaledBy(Quantity<Unit> amount, double factor) {
+  return Quantity<Unit>(roundToNearest(static_cast<double>(amount.count()) * factor));
+}
+
 // Rounds up, so that nothing ever beats its rate.
 inline Time transferTime(Bytes size, Rate rate) {
   const double picoseconds = static_cast<double>(size.count()) * (8e12 / static_cast<double>(rate.count()));

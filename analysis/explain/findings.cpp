@@ -80,7 +80,7 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
   std::vector<Finding> findings = scenario.findings;
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-    for (const Finding& finding : cluster.communicator(job).findings) {
+    for (const Finding& finding : nccl::findingsOf(cluster.communicators(job))) {
       if (!isRemark(finding, scenario.jobs[job])) findings.push_back(finding);
     }
   }
@@ -102,7 +102,7 @@ std::vector<Finding> findingsOf(const Cluster& cluster, const RunResult& result,
   findWeakGround(cluster.scenario(), result, findings);
   const std::vector<Job>& jobs = cluster.scenario().jobs;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
-    for (const Finding& finding : cluster.communicator(job).findings) {
+    for (const Finding& finding : nccl::findingsOf(cluster.communicators(job))) {
       if (isRemark(finding, jobs[job])) findings.push_back(finding);
     }
   }

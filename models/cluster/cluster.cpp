@@ -7,6 +7,7 @@
 
 #include "models/cluster/nic_paths.hpp"
 #include "scenarios/ranks.hpp"
+#include "scenarios/step.hpp"
 #include "sim/event_queue.hpp"
 
 namespace fabsim {
@@ -36,22 +37,34 @@ Topology checkedTopology(const Scenario& scenario) {
   return topology;
 }
 
-std::vector<nccl::Communicator> communicatorsOf(const Scenario& scenario) {
-  std::vector<nccl::Communicator> communicators;
-  communicators.reserve(scenario.jobs.size());
-  for (const Job& job : scenario.jobs) {
-    const bool collective = std::holds_alternative<CollectiveJob>(job.work);
-    communicators.push_back(collective ? nccl::makeCommunicator(scenario, job) : nccl::Communicator{});
+std::vector<nccl::Members> membersOf(const TrainingStep& step) {
+  std::vector<nccl::Members> all;
+  for (const ProcessGroups& communicator : step.communicators) {
+    nccl::Members& members = all.emplace_back(nccl::Members{communicator.groups, {}});
+    for (const StepCall& call : communicator.calls) members.calls.push_back(kindOf(call));
   }
-  return communicators;
+  return all;
 }
 
 }  // namespace
 
+std::vector<Cluster::PlacedJob> Cluster::placeJobs(const Scenario& scenario) {
+  std::vector<PlacedJob> jobs;
+  for (const Job& job : scenario.jobs) {
+    PlacedJob& placed = jobs.emplace_back();
+    if (std::holds_alternative<CollectiveJob>(job.work))
+      placed.communicators.push_back(nccl::makeCommunicator(scenario, job));
+    if (!std::holds_alternative<StepJob>(job.work)) continue;
+    placed.step = stepOf(scenario, job);
+    placed.communicators = nccl::makeCommunicators(scenario, job, membersOf(*placed.step));
+  }
+  return jobs;
+}
+
 Cluster::Cluster(const Scenario& scenario)
     : scenario_(scenario),
       topology_(checkedTopology(scenario)),
-      communicators_(communicatorsOf(scenario)),
+      jobs_(placeJobs(scenario)),
       routes_(scenario, topology_),
       bond_seed_(sim::RandomStream(scenario.seed, "bonds", 0).next()) {
   for (int host = 0; host < topology_.hosts; ++host) {
@@ -97,14 +110,16 @@ void Cluster::addFaults() {
 std::vector<Cluster::Traffic> Cluster::trafficOf(std::size_t job, bool distinct) const {
   const Job& given = scenario_.jobs[job];
   std::vector<Traffic> traffic;
-  if (const auto* collective = std::get_if<CollectiveJob>(&given.work)) {
+  if (const NcclJob* work = ncclJobOf(given)) {
     const auto number_of = [](NicRef nic) { return std::int64_t{nic.host} << 8 | nic.nic; };
     std::unordered_set<std::int64_t> joined;
-    for (const nccl::Connection& connection : communicators_[job].connections) {
-      if (!connection.network) continue;
-      const auto [from, to] = nicsOf(*collective, connection, *connection.network);
-      if (distinct && !joined.insert(number_of(from) << 32 | number_of(to)).second) continue;
-      traffic.push_back({from, to, collective->traffic_class, given.key, communicators_[job].transport});
+    for (const nccl::Communicator& communicator : communicators(job)) {
+      for (const nccl::Connection& connection : communicator.connections) {
+        if (!connection.network) continue;
+        const auto [from, to] = nicsOf(*work, connection, *connection.network);
+        if (distinct && !joined.insert(number_of(from) << 32 | number_of(to)).second) continue;
+        traffic.push_back({from, to, work->traffic_class, given.key, communicator.transport});
+      }
     }
   } else {
     for (const Flow& flow : std::get<FlowsJob>(given.work).flows) {
@@ -129,14 +144,21 @@ void Cluster::checkReachable(std::size_t job) const {
   }
 }
 
+nccl::CallKind kindOf(const StepCall& call) {
+  return {call.collective, call.type,
+          call.root,       call.averages ? nccl::Reduction::Average : nccl::Reduction::Sum,
+          call.sends,      call.sent,
+          call.received};
+}
+
 Time startOf(const Job& job) {
-  if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) return collective->start;
+  if (const NcclJob* work = ncclJobOf(job)) return work->start;
   Time start = sim::kNever;
   for (const Flow& flow : std::get<FlowsJob>(job.work).flows) start = std::min(start, flow.start);
   return start;
 }
 
-std::pair<NicRef, NicRef> nicsOf(const CollectiveJob& job, const nccl::Connection& connection,
+std::pair<NicRef, NicRef> nicsOf(const NcclJob& job, const nccl::Connection& connection,
                                  const nccl::NetworkPath& path) {
   return {{placeOf(job, connection.from).host, path.from_nic},
           {placeOf(job, connection.to).host, path.to_nic}};

@@ -9,6 +9,8 @@
 
 namespace fabsim {
 
+struct StepCall;
+
 // What every simulation of a scenario shares and none changes. Building it makes the checks that need a
 // model.
 class Cluster {
@@ -34,8 +36,18 @@ class Cluster {
   // One end of each link that a fault concerns.
   const std::vector<PortRef>& linksOfFault(std::size_t fault) const { return fault_links_[fault]; }
 
-  // Of a collective job.
-  const nccl::Communicator& communicator(std::size_t job) const { return communicators_[job]; }
+  // Null unless the job is a training step.
+  const TrainingStep* step(std::size_t job) const { return jobs_[job].step.get(); }
+
+  // A collective has one and flows have none. A step's are in the order of TrainingStep::communicators.
+  std::span<const nccl::Communicator> communicators(std::size_t job) const {
+    return jobs_[job].communicators;
+  }
+
+  // The first of them, or an empty one.
+  const nccl::Communicator& communicator(std::size_t job) const {
+    return communicators(job).empty() ? no_communicator_ : communicators(job).front();
+  }
 
   // The NICs that a job sends between, once for each flow or connection. A large collective repeats its pairs
   // of NICs so often that all of them take gigabytes, so `distinct` gives each of those once.
@@ -48,6 +60,12 @@ class Cluster {
   std::vector<Traffic> trafficOf(std::size_t job, bool distinct = false) const;
 
  private:
+  struct PlacedJob {
+    std::shared_ptr<const TrainingStep> step;
+    std::vector<nccl::Communicator> communicators;
+  };
+
+  static std::vector<PlacedJob> placeJobs(const Scenario& scenario);
   void addCodings();
   void addFaults();
   void checkReachable(std::size_t job) const;
@@ -56,7 +74,8 @@ class Cluster {
   Topology topology_;
   // Before the routes, which take seconds in a large fabric, so that a job that cannot fit is refused at
   // once.
-  std::vector<nccl::Communicator> communicators_;
+  std::vector<PlacedJob> jobs_;
+  nccl::Communicator no_communicator_{};
   Routes routes_;
   std::vector<std::vector<NicLink>> nic_links_;
   std::map<std::tuple<Rate, Fec, double>, LinkCoding> codings_;
@@ -64,11 +83,13 @@ class Cluster {
   std::vector<std::vector<PortRef>> fault_links_;
 };
 
+nccl::CallKind kindOf(const StepCall& call);
+
 // When the job first does anything.
 Time startOf(const Job& job);
 
 // The two ends of a connection between hosts.
-std::pair<NicRef, NicRef> nicsOf(const CollectiveJob& job, const nccl::Connection& connection,
+std::pair<NicRef, NicRef> nicsOf(const NcclJob& job, const nccl::Connection& connection,
                                  const nccl::NetworkPath& path);
 
 }  // namespace fabsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 
@@ -33,6 +34,11 @@ struct Counters : Setbacks {
              &Counters::drops, &Counters::buffer_drops, &Counters::corrupted_frames, &Counters::ecn_marks,
              &Counters::packet_hops})
       visit(this->*count, other.*count);
+  }
+
+  void add(const Counters& other) {
+    forEachCount(other, [](std::int64_t& sum, std::int64_t count) { sum += count; });
+    peak_switch_buffer = std::max(peak_switch_buffer, other.peak_switch_buffer);
   }
 
   bool anySetback() const { return cnps + drops + retransmits + timeouts > 0; }

@@ -5,10 +5,6 @@
 namespace fabsim {
 namespace {
 
-Time partOf(Time whole, double share) {
-  return Time(roundToNearest(static_cast<double>(whole.count()) * share));
-}
-
 // So far along the way from one traced time to a continuation of it.
 TracedTime interpolated(const TracedTime& from, const TracedTime& to, Time time) {
   if (time >= to.at) return to;
@@ -105,7 +101,7 @@ void ConnectionTracer::leave(const Unacknowledged& message) {
   spend(again, Delay::Recovery);
   spend(sending - again, Delay::Wire);
   spend(after.blocked - before.blocked, Delay::Pauses);
-  spend(partOf(sending, 1 / wire_share_ - 1), Delay::Nic);
+  spend(scaledBy(sending, 1 / wire_share_ - 1), Delay::Nic);
   traced.until(left_at_, after.timeouts > before.timeouts ? Delay::Recovery
                          : after.slowed                   ? Delay::RateControl
                                                           : Delay::Nic);

@@ -1,6 +1,7 @@
 #include "models/host/gpu_streams.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "models/host/kernels.hpp"
@@ -42,10 +43,35 @@ void GpuStreams::startIfReady(int gpu, int stream) {
     if (earlier.index >= std::ssize(finished)) return;
     state.free.follow(finished[earlier.index]);
   }
+  if (!task->call) {
+    state.charged = channelTime(gpu, state.free.at);
+    return compute(gpu, stream, task->compute);
+  }
+  if (index > 0) state.earlier_channels += (state.finishes.back().at - state.launched) * state.channels;
+  state.launched = state.free.at;
+  state.channels = kernels_[stream]->channelsOf(gpu, *task->call);
   state.busy = true;
-  if (task->call) return kernels_[stream]->launch(gpu, *task->call, state.free);
-  state.free = state.free.then(task->compute, Delay::Compute);
-  host_.setAlarm(state.free.at, id_, {0, static_cast<std::uint32_t>(indexOf(gpu, stream)), {}});
+  kernels_[stream]->launch(gpu, *task->call, state.free);
+}
+
+void GpuStreams::compute(int gpu, int stream, Time duration) {
+  Stream& state = streams_[indexOf(gpu, stream)];
+  state.busy = true;
+  state.unchecked = duration;
+  state.free = state.free.then(duration, Delay::Compute);
+  host_.setAlarm(std::max(state.free.at, host_.now()), id_,
+                 {0, static_cast<std::uint32_t>(indexOf(gpu, stream)), {}});
+}
+
+// A kernel holds its thread blocks from its launch, also while it waits for other ranks.
+Time GpuStreams::channelTime(int gpu, Time until) const {
+  Time sum;
+  for (const Stream& stream : std::span(streams_).subspan(indexOf(gpu, 0), kernels_.size())) {
+    const Time end =
+        stream.busy || stream.finishes.empty() ? until : std::min(until, stream.finishes.back().at);
+    sum += stream.earlier_channels + std::max(end - stream.launched, Time()) * stream.channels;
+  }
+  return sum;
 }
 
 void GpuStreams::onFinish(int gpu, int stream, const TracedTime& finish) {
@@ -58,7 +84,13 @@ void GpuStreams::onFinish(int gpu, int stream, const TracedTime& finish) {
 void GpuStreams::onAlarm(const Alarm& alarm) {
   const auto gpu = static_cast<int>(alarm.tag / kernels_.size());
   const auto stream = static_cast<int>(alarm.tag % kernels_.size());
-  onFinish(gpu, stream, streams_[alarm.tag].free);
+  Stream& state = streams_[alarm.tag];
+  // Computing goes on for what it lost to kernels meanwhile, and loses a part of that in turn.
+  constexpr Time kNegligible = nanoseconds(100);
+  const Time before = std::exchange(state.charged, channelTime(gpu, state.free.at));
+  const Time lost = std::min(scaledBy(state.charged - before, program_.channelShare()),
+                             scaledBy(state.unchecked, 1 - kLeastComputeSpeed));
+  lost > kNegligible ? compute(gpu, stream, lost) : onFinish(gpu, stream, state.free);
 }
 
 }  // namespace fabsim

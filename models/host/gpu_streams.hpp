@@ -42,11 +42,19 @@ class GpuStreams final : public Application {
     bool busy = false;
     TracedTime free;  // from when it can take its next task
     std::vector<TracedTime> finishes;
+
+    int channels = 0;       // of its latest kernel
+    Time launched;          // that kernel
+    Time earlier_channels;  // channels times duration, of those before it
+    Time charged;           // the same of the GPU's kernels, as far as it has slowed the computing in hand
+    Time unchecked;         // of that computing's time, what has not been compared with them
   };
 
   std::size_t indexOf(int gpu, int stream) const { return gpu * kernels_.size() + stream; }
   void startReadyTasks(int gpu);
   void startIfReady(int gpu, int stream);
+  void compute(int gpu, int stream, Time duration);
+  Time channelTime(int gpu, Time until) const;
 
   HostDevice& host_;
   const GpuProgram& program_;

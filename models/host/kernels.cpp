@@ -5,13 +5,6 @@
 #include "models/host/proxies.hpp"
 
 namespace fabsim {
-namespace {
-
-Time scaled(Time time, double factor) {
-  return Time(roundToNearest(static_cast<double>(time.count()) * factor));
-}
-
-}  // namespace
 
 Kernels::Kernels(HostDevice& host, const nccl::Communicator& communicator, GpuLinks& links,
                  GpuStreams& streams, int stream, Proxies& proxies)
@@ -75,6 +68,7 @@ void Kernels::addWorker(int gpu, const nccl::Operation& operation, const nccl::W
   std::vector<Block>& blocks = kernels_.back()[gpu].blocks;
   blocks.reserve(operation.channelsUsed());
   blocks.resize(std::max<std::size_t>(blocks.size(), worker.channel + 1));
+  kernels_.back()[gpu].channels += blocks[worker.channel].workers.empty() ? 1 : 0;
   blocks[worker.channel].workers.push_back(index);
 }
 
@@ -90,9 +84,9 @@ void Kernels::endCall() {
 
 void Kernels::launch(int gpu, std::size_t call, const TracedTime& after) {
   Kernel& kernel = kernels_[call][gpu];
+  kernel.running = kernel.channels;
   for (Block& block : kernel.blocks) {
     if (block.workers.empty()) continue;
-    ++kernel.running;
     block.started = 0;
     const nccl::Operation& operation = *workers_[block.workers.front()].operation;
     startBatch(block, after.then(launchTime(host_.settings().gpu, operation), Delay::Launch));
@@ -242,11 +236,11 @@ inline Delivery Kernels::execute(Worker& worker) {
   const double idle = pace == Delay::GpuLinks && role.idles_links ? ratio(loading, duration) : 0;
   const auto spend = [&](TracedTime& traced, Time time) {
     const Time end = traced.at + time;
-    if (idle > 0) traced.until(traced.at + scaled(time, idle), Delay::GpuCopy);
+    if (idle > 0) traced.until(traced.at + scaledBy(time, idle), Delay::GpuCopy);
     traced.until(end, pace);
   };
   worker.copying += copying;
-  const Time pass_time = pass == payload ? duration : scaled(duration, ratio(pass, payload));
+  const Time pass_time = pass == payload ? duration : scaledBy(duration, ratio(pass, payload));
   TracedTime& last = written.last = begin;
   spend(last, duration);
   while (!worker.reading.empty()) {
@@ -326,9 +320,13 @@ void Kernels::retire(const Worker& worker, const TracedTime& finish) {
   if (--kernel.running == 0) streams_.onFinish(worker.gpu, stream_, kernel.finish);
 }
 
-// For `give`.
-inline void Kernels::prefetchSlots(const Slots& slots, std::uint32_t taker) const {
-  slots.awaited > 0 ? sim::prefetchLines(&workers_[taker].start, 2) : times_.prefetchFront(slots.times);
+// For `take` at this end of the buffer, and `give` to its other.
+inline void Kernels::prefetchEnds(const Buffer& buffer, const Slots& taken, const Slots& given,
+                                  std::uint32_t other) const {
+  routes_.prefetch(buffer.route);
+  if (taken.past == 0) times_.prefetchFront(taken.times);
+  if (other == kProxy) return proxies_.prefetchStream(buffer.stream);
+  given.awaited > 0 ? sim::prefetchLines(&workers_[other].start, 2) : times_.prefetchFront(given.times);
 }
 
 void Kernels::prefetchFor(const Alarm& alarm, int stage) const {
@@ -344,20 +342,10 @@ void Kernels::prefetchFor(const Alarm& alarm, int stage) const {
     for (const std::uint32_t buffer : buffersOf(worker)) prefetchBuffer(buffer);
     routes_.prefetchLinks();
   } else {
-    for (const std::uint32_t input : buffersOf(worker).first(worker.inputs)) {
-      const Buffer& buffer = buffers_[input];
-      routes_.prefetch(buffer.route);
-      if (buffer.filled.past == 0) times_.prefetchFront(buffer.filled.times);
-      buffer.writer == kProxy ? proxies_.prefetchStream(buffer.stream)
-                              : prefetchSlots(buffer.free, buffer.writer);
-    }
-    for (const std::uint32_t output : buffersOf(worker).last(worker.outputs)) {
-      const Buffer& buffer = buffers_[output];
-      routes_.prefetch(buffer.route);
-      if (buffer.free.past == 0) times_.prefetchFront(buffer.free.times);
-      buffer.reader == kProxy ? proxies_.prefetchStream(buffer.stream)
-                              : prefetchSlots(buffer.filled, buffer.reader);
-    }
+    for (const std::uint32_t input : buffersOf(worker).first(worker.inputs))
+      prefetchEnds(buffers_[input], buffers_[input].filled, buffers_[input].free, buffers_[input].writer);
+    for (const std::uint32_t output : buffersOf(worker).last(worker.outputs))
+      prefetchEnds(buffers_[output], buffers_[output].free, buffers_[output].filled, buffers_[output].reader);
   }
 }
 

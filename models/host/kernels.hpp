@@ -36,6 +36,7 @@ class alignas(sim::kCacheLine) Kernels final : public Application {
 
   // The GPU's previous kernel must have finished.
   void launch(int gpu, std::size_t call, const TracedTime& after);
+  int channelsOf(int gpu, std::size_t call) const { return kernels_[call][gpu].channels; }
 
   // Without flags, a message's first and last bytes can be read together.
   void fillSlot(std::uint32_t buffer, const TracedTime& first, const TracedTime& last);
@@ -114,7 +115,7 @@ class alignas(sim::kCacheLine) Kernels final : public Application {
   // One call on one GPU.
   struct Kernel {
     std::vector<Block> blocks;
-    std::size_t running = 0;
+    int channels = 0, running = 0;  // of its blocks, those that have work
     TracedTime finish;
   };
 
@@ -122,7 +123,7 @@ class alignas(sim::kCacheLine) Kernels final : public Application {
   void loadStep(std::uint32_t worker, const TracedTime& earliest);
   void take(Worker& worker, std::uint16_t place, Slots& slots);
   void give(Slots& slots, std::uint32_t taker, const TracedTime& first, const TracedTime& last);
-  void prefetchSlots(const Slots& slots, std::uint32_t taker) const;
+  void prefetchEnds(const Buffer& buffer, const Slots& taken, const Slots& given, std::uint32_t other) const;
   static void delayStart(Worker& worker, std::uint16_t place, const TracedTime& traced);
   void startIfReady(std::uint32_t worker);
   std::optional<Time> crossLinks(const Worker& worker, Time begin, Time overhead);

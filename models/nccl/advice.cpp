@@ -16,7 +16,7 @@ class Adviser {
   Adviser(const Scenario& scenario, const Job& job, Communicator& communicator)
       : scenario_(scenario),
         job_(job),
-        env_(variablesSet(std::get<CollectiveJob>(job.work))),
+        env_(variablesSet(*ncclJobOf(job))),
         communicator_(communicator),
         environment_(communicator.environment),
         group_(communicator.groups.front()) {}
@@ -134,7 +134,7 @@ class Adviser {
 
   // Nothing if NCCL stages this connection's data although every setting is right.
   std::optional<Blame> blameForStaging(const Connection& staged) const {
-    const auto& work = std::get<CollectiveJob>(job_.work);
+    const auto& work = *ncclJobOf(job_);
     const NetworkPath& path = staged.network.value();
     const int index = placeOf(work, path.from_staged ? staged.from : staged.to).host;
     const Host& host = scenario_.hosts[index];

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "scenarios/job.hpp"
 
@@ -15,7 +16,8 @@ struct CallKind {
   DataType type = DataType::Float;
   int root = 0;
   Reduction reduction = Reduction::Sum;
-  std::set<std::pair<int, int>> sends{};  // of SendRecv, from and to; if none, each rank sends to the next
+  std::set<std::pair<int, int>> sends{};   // of SendRecv, from and to; if none, each rank sends to the next
+  std::vector<double> sent{}, received{};  // as in StepCall
 
   bool operator==(const CallKind&) const = default;
 };

@@ -80,38 +80,44 @@ int nvlsChannels(const Agreement& agreement, const Environment& environment) {
   return std::clamp(environment.nvls_channels.value_or(usual), environment.min_ctas, environment.max_ctas);
 }
 
+template <class Item>
+void addOnce(std::vector<Item>& items, const Item& item) {
+  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
+}
+
 class Builder {
  public:
-  Builder(const Scenario& scenario, const Job& job, const std::vector<std::vector<int>>& groups,
-          const std::vector<CallKind>& calls)
-      : scenario_(scenario), job_(job), work_(std::get<CollectiveJob>(job.work)), groups_(groups) {
-    result_.ranks = static_cast<int>(groups.front().size());
-    for (const CallKind& call : calls) {
-      if (std::find(calls_.begin(), calls_.end(), call) == calls_.end()) calls_.push_back(call);
+  Builder(const Scenario& scenario, const Job& job, const std::vector<Members>& all)
+      : scenario_(scenario), job_(job), work_(*ncclJobOf(job)) {
+    std::vector<CallKind> calls;
+    for (const Members& members : all) {
+      checkLimits(members);
+      for (const CallKind& call : members.calls) addOnce(calls, call);
     }
-  }
-
-  Communicator build() {
-    checkLimits();
-    Environment& environment = result_.environment =
-        readEnvironment(scenario_.source, job_, calls_, scenario_.fabric.type, result_.findings);
-    devices_ = selectDevices(scenario_, job_, environment, result_.findings);
+    Environment& environment = common_.environment =
+        readEnvironment(scenario_.source, job_, calls, scenario_.fabric.type, common_.findings);
+    devices_ = selectDevices(scenario_, job_, environment, common_.findings);
     if (environment.transport.sockets || scenario_.fabric.type != FabricType::InfiniBand)
       environment.collnet = false;
-    result_.transport = environment.transport;
-    for (const CallKind& call : calls_) {
+    common_.transport = environment.transport;
+    for (const CallKind& call : calls) {
       if (call.type >= DataType::F8e4m3 && !environment.release.has_fp8)
         refuse("type", "came with NCCL 2.24");
     }
+  }
+
+  Communicator build(const Members& members) {
+    result_ = common_;
+    result_.ranks = static_cast<int>(members.groups.front().size());
     result_.place_in_group.resize(rankCount(work_), -1);
-    for (const std::vector<int>& ranks : groups_) {
+    for (const std::vector<int>& ranks : members.groups) {
       if (std::ssize(ranks) != result_.ranks) {
         refuse("split",
                fmt::format("gives groups of {} and of {} ranks; groups of different sizes are not modelled",
                            result_.ranks, ranks.size()));
       }
       for (int place = 0; place < result_.ranks; ++place) result_.place_in_group[ranks[place]] = place;
-      addGroup(ranks);
+      addGroup(ranks, members);
     }
     addAdvice(scenario_, job_, result_);
     return std::move(result_);
@@ -122,21 +128,18 @@ class Builder {
     scenario_.source.refuse(fmt::format("{}.{}", job_.key, key), cause);
   }
 
-  void checkLimits() const {
+  void checkLimits(const Members& members) const {
     constexpr int kMostAllToAllRanks = 1024;
     if (work_.gpus > kMaxGpus)
       refuse("gpus", fmt::format("a job can use at most {} GPUs of a host", kMaxGpus));
-    for (const CallKind& call : calls_) {
-      if (call.collective == Collective::AllToAll && result_.ranks > kMostAllToAllRanks)
+    for (const CallKind& call : members.calls) {
+      if (call.collective == Collective::AllToAll && std::ssize(members.groups.front()) > kMostAllToAllRanks)
         refuse("collective", fmt::format("alltoall joins every two ranks, and is limited to {} of them",
                                          kMostAllToAllRanks));
     }
   }
 
-  void note(const Finding& finding) {
-    if (std::find(result_.findings.begin(), result_.findings.end(), finding) == result_.findings.end())
-      result_.findings.push_back(finding);
-  }
+  void note(const Finding& finding) { addOnce(result_.findings, finding); }
 
   // A list that grew by doubling would need up to three times the memory.
   void makeRoomFor(std::size_t connections) {
@@ -215,7 +218,7 @@ class Builder {
           "and the NICs' speeds."});
   }
 
-  void addGroup(const std::vector<int>& ranks) {
+  void addGroup(const std::vector<int>& ranks, const Members& members) {
     const Environment& environment = result_.environment;
     const NodeLayout nodes = layOut(ranks);
     Group& group = result_.groups.emplace_back();
@@ -224,7 +227,10 @@ class Builder {
     const std::vector<int> originals = listChannels(group.agreement, environment);
     group.channels = static_cast<int>(originals.size());
     group.nvls_channels = nvlsChannels(group.agreement, environment);
-    for (const CallKind& call : calls_) group.calls.push_back({call});
+    for (const CallKind& call : members.calls) {
+      if (std::find(group.calls.begin(), group.calls.end(), call) == group.calls.end())
+        group.calls.push_back({call});
+    }
     if (ranks.size() == 1) return;
 
     std::vector<Finding> findings;
@@ -234,17 +240,15 @@ class Builder {
       call.tuner = Tuner(group.agreement, environment, call, group.channels, call.algorithms);
     }
     for (const Finding& finding : findings) note(finding);
-    if (result_.groups.size() == 1) makeRoomFor(mostConnections(nodes, group) * groups_.size());
+    if (result_.groups.size() == 1) makeRoomFor(mostConnections(nodes, group) * members.groups.size());
     wireChannels(nodes, originals, group, result_);
     wirePeers(nodes, group, result_);
   }
 
   const Scenario& scenario_;
   const Job& job_;
-  const CollectiveJob& work_;
-  const std::vector<std::vector<int>>& groups_;
-  std::vector<CallKind> calls_;
-  Communicator result_;
+  const NcclJob& work_;
+  Communicator common_{}, result_{};
   std::vector<std::vector<Device>> devices_;
   // Hosts of one shape share these.
   std::map<HostShape, std::vector<std::vector<int>>> islands_;
@@ -253,15 +257,38 @@ class Builder {
 
 }  // namespace
 
-Communicator makeCommunicator(const Scenario& scenario, const Job& job,
-                              const std::vector<std::vector<int>>& groups,
-                              const std::vector<CallKind>& calls) {
-  return Builder(scenario, job, groups, calls).build();
+std::vector<Communicator> makeCommunicators(const Scenario& scenario, const Job& job,
+                                            const std::vector<Members>& members) {
+  Builder builder(scenario, job, members);
+  std::vector<Communicator> communicators;
+  communicators.reserve(members.size());
+  for (const Members& each : members) communicators.push_back(builder.build(each));
+  return communicators;
 }
 
 Communicator makeCommunicator(const Scenario& scenario, const Job& job) {
   const auto& work = std::get<CollectiveJob>(job.work);
-  return makeCommunicator(scenario, job, groupsOf(work), {{work.collective, work.type, work.root}});
+  return std::move(
+      makeCommunicators(scenario, job, {{groupsOf(work), {{work.collective, work.type, work.root}}}})
+          .front());
+}
+
+std::vector<Finding> findingsOf(std::span<const Communicator> communicators) {
+  std::vector<Finding> all;
+  for (const Communicator& communicator : communicators) {
+    for (const Finding& finding : communicator.findings) {
+      const auto isIn = [&](const std::vector<Finding>& findings) {
+        return std::any_of(findings.begin(), findings.end(), [&](const Finding& other) {
+          return other.id == finding.id && other.key == finding.key;
+        });
+      };
+      const bool holds = finding.id != "inert" ||
+                         std::all_of(communicators.begin(), communicators.end(),
+                                     [&](const Communicator& other) { return isIn(other.findings); });
+      if (holds && (&communicator == communicators.data() || !isIn(all))) all.push_back(finding);
+    }
+  }
+  return all;
 }
 
 }  // namespace fabsim::nccl

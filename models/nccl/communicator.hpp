@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "models/nccl/tuner.hpp"
@@ -105,14 +106,21 @@ struct Communicator {
   Transport transport;
 };
 
-// Connects what the calls need, and calls share connections as they do in NCCL. `job` holds a CollectiveJob,
-// which gives the hosts and the variables; no rank of it is in two groups. Throws InputError for what NCCL
-// would reject or fabsim cannot model.
-Communicator makeCommunicator(const Scenario& scenario, const Job& job,
-                              const std::vector<std::vector<int>>& groups,
-                              const std::vector<CallKind>& calls);
+// Ranks of a job, none of which is in two groups, and what they call.
+struct Members {
+  std::vector<std::vector<int>> groups;
+  std::vector<CallKind> calls;
+};
 
-// For the job's own split and collective.
+// Connects what the calls need, and calls share connections as they do in NCCL. `job` is not flows, and gives
+// the hosts and the variables. Throws InputError for what NCCL would reject or fabsim cannot model.
+std::vector<Communicator> makeCommunicators(const Scenario& scenario, const Job& job,
+                                            const std::vector<Members>& members);
+
+// For a collective job's own split and collective.
 Communicator makeCommunicator(const Scenario& scenario, const Job& job);
+
+// Of one job's communicators. A variable is without effect only if it is so for all of them.
+std::vector<Finding> findingsOf(std::span<const Communicator> communicators);
 
 }  // namespace fabsim::nccl

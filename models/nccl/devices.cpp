@@ -49,7 +49,7 @@ class Selector {
   Selector(const Scenario& scenario, const Job& job, Environment& environment, std::vector<Finding>& findings)
       : scenario_(scenario),
         job_(job),
-        hosts_(std::get<CollectiveJob>(job.work).hosts),
+        hosts_(ncclJobOf(job)->hosts),
         environment_(environment),
         findings_(findings) {}
 
@@ -162,7 +162,7 @@ class Selector {
   // A scenario gives a NIC one IPv4 address and the real one may have more, so the range only warns.
   void noteAddressRange() {
     const std::string key = keyOf("NCCL_IB_ADDR_RANGE");
-    const std::string range = variablesSet(std::get<CollectiveJob>(job_.work))["NCCL_IB_ADDR_RANGE"];
+    const std::string range = variablesSet(*ncclJobOf(job_))["NCCL_IB_ADDR_RANGE"];
     if (range.empty() || environment_.transport.gid_index || scenario_.fabric.type != FabricType::Roce)
       return;
     const bool ipv6 = environment_.transport.ipv6;

@@ -216,7 +216,7 @@ void noteOther(const Reading& read) {
 }
 
 void noteRelease(const Job& job, std::vector<Finding>& findings) {
-  const std::string& version = std::get<CollectiveJob>(job.work).nccl_version;
+  const std::string& version = ncclJobOf(job)->nccl_version;
   const int minor = minorOf(version);
   const int nearest = std::clamp(minor, kOldestRules, kNewestRelease);
   if (nearest == minor) return;
@@ -232,7 +232,7 @@ void noteRelease(const Job& job, std::vector<Finding>& findings) {
 
 Environment readEnvironment(const SourceMap& source, const Job& job, const std::vector<CallKind>& calls,
                             FabricType fabric, std::vector<Finding>& findings) {
-  const auto& work = std::get<CollectiveJob>(job.work);
+  const auto& work = *ncclJobOf(job);
   Environment environment{Release(minorOf(work.nccl_version))};
   environment.adaptive_routing = environment.infiniband = fabric == FabricType::InfiniBand;
   noteRelease(job, findings);

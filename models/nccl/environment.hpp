@@ -70,7 +70,7 @@ struct Environment {
   int sockets_per_thread = 1;
 };
 
-// `job` holds a CollectiveJob. Refuses what NCCL would reject or misread.
+// `job` is not flows. Refuses what NCCL would reject or misread.
 Environment readEnvironment(const SourceMap& source, const Job& job, const std::vector<CallKind>& calls,
                             FabricType fabric, std::vector<Finding>& findings);
 

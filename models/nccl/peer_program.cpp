@@ -28,7 +28,10 @@ class PeerProgram final : public Program {
         plan_(request.group.peers),
         networked_(request.group.agreement.hosts > 1),
         size_(hasBlocks(collective_) ? request.size / communicator_.ranks : request.size) {
-    for (const Transfer& transfer : request.call.transfers) add(transfer);
+    const std::vector<double> factors = factorsOf(request.call);
+    workers.reserve(2 * factors.size());
+    for (std::size_t i = 0; i < factors.size(); ++i)
+      add(request.call.transfers[i], std::max(scaledBy(size_, factors[i]), Bytes(1)));
     const auto key = [&](const Worker& worker) {
       return std::tuple(worker.rank, worker.channel, roundOf(worker));
     };
@@ -56,13 +59,34 @@ class PeerProgram final : public Program {
 
   int roundOf(const Worker& worker) const { return parts_[worker.position].round; }
 
-  int countParts(Bytes slot) const {
+  // By transfer. Those that travel together take their mean, since a proxy's messages must be equal.
+  std::vector<double> factorsOf(const CallPlan& call) const {
+    std::vector<double> factors(call.transfers.size(), 1);
+    if (call.sent.empty() && call.received.empty()) return factors;
+    std::map<int, std::vector<std::size_t>> bundles;
+    for (std::size_t i = 0; i < factors.size(); ++i) {
+      const Transfer& transfer = call.transfers[i];
+      if (!call.sent.empty()) factors[i] *= call.sent[communicator_.place_in_group[transfer.from]];
+      if (!call.received.empty()) factors[i] *= call.received[communicator_.place_in_group[transfer.to]];
+      if (transfer.connections.empty()) continue;
+      if (const auto& path = communicator_.connections[transfer.connections.front()].network)
+        bundles[path->bundled_with.value_or(transfer.connections.front())].push_back(i);
+    }
+    for (const auto& [first, members] : bundles) {
+      double sum = 0;
+      for (const std::size_t i : members) sum += factors[i];
+      for (const std::size_t i : members) factors[i] = sum / static_cast<double>(members.size());
+    }
+    return factors;
+  }
+
+  int countParts(Bytes whole, Bytes slot) const {
     int least = plan_.channels_each;
     while (least > 1 && least * communicator_.ranks > plan_.channels) least /= 2;
     const Bytes smallest = networked_ ? slot / 2 : slot / 8;
     const Bytes largest = networked_ ? slot : slot * 32;
-    auto parts = std::min<std::int64_t>(least, divideRoundingUp(size_, smallest));
-    while (size_ > largest * parts && parts <= plan_.channels_each / 2) parts *= 2;
+    auto parts = std::min<std::int64_t>(least, divideRoundingUp(whole, smallest));
+    while (whole > largest * parts && parts <= plan_.channels_each / 2) parts *= 2;
     return static_cast<int>(parts);
   }
 
@@ -74,20 +98,20 @@ class PeerProgram final : public Program {
     return size_ * communicator_.place_in_group[by_receiver ? transfer.to : transfer.from];
   }
 
-  void add(const Transfer& transfer) {
+  void add(const Transfer& transfer, Bytes whole) {
     const bool copy = transfer.connections.empty();
     const bool networked = !copy && communicator_.connections[transfer.connections.front()].network;
-    const bool ll = !copy && !networked && size_ <= kLlUpTo * plan_.channels_each;
+    const bool ll = !copy && !networked && whole <= kLlUpTo * plan_.channels_each;
     const Bytes slot = ll ? communicator_.environment.ll_buffer / kSlots : plan_.chunk;
     Bytes chunk = ll ? slot / 2 : slot;
-    if (networked && size_ < slot * 8) chunk = size_ < slot ? slot / 4 : slot / 2;
-    chunk = copy ? size_ : coarse(chunk);
-    const int parts = countParts(slot);
-    const Bytes each = roundUp(Bytes(divideRoundingUp(size_.count(), parts)), kibibytes(4));
-    if (networked) largest_message = std::min({chunk, each, size_});
+    if (networked && whole < slot * 8) chunk = whole < slot ? slot / 4 : slot / 2;
+    chunk = copy ? whole : coarse(chunk);
+    const int parts = countParts(whole, slot);
+    const Bytes each = roundUp(Bytes(divideRoundingUp(whole.count(), parts)), kibibytes(4));
+    if (networked) largest_message = std::max(largest_message, std::min({chunk, each, whole}));
 
-    for (int part = 0; part < parts && each * part < size_; ++part) {
-      const Bytes size = std::min(each, size_ - each * part);
+    for (int part = 0; part < parts && each * part < whole; ++part) {
+      const Bytes size = std::min(each, whole - each * part);
       const auto addEnd = [&](bool sender) -> Worker& {
         parts_.push_back({offsetAt(transfer, sender) + each * part, size, chunk, transfer.round, networked});
         return workers.emplace_back(Worker{sender ? transfer.from : transfer.to,
@@ -142,7 +166,7 @@ class PeerProgram final : public Program {
   Collective collective_;
   const PeerPlan& plan_;
   bool networked_;
-  Bytes size_;               // of each transfer
+  Bytes size_;               // of each transfer, where they are even
   std::vector<Part> parts_;  // by Worker::position
 };
 

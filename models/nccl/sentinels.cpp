@@ -68,7 +68,7 @@ bool meansUnset(const Variable& variable, int minor) {
   return first == minor;
 }
 
-std::map<std::string, std::string> variablesSet(const CollectiveJob& job) {
+std::map<std::string, std::string> variablesSet(const NcclJob& job) {
   const int minor = Release(minorOf(job.nccl_version)).minor;
   std::map<std::string, std::string> set = job.env;
   std::erase_if(

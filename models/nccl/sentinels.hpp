@@ -12,6 +12,6 @@ namespace fabsim::nccl {
 bool meansUnset(const Variable& variable, int minor);
 
 // The job's variables, less those with such a value.
-std::map<std::string, std::string> variablesSet(const CollectiveJob& job);
+std::map<std::string, std::string> variablesSet(const NcclJob& job);
 
 }  // namespace fabsim::nccl

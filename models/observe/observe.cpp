@@ -105,7 +105,7 @@ class Observer {
     }
   }
 
-  void observeNvLinks(const CollectiveJob& job) {
+  void observeNvLinks(const NcclJob& job) {
     for (const int index : job.hosts) {
       HostDevice& host = network_.host(index);
       for (int gpu = 0; gpu < job.gpus; ++gpu) {
@@ -187,7 +187,7 @@ Observations observe(Network& network, const Workload& measured) {
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
   Time first_start = sim::kNever;
   for (const Job& job : jobs) first_start = std::min(first_start, startOf(job));
-  const Time span = observed.elapsed - first_start;
+  const Time span = observed.elapsed - std::max(first_start, measured.begin());
   if (span <= Time()) return observed;
 
   Observer observer(network, span);
@@ -195,8 +195,7 @@ Observations observe(Network& network, const Workload& measured) {
   observer.observeStalls(observed);
   observed.congestion_roots = congestionRoots(network, span);
   for (int host = 0; host < network.cluster().topology().hosts; ++host) observer.observeSlots(host);
-  if (const auto* collective = std::get_if<CollectiveJob>(&jobs.front().work))
-    observer.observeNvLinks(*collective);
+  if (const NcclJob* job = ncclJobOf(jobs.front())) observer.observeNvLinks(*job);
   if (const std::optional<Load> own = measured.ownLoad(span)) observer.ranking()[own->resource] = *own;
   observed.busiest = observer.ranking().sorted();
   return observed;

@@ -5,6 +5,7 @@
 
 #include "models/host/enqueue.hpp"
 #include "models/run/runner.hpp"
+#include "models/workload/step_times.hpp"
 
 namespace fabsim {
 namespace {
@@ -26,6 +27,10 @@ void waitForCpus(const Cluster& cluster, const CollectiveJob& job, Point& point)
 void checkRunnable(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
   for (std::size_t i = 0; i < scenario.jobs.size(); ++i) {
+    if (const auto* job = std::get_if<StepJob>(&scenario.jobs[i].work);
+        job && job->recorded && !canFinish(*job->recorded))
+      scenario.source.refuse(scenario.jobs[i].key + ".trace",
+                             "the ranks' calls wait for each other in a cycle");
     if (std::holds_alternative<CollectiveJob>(scenario.jobs[i].work) && cluster.communicator(i).ranks < 2) {
       if (const std::size_t groups = cluster.communicator(i).groups.size(); groups > 1) {
         scenario.source.refuse(scenario.jobs[i].key + ".split",

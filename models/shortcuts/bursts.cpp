@@ -48,14 +48,24 @@ Bytes burstSize(const Cluster& cluster, double share) {
   return burst < 2 * Bytes(packetPayload(type, mtu)) ? Bytes() : burst;
 }
 
+bool BurstWatch::look(Network& network, double luck) {
+  constexpr std::uint64_t kLeastEventsBetween = 1 << 14;
+  if (limits_ && network.engine().events() >= next_look_) {
+    next_look_ = network.engine().events() * 5 / 4 + kLeastEventsBetween;
+    lookNow(network.cluster().scenario(), network.counters(), luck);
+  }
+  return outran_;
+}
+
 // Which packet a full buffer drops, and which one overtakes another, decide between a NAK and a timeout. Only
 // single packets can tell.
-bool BurstLimits::exceeded(const Scenario& scenario, const Counters& counters, double luck_of_run) const {
-  if ((cnps && counters.cnps > 0) || (luck && luck_of_run > *luck)) return true;
+void BurstWatch::lookNow(const Scenario& scenario, const Counters& counters, double luck) {
+  if (!limits_) return;
   const auto cuts = [](const Fault& fault) { return fault.kind == Fault::Kind::LinkDown; };
   const bool links_lose =
       counters.corrupted_frames > 0 || std::any_of(scenario.faults.begin(), scenario.faults.end(), cuts);
-  return counters.buffer_drops > 0 || (counters.retransmits > 0 && !links_lose);
+  outran_ |= (limits_->cnps && counters.cnps > 0) || (limits_->luck && luck > *limits_->luck) ||
+             counters.buffer_drops > 0 || (counters.retransmits > 0 && !links_lose);
 }
 
 }  // namespace fabsim

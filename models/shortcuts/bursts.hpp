@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/cluster/cluster.hpp"
+#include "models/cluster/network.hpp"
 #include "models/simulation/result.hpp"
 
 namespace fabsim {
@@ -13,8 +13,23 @@ Bytes burstSize(const Cluster& cluster, double share);
 struct BurstLimits {
   bool cnps = false;             // under DCQCN, large bursts change the odds
   std::optional<double> luck{};  // the most of it, since any bursts change a run's
+};
 
-  bool exceeded(const Scenario& scenario, const Counters& counters, double luck_of_run) const;
+// Looks, ever less often, whether a simulation has met that.
+class BurstWatch {
+ public:
+  // Without limits, it has no bursts.
+  explicit BurstWatch(std::optional<BurstLimits> limits) : limits_(limits) {}
+
+  // If it is time to. Returns `outran`.
+  bool look(Network& network, double luck = 0);
+  void lookNow(const Scenario& scenario, const Counters& counters, double luck);
+  bool outran() const { return outran_; }
+
+ private:
+  std::optional<BurstLimits> limits_;
+  std::uint64_t next_look_ = 0;  // events
+  bool outran_ = false;
 };
 
 }  // namespace fabsim

@@ -2,25 +2,11 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "models/cluster/nic_paths.hpp"
-#include "models/workload/communicator_wiring.hpp"
+#include "models/shortcuts/connection_router.hpp"
 #include "scenarios/ranks.hpp"
 
 namespace fabsim {
 namespace {
-
-// Equal NICs, each reaching its GPUs through their own PCIe switch alone.
-bool hasEqualRails(const Host& host, int gpus) {
-  if (host.acs || !host.gpu.nvlink_mesh.empty() || std::ssize(host.nics) < gpus) return false;
-  return std::all_of(host.nics.begin(), host.nics.end(), [&](Nic nic) {
-    const Nic& first = host.nics.front();
-    nic.name = first.name;
-    nic.ip = first.ip;
-    nic.numa = first.numa;
-    nic.pcie_switch = first.pcie_switch;
-    return nic == first && nic.ports == 1 && pcieRate(nic.pcie) <= pcieRate(host.gpu_pcie);
-  });
-}
 
 // Workers that depend on each other belong to one rail, which goes by the GPU that they first receive on from
 // the network: a channel's, or a send and its receive. Where every channel uses every rail, a GPU's do.
@@ -28,19 +14,15 @@ class RailComparison {
  public:
   RailComparison(const Cluster& cluster, const CollectiveJob& job, const nccl::Operation& operation)
       : cluster_(cluster),
-        topology_(cluster.topology()),
         job_(job),
         communicator_(cluster.communicator(0)),
         operation_(operation),
         by_gpu_(communicator_.groups.front().heads.contains(operation.algorithm())),
         by_receiver_(operation.algorithm() == nccl::Algorithm::Peers),
-        spreads_((cluster.scenario().fabric.routing == Routing::Adaptive ||
-                  cluster.scenario().fabric.routing == Routing::Spray) &&
-                 !operation.keepsOrder()),
         rails_(job.gpus),
         uses_(rankCount(job)),
         bytes_(communicator_.connections.size()),
-        links_(topology_.devices.size()) {}
+        links_(cluster.topology().devices.size()) {}
 
   std::optional<EqualRails> equalRails() {
     for (const nccl::Worker& worker : operation_.workers()) {
@@ -101,84 +83,33 @@ class RailComparison {
     ++uses_[connection.to][Receives];
     uses_[connection.from][NvLinkOut] += proxy != connection.from ? 1 : 0;
     rail_of_channel_.try_emplace(connection.channel, gpuOf(connection.to));
-    bytes_[path.bundled_with.value_or(index)] += bytesOf(worker, output);
+    bytes_[path.bundled_with.value_or(index)] += bytesOn(operation_, worker, output);
     return !path.reduction && !path.from_staged && !path.to_staged && isBeside(from, path.proxy_gpu) &&
            isBeside(to, gpuOf(connection.to)) && (!by_gpu_ || gpuOf(connection.from) == gpuOf(connection.to));
   }
 
-  // Only the last loop may differ.
-  double bytesOf(const nccl::Worker& worker, std::size_t output) const {
-    const auto sizeOf = [&](std::int64_t step) {
-      return operation_.step(worker, step).sizeOn(output).count() + 1;
-    };
-    const nccl::Program& program = *operation_.program();
-    const std::int64_t in_last = std::max(program.turns, 1) * program.steps_a_turn;
-    return static_cast<double>(sizeOf(0) * (worker.steps - in_last) + sizeOf(worker.steps - 1) * in_last);
-  }
-
-  // Numbers the queue pairs as a simulation will, so that they hash alike.
   bool loadLinks() {
-    std::vector<std::vector<std::uint32_t>> made(topology_.hosts);
-    const auto take = [&](NicRef nic, std::uint32_t count) {
-      made[nic.host].resize(cluster_.scenario().hosts[nic.host].nics.size());
-      return (made[nic.host][nic.nic] += count) - count;
-    };
+    ConnectionRouter router(cluster_);
     for (std::size_t i = 0; i < bytes_.size(); ++i) {
       const nccl::Connection& connection = communicator_.connections[i];
       if (!connection.network) continue;
-      const auto [from, to] = nicsOf(job_, connection, *connection.network);
-      const std::uint32_t count = queuePairsOf(communicator_, *connection.network);
-      const std::uint32_t here = take(from, count), there = take(to, count);
-      const std::uint32_t lanes = bytes_[i] > 0 ? stripingOf(communicator_, *connection.network).lanes() : 0;
-      for (std::uint32_t lane = 0; lane < lanes; ++lane) {
-        const std::uint64_t seed = cluster_.scenario().seed;
-        const std::optional<NicPath> way =
-            chooseNicPath(cluster_, cluster_.routes(), {from, queuePairNumber(seed, from, here + lane)},
-                          {to, queuePairNumber(seed, to, there + lane)});
-        if (!way) return false;
-        loadPath(*way, railOf(connection), bytes_[i] / lanes);
-      }
+      const auto lanes = router.route(job_, communicator_, connection, operation_.keepsOrder(), bytes_[i]);
+      if (!lanes) return false;
+      for (const RoutedLane& lane : *lanes) loadPath(lane, railOf(connection));
     }
     return true;
   }
 
-  void loadPath(const NicPath& way, int rail, double bytes) {
-    std::size_t hash = boost::hash_value(std::pair(way.out.device, way.in.device));
-    for (const PortRef link : cluster_.routes().path(way.out, way.in, way.header_hash)) {
-      const Socket& socket = topology_[link];
-      boost::hash_combine(hash, std::tuple(socket.speed.count(), socket.length.count(), socket.fec));
-      boost::hash_combine(hash, settingsClassOf(link.device));
-      PortRef loaded = link;
-      double share = 1;
-      if (spreads_ && link != way.out && socket.peer != way.in) {
-        // A switch's uplinks are one link in each direction.
-        const bool rises = topology_.devices[link.device].tier < topology_.devices[socket.peer.device].tier;
-        const int lower = rises ? link.device : socket.peer.device;
-        loaded = {lower, rises ? kAllUp : kAllDown};
-        const Address beyond = cluster_.routes().addressOf(rises ? way.in : way.out);
-        share /= static_cast<double>(
-            std::max<std::size_t>(cluster_.routes().tableOf(lower).nextHops(beyond).size(), 1));
-      }
-      LinkLoad& load = links_[loaded.device][loaded.port];
-      load.seconds += 8 * bytes * share / static_cast<double>(socket.speed.count());
+  void loadPath(const RoutedLane& lane, int rail) {
+    for (const RoutedLane::Hop& hop : lane.hops) {
+      LinkLoad& load = links_[hop.link.device][hop.link.port];
+      load.seconds += hop.seconds;
       load.rails |= std::uint64_t{1} << rail;
-      if (link == way.out || socket.peer == way.in)
-        busiest_at_nics_ = std::max(busiest_at_nics_, load.seconds);
+      if (hop.at_nic) busiest_at_nics_ = std::max(busiest_at_nics_, load.seconds);
     }
-    rails_[rail].bytes += bytes;
-    rails_[rail].pattern += hash;
-  }
-
-  // Equal for switches whose settings are.
-  std::size_t settingsClassOf(int device) {
-    if (topology_.isHost(device)) return 0;
-    const Switch* settings = &cluster_.settingsOfSwitch(device);
-    const auto found = std::find_if(classes_.begin(), classes_.end(), [&](const Switch* known) {
-      return known == settings || *known == *settings;
-    });
-    const auto index = static_cast<std::size_t>(found - classes_.begin());
-    if (index == classes_.size()) classes_.push_back(settings);
-    return index;
+    rails_[rail].bytes += lane.bytes;
+    rails_[rail].pattern +=
+        boost::hash_value(std::tuple(lane.way.out.device, lane.way.in.device, lane.equipment));
   }
 
   std::optional<EqualRails> compareRails() {
@@ -211,21 +142,17 @@ class RailComparison {
     return equal;
   }
 
-  static constexpr int kAllUp = -1, kAllDown = -2;
-
   const Cluster& cluster_;
-  const Topology& topology_;
   const CollectiveJob& job_;
   const nccl::Communicator& communicator_;
   const nccl::Operation& operation_;
-  bool by_gpu_, by_receiver_, spreads_;
+  bool by_gpu_, by_receiver_;
   std::vector<Rail> rails_;                      // by GPU
   std::vector<std::array<int, UseCount>> uses_;  // by rank
   std::vector<double> bytes_;                    // by connection, with those that are bundled with it
   std::vector<std::map<int, LinkLoad>> links_;   // by device and port
   std::set<int> channels_;
   std::map<int, int> rail_of_channel_;
-  std::vector<const Switch*> classes_;
   double busiest_at_nics_ = 0;
 };
 

@@ -23,7 +23,7 @@ Estimate aThirdOfTheWay(const Estimate& from, const Estimate& to) {
 bool changesByTheClock(const Scenario& scenario) {
   return hasTimedFaults(scenario) ||
          std::any_of(scenario.jobs.begin() + 1, scenario.jobs.end(), [](const Job& job) {
-           return std::holds_alternative<FlowsJob>(job.work) || startOf(job) > Time();
+           return !std::holds_alternative<CollectiveJob>(job.work) || startOf(job) > Time();
          });
 }
 

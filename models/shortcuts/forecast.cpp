@@ -71,6 +71,7 @@ std::string describeMemory(Bytes memory) {
 }  // namespace
 
 Effort effortOf(const Cluster& cluster, const SimulationPlan& plan) {
+  if (cluster.step(0) != nullptr) return effortOfStep(cluster);
   return plan.call.empty() ? effortOfFlows(cluster) : effortOf(cluster, plan.call.front());
 }
 

@@ -39,22 +39,17 @@ double slownessOf(Network& network) {
 
 bool SteadyState::stops(SimulationState& state) {
   Network& network = state.network;
-  if (settings_.bursts && network.engine().events() >= next_look_) {
-    next_look_ = network.engine().events() * 5 / 4 + kFewEvents / 32;
-    trial_.outran_bursts = outrunsBursts(network.counters());
-  }
   if (state.workloads.front()->atBarrier()) slowness_at_start_ = slownessOf(network);
   const PeriodEstimator* periods = state.workloads.front()->periods();
-  if (periods != nullptr && periods->seen() > std::ssize(snapshots_))
-    enough_ = hasSeenEnough(state, *periods);
-  return trial_.outran_bursts || enough_;
+  if (periods != nullptr && periods->seen() > std::ssize(snapshots_)) {
+    recordIteration(state, *periods);
+    bursts_.lookNow(scenario_, snapshots_.back().counts.total, luckOf(trial_.result.observed));
+    enough_ = hasSeenEnough(network.engine().events());
+  }
+  return bursts_.look(network, luckOf(trial_.result.observed)) || enough_;
 }
 
-bool SteadyState::outrunsBursts(const Counters& counters) const {
-  return settings_.bursts && settings_.bursts->exceeded(scenario_, counters, luckOf(trial_.result.observed));
-}
-
-bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& periods) {
+void SteadyState::recordIteration(SimulationState& state, const PeriodEstimator& periods) {
   Network& network = state.network;
   const Time now = network.engine().now();
   const int seen = periods.seen();
@@ -68,19 +63,16 @@ bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& p
     trial_.last_change = now;
   }
   next_change_ = state.faults.next();
-  bool neighbours_seen = true;
+  neighbours_seen_ = true;
   for (const auto& workload : state.workloads) {
     workload->done();
     next_change_ = std::min(next_change_, workload->nextChange(periods.finishes()[seen].last -
                                                                periods.finishes()[seen - 1].last));
-    neighbours_seen &= workload->periods() == nullptr || workload->periods()->seen() > 0;
+    neighbours_seen_ &= workload->periods() == nullptr || workload->periods()->seen() > 0;
   }
 
-  if (snapshots_.size() <= 2) {
-    trial_.result.observed = observe(network, *state.workloads.front());
-  }
+  if (snapshots_.size() <= 2) trial_.result.observed = observe(network, *state.workloads.front());
   trial_.result.observed.critical_path = state.workloads.front()->criticalPath();
-  next_look_ = 0;
 
   // The first third of the iterations since the last change is taken for the warm-up.
   trial_.ends = periods.finishes();
@@ -93,12 +85,16 @@ bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& p
   const double slowness = snapshots_.back().slowness,
                before = first > 0 ? snapshots_[first - 1].slowness : slowness_at_start_;
   trial_.drift = slowness == 0 ? 0 : std::abs(1 - before / slowness) / (seen - first);
+}
 
+bool SteadyState::hasSeenEnough(std::uint64_t events) const {
+  const int seen = trial_.seen();
   const auto [wanted, of] = settings_.question;
   if (seen >= wanted) return true;
   const bool present = of == Question::Of::Present;
   if (settings_.tolerance == 0 || trial_.disturbed ||
-      (!present && next_change_ - now <= trial_.steadyPeriod().period.last * (wanted - seen)))
+      (!present &&
+       next_change_ - snapshots_.back().counts.time <= trial_.steadyPeriod().period.last * (wanted - seen)))
     return false;
   // For a longer operation it is the slowest rank's pace that is wanted, so a lead does not matter.
   Estimate mean = trial_.meanOver(of == Question::Of::Endless ? kEndless : wanted);
@@ -106,21 +102,21 @@ bool SteadyState::hasSeenEnough(SimulationState& state, const PeriodEstimator& p
   // A run of single packets that is finished has no error at all.
   const bool nearly_done =
       of != Question::Of::Endless &&
-      (3 * seen >= 2 * wanted ||
-       (settings_.exact && network.engine().events() * wanted < kDear * settings_.budget * seen));
+      (3 * seen >= 2 * wanted || (settings_.exact && events * wanted < kDear * settings_.budget * seen));
   const std::uint64_t budget =
       settings_.budget * (mean.presentError() > kDear * settings_.tolerance ? kDear : 1);
-  if (network.engine().events() > budget && !nearly_done) return true;
-  if (seen - first < 2 || network.engine().events() < kFewEvents) return false;
+  if (events > budget && !nearly_done) return true;
+  if (seen - trial_.first_steady < 2 || events < kFewEvents) return false;
   return present ? mean.presentError() < settings_.tolerance
-                 : neighbours_seen && mean.error() < settings_.tolerance;
+                 : neighbours_seen_ && mean.error() < settings_.tolerance;
 }
 
 Trial SteadyState::trialOf(SimulationResult result) {
   const Counts all{result.observed.elapsed, result.observed.counters, result.telemetry.counters};
   trial_.steady = trial_.first_steady > 0 ? since(snapshots_[trial_.first_steady - 1].counts, all) : all;
   trial_.result = std::move(result);
-  trial_.outran_bursts |= outrunsBursts(all.total);
+  bursts_.lookNow(scenario_, all.total, luckOf(trial_.result.observed));
+  trial_.outran_bursts = bursts_.outran();
   return std::move(trial_);
 }
 

@@ -31,7 +31,7 @@ class SteadyState final : public Monitor {
   };
 
   SteadyState(const Scenario& scenario, const Settings& settings)
-      : scenario_(scenario), settings_(settings) {}
+      : scenario_(scenario), settings_(settings), bursts_(settings.bursts) {}
 
   bool stops(SimulationState& state) override;
   Trial trialOf(SimulationResult result);
@@ -42,14 +42,14 @@ class SteadyState final : public Monitor {
     double slowness = 0;  // of congestion control: the sum of its rates' inverses
   };
 
-  bool outrunsBursts(const Counters& counters) const;
-  bool hasSeenEnough(SimulationState& state, const PeriodEstimator& periods);
+  void recordIteration(SimulationState& state, const PeriodEstimator& periods);
+  bool hasSeenEnough(std::uint64_t events) const;
 
   const Scenario& scenario_;
   Settings settings_;
+  BurstWatch bursts_;
   Trial trial_;
-  std::uint64_t next_look_ = 0;  // events
-  bool enough_ = false;
+  bool enough_ = false, neighbours_seen_ = false;
   std::vector<Snapshot> snapshots_;  // at the end of each iteration
   int undisturbed_from_ = 0;         // the iteration in which the traffic or the fabric last changed
   Time next_change_;

@@ -6,6 +6,7 @@
 #include "models/shortcuts/extrapolation.hpp"
 #include "models/shortcuts/forecast.hpp"
 #include "models/shortcuts/shortened_call.hpp"
+#include "models/shortcuts/step/probed_step.hpp"
 
 namespace fabsim {
 namespace {
@@ -45,7 +46,7 @@ std::optional<EqualRails> Strategy::equalRailsOf(const SimulationPlan& plan) con
 }
 
 void Strategy::foresee() const {
-  if (!options_.on_warning) return;
+  if (!options_.on_warning || probesStep()) return;
   const std::vector<Bytes> sizes = trials_.job() != nullptr ? trials_.job()->sizes : std::vector<Bytes>();
   SimulationPlan largest = planOf(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
   if (!isLarge(cluster_, options_, largest, trials_.precision())) return;
@@ -56,13 +57,13 @@ void Strategy::foresee() const {
 std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
   if (simulator_.interrupted()) return std::nullopt;
   const SimulationPlan plan = planOf(size_index);
-  if (options_.fidelity == Fidelity::Packet) {
+  if (probesStep()) return probeStep(cluster_, options_, trials_.precision(), simulator_);
+  if (options_.fidelity == Fidelity::Packet || cluster_.step(0) != nullptr) {
     checkMemory(cluster_, options_, plan);
     Monitor none;
     return simulator_.simulate(plan, none);
   }
-  const bool cheap = secondsOfEvents(effortOf(cluster_, plan).events()) < options_.cheap_seconds;
-  std::optional<Answer> answer = cheap ? withWholeOperations(trials_, {plan}) : onOneRail(plan);
+  std::optional<Answer> answer = isCheap(plan) ? withWholeOperations(trials_, {plan}) : onOneRail(plan);
   if (!answer && !simulator_.interrupted()) answer = withLargestBursts(plan);
   if (!answer) return std::nullopt;
   if (std::optional<Point>& point = answer->result.jobs.front().point) {
@@ -70,6 +71,14 @@ std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
     point->count = plan.call.front().count();
   }
   return std::move(answer->result);
+}
+
+bool Strategy::isCheap(const SimulationPlan& plan) const {
+  return secondsOfEvents(effortOf(cluster_, plan).events()) < options_.cheap_seconds;
+}
+
+bool Strategy::probesStep() const {
+  return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !isCheap({});
 }
 
 bool Strategy::affordsPackets(const SimulationPlan& plan) const {

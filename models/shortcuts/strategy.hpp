@@ -18,6 +18,8 @@ class Strategy {
   std::optional<SimulationResult> simulate(std::size_t size_index);
 
  private:
+  bool isCheap(const SimulationPlan& plan) const;
+  bool probesStep() const;
   bool affordsPackets(const SimulationPlan& plan) const;
   SimulationPlan planOf(std::size_t size_index) const;
   std::optional<EqualRails> equalRailsOf(const SimulationPlan& plan) const;

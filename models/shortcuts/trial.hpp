@@ -7,10 +7,6 @@
 
 namespace fabsim {
 
-inline Time scaledBy(Time time, double factor) {
-  return Time(std::llround(static_cast<double>(time.count()) * factor));
-}
-
 // What a network had counted by some time, or between two.
 struct Counts {
   Time time;

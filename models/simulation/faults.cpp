@@ -31,13 +31,19 @@ bool hasTimedFaults(const Scenario& scenario) {
                      [](const Fault& fault) { return fault.at > Time() || fault.duration; });
 }
 
-FaultTimeline::FaultTimeline(Network& network)
-    : network_(network), faults_(network.cluster().scenario().faults) {
-  for (const Fault& fault : faults_) {
-    const Interval avoided = whileAvoided(fault, network.cluster().scenario().fabric.reroute_delay);
-    instants_.insert({during(fault).begin, during(fault).end, avoided.begin, avoided.end});
+std::set<Time> instantsOfFaults(const Scenario& scenario) {
+  std::set<Time> instants;
+  for (const Fault& fault : scenario.faults) {
+    const Interval avoided = whileAvoided(fault, scenario.fabric.reroute_delay);
+    instants.insert({during(fault).begin, during(fault).end, avoided.begin, avoided.end});
   }
+  return instants;
 }
+
+FaultTimeline::FaultTimeline(Network& network)
+    : network_(network),
+      faults_(network.cluster().scenario().faults),
+      instants_(instantsOfFaults(network.cluster().scenario())) {}
 
 void FaultTimeline::advance() {
   const Time now = instants_.extract(instants_.begin()).value();

@@ -26,6 +26,9 @@ class FaultTimeline {
   std::set<PortRef> avoided_;
 };
 
+// At which links or routes change.
+std::set<Time> instantsOfFaults(const Scenario& scenario);
+
 // Whether anything changes after time 0.
 bool hasTimedFaults(const Scenario& scenario);
 

@@ -6,11 +6,7 @@ namespace fabsim {
 
 Counters RunResult::total() const {
   Counters total;
-  for (const SimulationResult& simulation : simulations) {
-    const Counters& counters = simulation.observed.counters;
-    total.forEachCount(counters, [](std::int64_t& sum, std::int64_t count) { sum += count; });
-    total.peak_switch_buffer = std::max(total.peak_switch_buffer, counters.peak_switch_buffer);
-  }
+  for (const SimulationResult& simulation : simulations) total.add(simulation.observed.counters);
   return total;
 }
 

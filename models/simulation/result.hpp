@@ -7,6 +7,7 @@
 
 #include "models/observe/observations.hpp"
 #include "models/observe/telemetry.hpp"
+#include "models/workload/step_record.hpp"
 
 namespace fabsim {
 
@@ -25,9 +26,10 @@ struct Shortcuts {
   int rails = 1;                 // that one stood for
   std::optional<Extent> extent;  // the rest was extrapolated
   int skipped_iterations = 0;    // that `packet` would have simulated
+  int probes = 0;                // short simulations of a training step's calls, which gave the times of all
   double error = 0;              // how far the time is likely to be from `packet`'s at most, as a share of it
 
-  bool any() const { return burst > Bytes() || rails > 1 || extent || skipped_iterations > 0; }
+  bool any() const { return burst > Bytes() || rails > 1 || extent || skipped_iterations > 0 || probes > 0; }
   bool operator==(const Shortcuts&) const = default;
 };
 
@@ -38,6 +40,7 @@ struct SimulationResult {
   std::uint64_t events = 0;
   Telemetry telemetry;
   Shortcuts shortcuts;
+  StepRecord step{};  // of a training step
 
   bool operator==(const SimulationResult&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "models/simulation/faults.hpp"
 #include "models/simulation/invariants.hpp"
 #include "models/workload/flows.hpp"
+#include "models/workload/step_run.hpp"
 
 namespace fabsim {
 namespace {
@@ -48,6 +49,7 @@ std::unique_ptr<Workload> Simulator::startJob(Network& network, std::size_t job,
                                               const SimulationPlan& plan) const {
   const std::vector<Job>& jobs = cluster_.scenario().jobs;
   network.beginJob(job);
+  if (cluster_.step(job) != nullptr) return startStep(network, job);
   const auto* collective = std::get_if<CollectiveJob>(&jobs[job].work);
   if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[job].work));
   if (job > 0) {
@@ -59,12 +61,20 @@ std::unique_ptr<Workload> Simulator::startJob(Network& network, std::size_t job,
 }
 
 std::optional<SimulationResult> Simulator::simulate(const SimulationPlan& plan, Monitor& monitor) {
+  const auto start = [&](Network& network) {
+    std::vector<std::unique_ptr<Workload>> workloads;
+    for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job)
+      workloads.push_back(startJob(network, job, plan));
+    return workloads;
+  };
+  return simulate(plan.burst, start, monitor);
+}
+
+std::optional<SimulationResult> Simulator::simulate(Bytes burst, const Workloads& start, Monitor& monitor) {
   if (interrupted()) return std::nullopt;
-  Network network(cluster_, partitions_, plan.burst);
+  Network network(cluster_, partitions_, burst);
   if (options_.port_counters) startCounting(network);
-  SimulationState state{network};
-  for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job)
-    state.workloads.push_back(startJob(network, job, plan));
+  SimulationState state{network, start(network)};
   Workload& measured = *state.workloads.front();
 
   SimulationResult result;
@@ -78,6 +88,7 @@ std::optional<SimulationResult> Simulator::simulate(const SimulationPlan& plan, 
     workload->done();
     result.jobs.push_back(workload->result());
   }
+  result.step = measured.record();
   checkInvariants(network);
   result.events = network.engine().events();
   if (!network.obstacle()) result.observed = observe(network, measured);

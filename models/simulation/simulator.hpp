@@ -12,7 +12,7 @@ namespace fabsim {
 
 // What one simulation runs. As it is, with the whole call, it leaves nothing out.
 struct SimulationPlan {
-  CollectiveCall call{};  // of the first job; empty if that is flows
+  CollectiveCall call{};  // of the first job; empty unless that is a collective
   Bytes burst{};
   std::optional<RailSubset> rail{};
   Repetition repetition = Repetition::AsTimed;
@@ -40,6 +40,11 @@ class Simulator {
   // Gives nothing if it was interrupted.
   std::optional<SimulationResult> simulate(const SimulationPlan& plan, Monitor& monitor);
 
+  // The same with other workloads than the scenario's jobs. The first is measured.
+  using Workloads = std::function<std::vector<std::unique_ptr<Workload>>(Network&)>;
+  std::optional<SimulationResult> simulate(Bytes burst, const Workloads& start, Monitor& monitor);
+
+  const Scenario& scenario() const { return cluster_.scenario(); }
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
   bool simulatesEveryIteration() const;
   void noteFinished() { ++finished_; }

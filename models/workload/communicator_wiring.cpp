@@ -24,15 +24,16 @@ bool hasControlPair(const nccl::Communicator& communicator) {
 
 class CommunicatorWiring {
  public:
-  CommunicatorWiring(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
+  CommunicatorWiring(Network& network, const NcclJob& job, const StreamPlan& plan,
                      std::span<CommunicatorHost* const> hosts, const RailSubset* subset)
       : network_(network),
         job_(job),
-        communicator_(communicator),
-        environment_(communicator.environment),
+        communicator_(*plan.communicator),
+        environment_(communicator_.environment),
         hosts_(hosts),
         subset_(subset),
-        ends_(communicator.connections.size()) {}
+        skips_idle_(subset != nullptr || plan.made_before != nullptr),
+        ends_(communicator_.connections.size()) {}
 
   void wire(std::span<const CollectiveCall> calls) {
     std::vector<Needs> needs(hosts_.size());
@@ -57,6 +58,7 @@ class CommunicatorWiring {
       });
     }
     for (std::size_t i = 0; i < hosts_.size(); ++i) {
+      if (hosts_[i] == nullptr) continue;
       hosts_[i]->kernels.reserve(needs[i].workers, needs[i].buffers);
       hosts_[i]->proxies.reserve(needs[i].links, needs[i].streams);
       network_.addState(kWorkerState * static_cast<std::int64_t>(needs[i].workers));
@@ -94,8 +96,14 @@ class CommunicatorWiring {
     }
   }
 
+  void forEachHost(void (Kernels::*method)()) {
+    for (CommunicatorHost* host : hosts_) {
+      if (host != nullptr) (host->kernels.*method)();
+    }
+  }
+
   void addCall(std::size_t number, const CollectiveCall& call) {
-    for (CommunicatorHost* host : hosts_) host->kernels.beginCall();
+    forEachHost(&Kernels::beginCall);
     forEachWorker(call, [&](const nccl::Operation& /*operation*/, const nccl::Worker& worker) {
       for (const int output : worker.outputs) addBuffers(communicator_.connections[output], ends_[output]);
     });
@@ -103,7 +111,7 @@ class CommunicatorWiring {
     forEachWorker(call, [&](const nccl::Operation& operation, const nccl::Worker& worker) {
       addWorker(number, operation, worker);
     });
-    for (CommunicatorHost* host : hosts_) host->kernels.endCall();
+    forEachHost(&Kernels::endCall);
   }
 
   // With one GPU standing for all, it reads from each neighbour what it writes to that neighbour.
@@ -140,7 +148,7 @@ class CommunicatorWiring {
   void connect(const nccl::Connection& connection, Ends& ends) {
     if (!connection.network) return;
     const nccl::NetworkPath& path = *connection.network;
-    if (subset_ != nullptr && !ends.used) {
+    if (skips_idle_ && !ends.used) {
       const auto [from, to] = nicsOf(job_, connection, path);
       return network_.skip(from, to, queuePairsOf(communicator_, path));
     }
@@ -210,11 +218,12 @@ class CommunicatorWiring {
   }
 
   Network& network_;
-  const CollectiveJob& job_;
+  const NcclJob& job_;
   const nccl::Communicator& communicator_;
   const nccl::Environment& environment_;
   std::span<CommunicatorHost* const> hosts_;
   const RailSubset* subset_;
+  bool skips_idle_;
   std::vector<Ends> ends_;  // by connection
   std::map<int, std::vector<Network::Connection>> reductions_;
 };
@@ -241,10 +250,12 @@ CollectiveCall callOn(const nccl::Communicator& communicator, const nccl::CallKi
   return call;
 }
 
-void wireCommunicator(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
-                      std::span<const CollectiveCall> calls, std::span<CommunicatorHost* const> hosts,
-                      const RailSubset* subset) {
-  CommunicatorWiring(network, job, communicator, hosts, subset).wire(calls);
+void wireCommunicator(Network& network, const NcclJob& job, const StreamPlan& plan,
+                      std::span<CommunicatorHost* const> hosts, const RailSubset* subset) {
+  if (plan.made_before != nullptr) {
+    for (const auto& [nic, made] : *plan.made_before) network.host(nic.host).nic(nic.nic).made = made;
+  }
+  CommunicatorWiring(network, job, plan, hosts, subset).wire(plan.calls);
 }
 
 }  // namespace fabsim

@@ -33,10 +33,22 @@ struct CommunicatorHost {
   Proxies proxies;
 };
 
-// Makes the communicator's queue pairs, and each call's buffers and workers. The calls must outlive the run.
-// `hosts` are in the order of the job's.
-void wireCommunicator(Network& network, const CollectiveJob& job, const nccl::Communicator& communicator,
-                      std::span<const CollectiveCall> calls, std::span<CommunicatorHost* const> hosts,
-                      const RailSubset* subset);
+// How many queue pairs some NICs have made.
+using QueuePairCounts = std::vector<std::pair<NicRef, std::uint32_t>>;
+
+// What one stream of every GPU may call.
+struct StreamPlan {
+  const nccl::Communicator* communicator = nullptr;  // none if it only computes
+  std::vector<CollectiveCall> calls{};
+
+  // Where some of a job's traffic runs without the rest: what its NICs would have made before this
+  // communicator, so that it keeps its routes. Idle connections are then left out.
+  const QueuePairCounts* made_before = nullptr;
+};
+
+// Makes the communicator's queue pairs, and each call's buffers and workers. The plan must outlive the run.
+// `hosts` are in the order of the job's, and null where the plan has nothing.
+void wireCommunicator(Network& network, const NcclJob& job, const StreamPlan& plan,
+                      std::span<CommunicatorHost* const> hosts, const RailSubset* subset);
 
 }  // namespace fabsim

@@ -3,6 +3,7 @@
 #include <bit>
 #include <span>
 
+#include "models/workload/step_streams.hpp"
 #include "scenarios/ranks.hpp"
 
 namespace fabsim {
@@ -16,9 +17,9 @@ double packetsOf(const Cluster& cluster, Bytes size, NicRef sender) {
 double sendersInBackground(const Scenario& scenario) {
   double senders = 0;
   for (const Job& job : std::span(scenario.jobs).subspan(1)) {
-    const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    senders += collective != nullptr ? rankCount(*collective)
-                                     : static_cast<double>(std::get<FlowsJob>(job.work).flows.size());
+    const NcclJob* work = ncclJobOf(job);
+    senders +=
+        work != nullptr ? rankCount(*work) : static_cast<double>(std::get<FlowsJob>(job.work).flows.size());
   }
   return senders;
 }
@@ -29,23 +30,38 @@ int hopsOf(const Cluster& cluster) {
   return 2 * tiers;
 }
 
+// The state of so many groups, each of which makes the call so many times.
+void addCalls(Effort& sum, const Effort& each, double groups, double times) {
+  sum.workers += groups * each.workers;
+  sum.buffers += groups * each.buffers;
+  sum.nics = std::max(sum.nics, groups * each.nics);
+  for (const auto part : {&Effort::steps, &Effort::messages, &Effort::packets})
+    sum.*part += groups * times * each.*part;
+}
+
+// Other jobs are taken to be as busy, NIC for NIC, as the measured one.
+Effort withBackground(const Cluster& cluster, Effort effort) {
+  const double others = sendersInBackground(cluster.scenario()) / std::max(effort.nics, 1.0);
+  effort.packets *= 1 + others;
+  effort.messages *= 1 + others;
+  return effort;
+}
+
 }  // namespace
 
-// A worker's first message stands for its others, and the first group for the rest.
-Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
-  const auto& job = std::get<CollectiveJob>(cluster.scenario().jobs.front().work);
-  const nccl::Communicator& communicator = cluster.communicator(0);
-  const auto groups = static_cast<double>(communicator.groups.size());
+// A worker's first message stands for its others.
+Effort effortOf(const Cluster& cluster, const NcclJob& job, const nccl::Communicator& communicator,
+                const nccl::Operation& operation) {
   Effort effort{.hops = hopsOf(cluster)};
   std::vector<std::uint64_t> sending(cluster.topology().hosts);  // NICs
   for (const nccl::Worker& worker : operation.workers()) {
-    effort.workers += groups;
-    effort.buffers += groups * static_cast<double>(worker.outputs.size());
-    effort.steps += groups * static_cast<double>(worker.steps);
+    ++effort.workers;
+    effort.buffers += static_cast<double>(worker.outputs.size());
+    effort.steps += static_cast<double>(worker.steps);
     for (std::size_t i = 0; i < worker.outputs.size() && worker.steps > 0; ++i) {
       const nccl::Connection& connection = communicator.connections[worker.outputs[i]];
       if (!connection.network) continue;
-      const double messages = groups * static_cast<double>(operation.messageCount(worker, i));
+      const auto messages = static_cast<double>(operation.messageCount(worker, i));
       const Bytes size = nccl::wireBytes(worker.protocol, operation.step(worker, 0).sizeOn(i));
       effort.messages += messages;
       const NicRef sender = nicsOf(job, connection, *connection.network).first;
@@ -53,13 +69,37 @@ Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
       sending[sender.host] |= std::uint64_t{1} << sender.nic % 64;
     }
   }
-  // Other jobs are taken to be as busy, NIC for NIC, as the measured one.
-  double nics = 0;
-  for (const std::uint64_t mask : sending) nics += groups * std::popcount(mask);
-  const double others = sendersInBackground(cluster.scenario()) / std::max(nics, 1.0);
-  effort.packets *= 1 + others;
-  effort.messages *= 1 + others;
+  for (const std::uint64_t mask : sending) effort.nics += std::popcount(mask);
   return effort;
+}
+
+// The first group stands for the rest, here and in a step.
+Effort effortOf(const Cluster& cluster, const nccl::Operation& operation) {
+  const nccl::Communicator& communicator = cluster.communicator(0);
+  Effort effort{.hops = hopsOf(cluster)};
+  addCalls(effort, effortOf(cluster, *ncclJobOf(cluster.scenario().jobs.front()), communicator, operation),
+           static_cast<double>(communicator.groups.size()), 1);
+  return withBackground(cluster, effort);
+}
+
+Effort effortOfStep(const Cluster& cluster) {
+  const TrainingStep& step = *cluster.step(0);
+  std::map<std::pair<int, int>, double> times;  // by communicator and call
+  for (const Role& role : step.roles) {
+    std::map<std::pair<int, int>, double> own;
+    for (const StepTask& task : role.tasks) own[{task.communicator, task.call}] += task.computes() ? 0 : 1;
+    times.merge(own);
+  }
+  Effort effort{.hops = hopsOf(cluster)};
+  for (const auto& [call, count] : times) {
+    if (count == 0) continue;
+    const nccl::Communicator& communicator = cluster.communicators(0)[call.first];
+    const nccl::Operation operation =
+        operationOf(communicator, step.communicators[call.first].calls[call.second]);
+    addCalls(effort, effortOf(cluster, *ncclJobOf(cluster.scenario().jobs.front()), communicator, operation),
+             static_cast<double>(communicator.groups.size()), count);
+  }
+  return withBackground(cluster, effort);
 }
 
 Effort effortOfFlows(const Cluster& cluster) {
@@ -81,12 +121,13 @@ Bytes memoryOf(const Cluster& cluster, const Effort& effort, int rails) {
   constexpr Bytes kHost{8000}, kPort{2000}, kWorker{1000}, kBuffer{1400}, kQueuePair{900};
   const Bytes job = kWorker * static_cast<std::int64_t>(effort.workers) +
                     kBuffer * static_cast<std::int64_t>(effort.buffers);
-  const nccl::Communicator& communicator = cluster.communicator(0);
   Bytes pairs;
-  for (const nccl::Connection& connection : communicator.connections)
-    pairs += connection.network && !connection.network->bundled_with
-                 ? kQueuePair * communicator.environment.queue_pairs
-                 : Bytes();
+  for (const nccl::Communicator& communicator : cluster.communicators(0)) {
+    for (const nccl::Connection& connection : communicator.connections) {
+      if (connection.network && !connection.network->bundled_with)
+        pairs += kQueuePair * communicator.environment.queue_pairs;
+    }
+  }
   Bytes fabric = kHost * cluster.topology().hosts;
   for (const Device& device : cluster.topology().devices) fabric += kPort * std::ssize(device.ports);
   return fabric + job + pairs / rails;

@@ -9,7 +9,8 @@ namespace fabsim {
 // and warns.
 struct Effort {
   double workers = 0, buffers = 0, steps = 0, messages = 0, packets = 0;
-  int hops = 0;  // of the longest path
+  double nics = 0;  // that send
+  int hops = 0;     // of the longest path
 
   // Packets are so many to a burst. Each message has a clear-to-send and two acknowledgements besides.
   double events(double burst = 1) const { return steps + (packets / burst + 4 * messages) * hops; }
@@ -18,7 +19,13 @@ struct Effort {
 // Of one core, and never a clock's. Assumed; one 2-core machine does 5 to 20 million a second.
 inline double secondsOfEvents(double events) { return events / 1e7; }
 
+// Of one call on one group.
+Effort effortOf(const Cluster& cluster, const NcclJob& job, const nccl::Communicator& communicator,
+                const nccl::Operation& operation);
+
+// Of the first job, with its background.
 Effort effortOf(const Cluster& cluster, const nccl::Operation& operation);
+Effort effortOfStep(const Cluster& cluster);
 Effort effortOfFlows(const Cluster& cluster);
 
 // Where one of several `rails` stands for all, the effort is its own, and only its queue pairs are made.

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 #include "models/nccl/algorithm.hpp"
 #include "sim/units.hpp"
@@ -34,9 +36,21 @@ struct FlowResult {
   bool operator==(const FlowResult&) const = default;
 };
 
+// One steady training step. Its parts are means over ranks, and add up to `time`.
+struct StepTimes {
+  Time time;
+  Time compute;
+  Time bubble;                                        // the idle time that an instant network would leave
+  std::vector<std::pair<std::string, Time>> exposed;  // communication, by its kind
+  std::optional<double> tokens_per_second, mfu;
+
+  bool operator==(const StepTimes&) const = default;
+};
+
 struct JobResult {
   std::optional<Point> point;  // for a collective
   std::vector<FlowResult> flows;
+  std::optional<StepTimes> step{};  // absent if no step finished; a background job has its time alone
 
   bool operator==(const JobResult&) const = default;
 };

@@ -6,8 +6,8 @@
 
 namespace fabsim {
 
-ProgramRun::ProgramRun(Network& network, const CollectiveJob& job, const GpuProgram& program,
-                       std::vector<StreamPlan> streams, const RailSubset* subset)
+ProgramRun::ProgramRun(Network& network, const NcclJob& job, const GpuProgram& program,
+                       std::vector<StreamPlan> streams, Time start, const RailSubset* subset)
     : streams_(std::move(streams)) {
   for (int position = 0; position < std::ssize(job.hosts); ++position) {
     std::vector<int> ranks;
@@ -20,15 +20,19 @@ ProgramRun::ProgramRun(Network& network, const CollectiveJob& job, const GpuProg
     for (int gpu = 0; gpu < host.streams.gpus(); ++gpu) gpus_.emplace_back(&host.streams, gpu);
   }
   for (int stream = 0; stream < std::ssize(streams_); ++stream) {
-    const auto& [communicator, calls] = streams_[stream];
-    if (communicator == nullptr) continue;
-    std::vector<CommunicatorHost*> hosts;
-    hosts.reserve(hosts_.size());
-    for (JobHost& host : hosts_) {
-      hosts.push_back(&host.communicators.emplace_back(host.device, host.links, host.streams, stream,
-                                                       *communicator, job.start));
-    }
-    wireCommunicator(network, job, *communicator, calls, hosts, subset);
+    const StreamPlan& plan = streams_[stream];
+    if (plan.communicator == nullptr) continue;
+    std::vector<CommunicatorHost*> hosts(hosts_.size());
+    const auto join = [&](int rank) {
+      const int position = placeOf(job, rank).position;
+      JobHost& host = hosts_[position];
+      if (hosts[position] == nullptr) {
+        hosts[position] = &host.communicators.emplace_back(host.device, host.links, host.streams, stream,
+                                                           *plan.communicator, start);
+      }
+    };
+    for (const nccl::Group& group : plan.communicator->groups) std::ranges::for_each(group.ranks, join);
+    wireCommunicator(network, job, plan, hosts, subset);
   }
 }
 

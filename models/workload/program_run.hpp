@@ -7,19 +7,13 @@
 
 namespace fabsim {
 
-// What one stream of every GPU may call.
-struct StreamPlan {
-  const nccl::Communicator* communicator = nullptr;  // none if it only computes
-  std::vector<CollectiveCall> calls{};
-};
-
 // A program on a job's GPUs. Its communicators last as long as it does, with their connections and their
 // congestion state. All methods are for use between the engine's windows, and `start` between its runs.
 class ProgramRun {
  public:
-  // The job, the program and the communicators must outlive it.
-  ProgramRun(Network& network, const CollectiveJob& job, const GpuProgram& program,
-             std::vector<StreamPlan> streams, const RailSubset* subset = nullptr);
+  // The job, the program and the communicators must outlive it. Its receivers get ready at `start`.
+  ProgramRun(Network& network, const NcclJob& job, const GpuProgram& program, std::vector<StreamPlan> streams,
+             Time start = {}, const RailSubset* subset = nullptr);
 
   // Every stream must be idle. Each goes on with its next task.
   void start(Time time);

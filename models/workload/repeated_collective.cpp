@@ -59,7 +59,8 @@ class RepeatedCollective final : public Workload {
         program_(operation_.workers().empty()                        ? std::optional(0)
                  : repetition == Repetition::ForEver || may_warm_up_ ? std::nullopt
                                                                      : std::optional(iterations_)),
-        run_(network, job_, program_, {{&network.cluster().communicator(job), {std::move(call)}}}, subset),
+        run_(network, job_, program_, {{&network.cluster().communicator(job), {std::move(call)}}}, job_.start,
+             subset),
         ranks_(run_.ranks()),
         estimator_(ranks_, repetition == Repetition::ForEver ? 0 : iterations_, job_.start) {
     if (may_warm_up_) run_.holdAfter(iterations_);
@@ -92,13 +93,7 @@ class RepeatedCollective final : public Workload {
   }
 
   JobResult result() const override {
-    Point point;
-    point.size = operation_.size();
-    point.count = operation_.count();
-    point.algorithm = operation_.algorithm();
-    point.protocol = operation_.protocol();
-    point.channels = operation_.channelsUsed();
-    point.bus_factor = operation_.busFactor();
+    Point point = pointOf(operation_);
     point.iterations = estimator_.seen();
     point.slowest_iteration = estimator_.slowest();
     point.slowest_rank = estimator_.slowestRank();
@@ -180,6 +175,17 @@ class RepeatedCollective final : public Workload {
 };
 
 }  // namespace
+
+Point pointOf(const nccl::Operation& operation) {
+  Point point;
+  point.size = operation.size();
+  point.count = operation.count();
+  point.algorithm = operation.algorithm();
+  point.protocol = operation.protocol();
+  point.channels = operation.channelsUsed();
+  point.bus_factor = operation.busFactor();
+  return point;
+}
 
 bool canCutRates(const Scenario& scenario, const CollectiveJob& job) {
   const auto reacts = [&](int host) {

@@ -12,6 +12,9 @@ enum class Repetition {
   ForEver,
 };
 
+// Without its times.
+Point pointOf(const nccl::Operation& operation);
+
 // Whether switches mark packets, and one of the job's NICs reacts.
 bool canCutRates(const Scenario& scenario, const CollectiveJob& job);
 

@@ -4,6 +4,7 @@
 #include "models/workload/job_result.hpp"
 #include "models/workload/load.hpp"
 #include "models/workload/period.hpp"
+#include "models/workload/step_record.hpp"
 
 namespace fabsim {
 
@@ -26,6 +27,9 @@ class Workload {
   // Of a collective, the mean over its ranks and the iterations that were timed; of flows, the last to end.
   virtual CriticalPath criticalPath() const = 0;
 
+  // Of a training step that has finished.
+  virtual StepRecord record() const { return {}; }
+
   // Of a collective: the timed iterations so far.
   virtual const PeriodEstimator* periods() const { return nullptr; }
 
@@ -34,6 +38,9 @@ class Workload {
 
   // The earliest time at which it may begin or cease to send. What repeats within `iteration` is no change.
   virtual Time nextChange(Time iteration) const = 0;
+
+  // When it began, if that was later than the scenario says.
+  virtual Time begin() const { return {}; }
 
   // The last time that its result depends on, which may lie ahead of the engine's clock.
   virtual Time end() const { return {}; }

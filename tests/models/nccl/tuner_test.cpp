@@ -88,7 +88,7 @@ TEST(Tuner, ChoosesForEachCallOfOneCommunicator) {
   std::vector<CallKind> calls(choices.size());
   for (std::size_t i = 0; i < calls.size(); ++i) calls[i] = choices[i].first;
   const Communicator communicator =
-      makeCommunicator(scenario, scenario.jobs[0], {{0, 1, 2, 3, 4, 5, 6, 7}}, calls);
+      makeCommunicators(scenario, scenario.jobs[0], {{{{0, 1, 2, 3, 4, 5, 6, 7}}, calls}}).front();
   for (const auto& [call, algorithm] : choices)
     EXPECT_EQ(Operation(communicator, call, gibibytes(1)).algorithm(), algorithm);
   EXPECT_THROW(Operation(communicator, {Broadcast}, gibibytes(1)), std::logic_error);

@@ -93,7 +93,8 @@ CallsOutcome makeCalls(const Scenario& scenario, const std::vector<int>& ranks,
                        const std::vector<nccl::CallKind>& calls, Bytes size,
                        std::vector<nccl::CallKind> others = {}) {
   others.insert(others.end(), calls.begin(), calls.end());
-  const nccl::Communicator communicator = nccl::makeCommunicator(scenario, scenario.jobs[0], {ranks}, others);
+  const nccl::Communicator communicator =
+      nccl::makeCommunicators(scenario, scenario.jobs[0], {{{ranks}, others}}).front();
   StreamPlan plan{&communicator};
   std::vector<Task> tasks;
   for (const nccl::CallKind& call : calls) {

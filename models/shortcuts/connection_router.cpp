@@ -1,0 +1,95 @@
+#include "models/shortcuts/connection_router.hpp"
+
+#include <boost/container_hash/hash.hpp>
+#include "models/workload/communicator_wiring.hpp"
+
+namespace fabsim {
+
+bool hasEqualRails(const Host& host, int gpus) {
+  if (host.acs || !host.gpu.nvlink_mesh.empty() || std::ssize(host.nics) < gpus) return false;
+  return std::all_of(host.nics.begin(), host.nics.end(), [&](Nic nic) {
+    const Nic& first = host.nics.front();
+    nic.name = first.name;
+    nic.ip = first.ip;
+    nic.numa = first.numa;
+    nic.pcie_switch = first.pcie_switch;
+    return nic == first && nic.ports == 1 && pcieRate(nic.pcie) <= pcieRate(host.gpu_pcie);
+  });
+}
+
+// Only the last loop may differ.
+double bytesOn(const nccl::Operation& operation, const nccl::Worker& worker, std::size_t output) {
+  const auto sizeOf = [&](std::int64_t step) {
+    return operation.step(worker, step).sizeOn(output).count() + 1;
+  };
+  const nccl::Program& program = *operation.program();
+  const std::int64_t in_last = std::max(program.turns, 1) * program.steps_a_turn;
+  return static_cast<double>(sizeOf(0) * (worker.steps - in_last) + sizeOf(worker.steps - 1) * in_last);
+}
+
+std::uint32_t& ConnectionRouter::madeBy(NicRef nic) {
+  made_[nic.host].resize(cluster_.scenario().hosts[nic.host].nics.size());
+  return made_[nic.host][nic.nic];
+}
+
+std::optional<std::vector<RoutedLane>> ConnectionRouter::route(const NcclJob& job,
+                                                               const nccl::Communicator& communicator,
+                                                               const nccl::Connection& connection,
+                                                               bool keeps_order, double bytes) {
+  const Scenario& scenario = cluster_.scenario();
+  const nccl::NetworkPath& path = connection.network.value();
+  const auto [from, to] = nicsOf(job, connection, path);
+  const std::uint32_t count = queuePairsOf(communicator, path);
+  const std::uint32_t here = std::exchange(madeBy(from), madeBy(from) + count);
+  const std::uint32_t there = std::exchange(madeBy(to), madeBy(to) + count);
+  const bool spreads =
+      (scenario.fabric.routing == Routing::Adaptive || scenario.fabric.routing == Routing::Spray) &&
+      !keeps_order;
+  const std::uint32_t lanes = bytes > 0 ? stripingOf(communicator, path).lanes() : 0;
+  std::vector<RoutedLane> routed;
+  for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+    const std::optional<NicPath> way =
+        chooseNicPath(cluster_, cluster_.routes(), {from, queuePairNumber(scenario.seed, from, here + lane)},
+                      {to, queuePairNumber(scenario.seed, to, there + lane)});
+    if (!way) return std::nullopt;
+    routed.push_back(follow(*way, spreads, bytes / lanes));
+  }
+  return routed;
+}
+
+RoutedLane ConnectionRouter::follow(const NicPath& way, bool spreads, double bytes) {
+  constexpr int kAllUp = -1, kAllDown = -2;
+  const Topology& topology = cluster_.topology();
+  RoutedLane lane{way, bytes};
+  for (const PortRef link : cluster_.routes().path(way.out, way.in, way.header_hash)) {
+    const Socket& socket = topology[link];
+    boost::hash_combine(lane.equipment, std::tuple(socket.speed.count(), socket.length.count(), socket.fec,
+                                                   settingsClassOf(link.device)));
+    RoutedLane::Hop hop{link, 8 * bytes / static_cast<double>(socket.speed.count()),
+                        link == way.out || socket.peer == way.in};
+    if (spreads && !hop.at_nic) {
+      const bool rises = topology.devices[link.device].tier < topology.devices[socket.peer.device].tier;
+      const int lower = rises ? link.device : socket.peer.device;
+      const Address beyond = cluster_.routes().addressOf(rises ? way.in : way.out);
+      hop.link = {lower, rises ? kAllUp : kAllDown};
+      hop.seconds /= static_cast<double>(
+          std::max<std::size_t>(cluster_.routes().tableOf(lower).nextHops(beyond).size(), 1));
+    }
+    lane.hops.push_back(hop);
+  }
+  return lane;
+}
+
+// Equal for switches whose settings are.
+std::size_t ConnectionRouter::settingsClassOf(int device) {
+  if (cluster_.topology().isHost(device)) return 0;
+  const Switch* settings = &cluster_.settingsOfSwitch(device);
+  const auto found = std::find_if(classes_.begin(), classes_.end(), [&](const Switch* known) {
+    return known == settings || *known == *settings;
+  });
+  const auto index = static_cast<std::size_t>(found - classes_.begin());
+  if (index == classes_.size()) classes_.push_back(settings);
+  return index;
+}
+
+}  // namespace fabsim

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include "models/cluster/nic_paths.hpp"
+#include "models/nccl/operation.hpp"
+
+namespace fabsim {
+
+// Equal NICs, each reaching its GPUs through their own PCIe switch alone.
+bool hasEqualRails(const Host& host, int gpus);
+
+// What a worker puts on one of its outputs, roughly, and never zero.
+double bytesOn(const nccl::Operation& operation, const nccl::Worker& worker, std::size_t output);
+
+// One queue pair's share of a connection.
+struct RoutedLane {
+  struct Hop {
+    PortRef link;  // where packets are spread, a negative port stands for all of a switch's uplinks, one way
+    double seconds = 0;
+    bool at_nic = false;
+  };
+
+  NicPath way;
+  double bytes = 0;
+  std::size_t equipment = 0;  // equal for paths whose links and switches are alike
+  boost::container::small_vector<Hop, 6> hops{};
+};
+
+// Finds the links that connections load, without a simulation. It must be given every connection between
+// hosts, in the order in which a simulation makes them, so that queue pairs get the same numbers and hashes.
+class ConnectionRouter {
+ public:
+  explicit ConnectionRouter(const Cluster& cluster) : cluster_(cluster), made_(cluster.topology().hosts) {}
+
+  // No lanes if it has no bytes, and nothing if it has no path.
+  std::optional<std::vector<RoutedLane>> route(const NcclJob& job, const nccl::Communicator& communicator,
+                                               const nccl::Connection& connection, bool keeps_order,
+                                               double bytes);
+
+  // Its queue pairs so far.
+  std::uint32_t& madeBy(NicRef nic);
+
+ private:
+  RoutedLane follow(const NicPath& way, bool spreads, double bytes);
+  std::size_t settingsClassOf(int device);
+
+  const Cluster& cluster_;
+  std::vector<std::vector<std::uint32_t>> made_;
+  std::vector<const Switch*> classes_;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,132 @@
+#include "models/shortcuts/step/call_timer.hpp"
+
+#include <numeric>
+#include "models/shortcuts/shortened_call.hpp"
+#include "models/shortcuts/steady_line.hpp"
+#include "models/workload/effort.hpp"
+#include "models/workload/step_streams.hpp"
+
+namespace fabsim {
+
+Probe CallTimer::planProbe(std::span<const RunningCall> calls, Time now) const {
+  std::vector<int> sources;
+  for (const RunningCall& call : calls) sources.push_back(call.source);
+  const std::vector<std::vector<std::size_t>> groups = footprints_.groupsToSimulate(sources);
+  Probe probe;
+  bool disturbed = false;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (groups[i].empty()) continue;
+    const Source& source = sources_[sources[i]];
+    Probe::Member& member =
+        probe.members.emplace_back(Probe::Member{&source, &footprints_[sources[i]].made_before, {}});
+    for (const std::size_t group : groups[i])
+      member.call.push_back(operationOf(*source.communicator, source.groups->calls[calls[i].call], group));
+    disturbed |= footprints_[sources[i]].disturbed;
+  }
+  if (!disturbed) return probe;
+  probe.start = std::min(now, sim::kHorizon / 2);
+  for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job) {
+    if (FlowsJob flows = disturbances_.flowsAt(job, now); !flows.flows.empty())
+      probe.flows.emplace_back(job, std::move(flows));
+  }
+  return probe;
+}
+
+// All of a call that is cheap, or that has too few repeats to gain by leaving some out.
+Extent CallTimer::shortestOf(const Probe& probe) const {
+  const Probe::Member& timed = probe.members.front();
+  const nccl::Communicator& communicator = *timed.source->communicator;
+  const double events = effortOf(cluster_, *timed.source->work, communicator, timed.call.front()).events() *
+                        static_cast<double>(timed.call.size());
+  const double cheap = static_cast<double>(precision_.budget) / 16;
+  std::optional<Extent> extent = repeatsOf(timed.call, communicator.groups.front().agreement.gpus);
+  if (!extent || events < cheap || extent->whole <= 4 * extent->kept) return {.kept = 1, .whole = 1};
+  while (2 * events * static_cast<double>(extent->kept) < cheap / 3 * static_cast<double>(extent->whole))
+    extent->kept *= 2;
+  return *extent;
+}
+
+ProbeResult CallTimer::run(Probe probe, const Extent& extent, std::size_t repeats) {
+  if (extent.kept < extent.whole) probe.members.front().call = shortened(probe.members.front().call, extent);
+  probe.repeats = repeats;
+  std::optional<ProbeResult> result = runProbe(simulator_, precision_, probe);
+  if (!result) throw ProbeStopped{};
+  ++probes_;
+  events_ += result->simulation.events;
+  if (result->simulation.observed.failure) throw ProbeStopped{std::move(result->simulation)};
+  return std::move(*result);
+}
+
+double CallTimer::scaleOf(const Probe& probe, const Extent& extent) const {
+  const Probe::Member& timed = probe.members.front();
+  return static_cast<double>(timed.source->communicator->groups.size() * extent.whole) /
+         static_cast<double>(timed.call.size() * extent.kept);
+}
+
+void CallTimer::addLength(CallTiming& timing, const Probe& probe) {
+  // Two lengths cannot show that the line bends. Assumed.
+  constexpr double kErrorOfTwoLengths = 0.05;
+  // Beside a fault the first call may have met its start, which `stall` accounts for.
+  ProbeResult result = run(probe, timing.extent, probe.start > Time() ? 2 : 1);
+  const Time time = result.times.back();
+  timing.luck = luckOf(result.simulation.observed);
+  timing.lengths.push_back({{time, time}});
+  timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(result.times.size());
+  timing.sample = std::move(result.simulation);
+  timing.time = time;
+  timing.error = 0;
+  if (timing.extent.kept == timing.extent.whole || timing.lengths.size() == 1) return;
+  const Estimate line = periodOfWhole(timing.lengths, timing.extent, {});
+  timing.time = line.period.last;
+  timing.error = std::hypot(timing.lengths.size() == 2 ? kErrorOfTwoLengths : line.noise, timing.luck);
+}
+
+CallTiming CallTimer::alone(RunningCall call, Time now) {
+  const Probe probe = planProbe({&call, 1}, now);
+  CallTiming timing;
+  timing.extent = shortestOf(probe);
+  addLength(timing, probe);
+  if (timing.extent.kept == timing.extent.whole) return timing;
+  timing.extent.kept *= 2;
+  addLength(timing, probe);
+  return timing;
+}
+
+void CallTimer::refine(CallTiming& timing, RunningCall call, Time now) {
+  timing.extent.kept =
+      3 * timing.extent.kept > timing.extent.whole ? timing.extent.whole : 2 * timing.extent.kept;
+  addLength(timing, planProbe({&call, 1}, now));
+}
+
+// The same groups run with and without the others, so that only the difference is carried over.
+CallTiming CallTimer::amid(std::span<const RunningCall> calls, Time now) {
+  constexpr std::size_t kRepeats = 4;
+  Probe probe = planProbe(calls, now);
+  CallTiming timing;
+  timing.extent = shortestOf(probe);
+  ProbeResult together = run(probe, timing.extent, kRepeats);
+  probe.members.resize(1);
+  const ProbeResult apart = run(probe, timing.extent, together.times.size());
+  // The first begins in step with the others, as no later one does.
+  const auto meanOf = [](const std::vector<Time>& times) {
+    const auto first = times.begin() + (times.size() > 1 ? 1 : 0);
+    return std::accumulate(first, times.end(), Time()) / (times.end() - first);
+  };
+  timing.time = scaledBy(std::max(meanOf(together.times) - meanOf(apart.times), Time()),
+                         static_cast<double>(timing.extent.whole) / static_cast<double>(timing.extent.kept));
+  timing.luck = luckOf(together.simulation.observed);
+  timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(together.times.size() * calls.size());
+  timing.sample = std::move(together.simulation);
+  return timing;
+}
+
+Time CallTimer::stall(RunningCall call, Time now) {
+  const Probe probe = planProbe({&call, 1}, now);
+  const std::vector<Time> times = run(probe, shortestOf(probe), 2).times;
+  const std::optional<Time> change = disturbances_.nextChange(now);
+  const bool outlasts = change && now + times.front() > *change;
+  return times.size() == 2 && outlasts && times.front() > 2 * times.back() ? times.front() - times.back()
+                                                                           : Time();
+}
+
+}  // namespace fabsim

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "models/shortcuts/step/probe.hpp"
+#include "models/shortcuts/trial.hpp"
+
+namespace fabsim {
+
+struct RunningCall {
+  int source = 0, call = 0;
+};
+
+// What probes have shown of a call, alone or amid others.
+struct CallTiming {
+  Time time;         // alone; amid others, what they add
+  double error = 0;  // that longer probes would reduce, as a share of the time
+  double luck = 0;   // that they would not
+  SimulationResult sample{};
+  double scale = 1;  // how many times the sample's traffic one call has, on all its groups
+
+  Extent extent{};  // of the last probe; `kept` is `whole` once there is nothing to refine
+  std::vector<Estimate> lengths{};
+};
+
+// A probe's job failed, or it was interrupted.
+struct ProbeStopped {
+  std::optional<SimulationResult> failed;
+};
+
+// Times calls by probes of as few groups and repeats as it can. Its methods throw ProbeStopped.
+class CallTimer {
+ public:
+  CallTimer(const Cluster& cluster, const Precision& precision, Simulator& simulator,
+            std::span<const Source> sources, const Footprints& footprints, const Disturbances& disturbances)
+      : cluster_(cluster),
+        precision_(precision),
+        simulator_(simulator),
+        sources_(sources),
+        footprints_(footprints),
+        disturbances_(disturbances) {}
+
+  // Each is of the fabric as it is at `now`.
+  CallTiming alone(RunningCall call, Time now);
+  void refine(CallTiming& timing, RunningCall call, Time now);
+  CallTiming amid(std::span<const RunningCall> calls, Time now);  // of the first
+
+  // How long a call that is under way at `now` stands still, because a link is down or a NIC has stalled.
+  Time stall(RunningCall call, Time now);
+
+  int probes() const { return probes_; }
+  std::uint64_t events() const { return events_; }
+
+ private:
+  Probe planProbe(std::span<const RunningCall> calls, Time now) const;
+  Extent shortestOf(const Probe& probe) const;
+  ProbeResult run(Probe probe, const Extent& extent, std::size_t repeats);
+  void addLength(CallTiming& timing, const Probe& probe);
+  double scaleOf(const Probe& probe, const Extent& extent) const;
+
+  const Cluster& cluster_;
+  const Precision& precision_;
+  Simulator& simulator_;
+  std::span<const Source> sources_;
+  const Footprints& footprints_;
+  const Disturbances& disturbances_;
+  int probes_ = 0;
+  std::uint64_t events_ = 0;
+};
+
+}  // namespace fabsim

@@ -1,0 +1,147 @@
+#include "models/shortcuts/step/probe.hpp"
+
+#include "models/shortcuts/bursts.hpp"
+#include "models/workload/flows.hpp"
+#include "scenarios/ranks.hpp"
+
+namespace fabsim {
+namespace {
+
+// Each of a job's members has a stream, on which the ranks of its groups repeat its call.
+class ProbeProgram final : public GpuProgram {
+ public:
+  void add(const Probe::Member& member, std::optional<std::int64_t> repeats) {
+    Stream& stream =
+        streams_.emplace_back(Stream{std::vector<bool>(rankCount(*member.source->work)), repeats});
+    for (const nccl::Operation& operation : member.call) {
+      for (const nccl::Worker& worker : operation.workers()) stream.ranks[worker.rank] = true;
+    }
+  }
+
+  std::optional<Task> task(int rank, int stream, std::int64_t index) const override {
+    const auto& [ranks, repeats] = streams_[stream];
+    return ranks[rank] && (!repeats || index < *repeats) ? std::optional(Task{.call = 0}) : std::nullopt;
+  }
+
+ private:
+  struct Stream {
+    std::vector<bool> ranks;
+    std::optional<std::int64_t> repeats;  // absent: without end
+  };
+
+  std::vector<Stream> streams_;
+};
+
+class ProbeRun final : public Workload {
+ public:
+  ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times)
+      : probe_(probe), times_(times), last_{probe.start} {
+    std::map<std::size_t, std::vector<StreamPlan>> plans;
+    for (const Probe::Member& member : probe.members) {
+      const bool timed = &member == probe.members.data();
+      programs_[member.source->job].add(member,
+                                        timed ? std::optional<std::int64_t>(probe.repeats) : std::nullopt);
+      plans[member.source->job].push_back({member.source->communicator, {member.call}, member.made_before});
+    }
+    for (auto& [job, streams] : plans) {
+      network.beginJob(job);
+      const NcclJob& work = *ncclJobOf(network.cluster().scenario().jobs[job]);
+      runs_.try_emplace(job, network, work, programs_[job], std::move(streams), probe.start);
+    }
+    for (auto& [job, run] : runs_) run.start(probe.start);
+    const std::size_t job = probe.members.front().source->job;
+    timed_ = &runs_.at(job);
+    for (int rank = 0; rank < timed_->ranks(); ++rank) {
+      if (programs_[job].task(rank, 0, 0)) ranks_.push_back(rank);
+    }
+  }
+
+  // Goes on from the rank that it stopped at last time.
+  bool done() override {
+    while (times_.size() < probe_.repeats) {
+      for (; checked_ < ranks_.size(); ++checked_) {
+        const std::vector<TracedTime>& finishes = timed_->finishes(ranks_[checked_], 0);
+        if (finishes.size() <= times_.size()) return false;
+        latest_.follow(finishes[times_.size()]);
+      }
+      checked_ = 0;
+      times_.push_back(latest_.at - last_.at);
+      last_ = latest_;
+    }
+    return true;
+  }
+
+  JobResult result() const override { return {}; }
+  std::optional<Load> ownLoad(Time elapsed) const override { return timed_->busiest(elapsed); }
+  CriticalPath criticalPath() const override {
+    CriticalPath path;
+    path.add(last_, 1);
+    return path;
+  }
+  Time nextChange(Time /*iteration*/) const override { return sim::kNever; }
+  Time begin() const override { return probe_.start; }
+  Time end() const override { return last_.at; }
+
+ private:
+  const Probe& probe_;
+  std::vector<Time>& times_;
+  std::map<std::size_t, ProbeProgram> programs_;  // by job, as is the next
+  std::map<std::size_t, ProgramRun> runs_;
+  const ProgramRun* timed_ = nullptr;
+  std::vector<int> ranks_;  // that make the timed call
+  std::size_t checked_ = 0;
+  TracedTime latest_, last_;
+};
+
+class ProbeMonitor final : public Monitor {
+ public:
+  ProbeMonitor(std::optional<BurstLimits> limits, std::uint64_t budget, const std::vector<Time>& times)
+      : watch_(limits), budget_(budget), times_(times) {}
+
+  bool stops(SimulationState& state) override {
+    return watch_.look(state.network) || (!times_.empty() && state.network.engine().events() > budget_);
+  }
+  bool outranBursts(const Scenario& scenario, const Counters& counters) {
+    watch_.lookNow(scenario, counters, 0);
+    return watch_.outran();
+  }
+
+ private:
+  BurstWatch watch_;
+  std::uint64_t budget_;
+  const std::vector<Time>& times_;
+};
+
+}  // namespace
+
+std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, const Probe& probe) {
+  std::uint64_t events = 0;
+  for (Bytes burst = precision.quiet_burst;;) {
+    ProbeResult result;
+    const BurstLimits limits{.cnps = burst > precision.congested_burst};
+    ProbeMonitor monitor(burst > Bytes() ? std::optional(limits) : std::nullopt, precision.budget / 4,
+                         result.times);
+    const auto start = [&](Network& network) {
+      std::vector<std::unique_ptr<Workload>> workloads;
+      workloads.push_back(std::make_unique<ProbeRun>(network, probe, result.times));
+      for (const auto& [job, flows] : probe.flows) {
+        network.beginJob(job);
+        workloads.push_back(startFlows(network, flows));
+      }
+      return workloads;
+    };
+    std::optional<SimulationResult> simulation = simulator.simulate(burst, start, monitor);
+    if (!simulation) return std::nullopt;
+    simulation->events = events += simulation->events;
+    if (burst > Bytes() && (monitor.outranBursts(simulator.scenario(), simulation->observed.counters) ||
+                            simulation->observed.failure)) {
+      burst = limits.cnps ? precision.congested_burst : Bytes();
+      continue;
+    }
+    simulation->shortcuts.burst = burst;
+    result.simulation = std::move(*simulation);
+    return result;
+  }
+}
+
+}  // namespace fabsim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "models/shortcuts/precision.hpp"
+#include "models/shortcuts/step/footprints.hpp"
+#include "models/simulation/simulator.hpp"
+
+namespace fabsim {
+
+// A short simulation that times one call, amid others that repeat.
+struct Probe {
+  struct Member {
+    const Source* source = nullptr;
+    const QueuePairCounts* made_before = nullptr;
+    CollectiveCall call;  // on the groups that are simulated
+  };
+
+  std::vector<Member> members;  // the first is timed
+  std::size_t repeats = 1;      // of that; fewer if they exceed the budget
+  Time start{};
+  std::vector<std::pair<std::size_t, FlowsJob>> flows{};  // by job
+};
+
+struct ProbeResult {
+  std::vector<Time> times;  // of each repeat, until its last rank finished
+  SimulationResult simulation;
+};
+
+// With the largest bursts that it bears. Nothing if it was interrupted.
+std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, const Probe& probe);
+
+}  // namespace fabsim
