@@ -30,8 +30,11 @@ Shortcuts shortcutsOf(const RunResult& result) {
   Shortcuts all;
   for (const SimulationResult& simulation : result.simulations) {
     const Shortcuts& each = simulation.shortcuts;
-    all = {std::max(all.burst, each.burst), std::max(all.rails, each.rails),
-           each.extent ? each.extent : all.extent, all.skipped_iterations + each.skipped_iterations,
+    all = {std::max(all.burst, each.burst),
+           std::max(all.rails, each.rails),
+           each.extent ? each.extent : all.extent,
+           all.skipped_iterations + each.skipped_iterations,
+           all.probes + each.probes,
            std::max(all.error, each.error)};
   }
   return all;
