@@ -1,16 +1,20 @@
 # The catalogue is compiled in, so that the program needs no files.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS catalogue/gpus.yaml catalogue/switches.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  catalogue/gpus.yaml catalogue/models.yaml catalogue/switches.yaml)
 file(READ catalogue/gpus.yaml GPUS_YAML)
 configure_file(catalogue/gpus_yaml.cpp.in gpus_yaml.cpp @ONLY)
+file(READ catalogue/models.yaml MODELS_YAML)
+configure_file(catalogue/models_yaml.cpp.in models_yaml.cpp @ONLY)
 file(READ catalogue/switches.yaml SWITCHES_YAML)
 configure_file(catalogue/switches_yaml.cpp.in switches_yaml.cpp @ONLY)
 
 find_package(pugixml REQUIRED)
 
-fabsim_sources(sources . catalogue equipment export flags format keys measurements nccl sections system variants
+fabsim_sources(sources . catalogue equipment export flags format keys measurements nccl sections system training variants
   import/scripts import/switches import/text import/topology)
 add_library(fabsim_scenarios STATIC
-  ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp" "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp")
+  ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp" "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp"
+  "${CMAKE_CURRENT_BINARY_DIR}/models_yaml.cpp")
 fabsim_expose(fabsim_scenarios scenarios)
 
 # Reading a scenario takes milliseconds; -O3 would only lengthen the build.

@@ -47,7 +47,8 @@ std::vector<CatalogueEntry> withCards(std::vector<CatalogueEntry> entries) {
   const CatalogueEntry suffix = entries.back();
   entries.pop_back();
   for (CatalogueEntry card : std::vector(entries)) {
-    card.model += suffix.model;
+    if (!card.model.ends_with(suffix.model)) card.model += suffix.model;
+    if (std::ranges::count(entries, card.model, &CatalogueEntry::model) > 0) continue;
     for (const Figure& figure : suffix.figures) setFigure(card, figure);
     entries.push_back(std::move(card));
   }

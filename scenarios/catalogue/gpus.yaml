@@ -26,6 +26,16 @@ V100:
   gpu.nvls_efficiency: [0.85, assumed as H100]
   gpu.nvls_GBps: [4.24, assumed from the other generations]
   gpu.nvls_hop: [10.0us, assumed from the other generations]
+  gpu.bf16_TFLOPS: [125, unverified vendor figure]
+  gpu.fp8_TFLOPS: [0, unverified vendor figure]
+  gpu.memory: [32GiB, unverified vendor figure]
+  gpu.memory_GBps: [900, unverified vendor figure]
+  gpu.multiprocessors: [80, unverified vendor figure]
+  gpu.multiply_efficiency: [0.8, assumed as A100]
+  gpu.fp8_efficiency: [0.6, assumed as A100]
+  gpu.attention_efficiency: [0.6, assumed as A100]
+  gpu.memory_efficiency: [0.8, assumed as A100]
+  gpu.kernel: [10us, assumed as A100]
   gpus_per_pcie_switch: [2, assumed]
   cpu: [intel, assumed]
   interconnect: [nvlink, assumed as in DGX-1]
@@ -60,6 +70,16 @@ A100:
   gpu.nvls_efficiency: [0.85, assumed as H100]
   gpu.nvls_GBps: [5.32, assumed from the other generations]
   gpu.nvls_hop: [12.9us, assumed from the other generations]
+  gpu.bf16_TFLOPS: [312, unverified vendor figure]
+  gpu.fp8_TFLOPS: [0, unverified vendor figure]
+  gpu.memory: [80GiB, unverified vendor figure]
+  gpu.memory_GBps: [2039, unverified vendor figure]
+  gpu.multiprocessors: [108, unverified vendor figure]
+  gpu.multiply_efficiency: [0.8, fitted to training steps]
+  gpu.fp8_efficiency: [0.6, fitted to training steps]
+  gpu.attention_efficiency: [0.6, fitted to training steps]
+  gpu.memory_efficiency: [0.8, fitted to training steps]
+  gpu.kernel: [10us, fitted to training steps]
   gpus_per_pcie_switch: [2, assumed]
   cpu: [amd, assumed]
   interconnect: [nvswitch, assumed]
@@ -98,6 +118,16 @@ H100:
   gpu.nvls_efficiency: [0.85, NCCL graph/tuning.cc]
   gpu.nvls_GBps: [6.36, fitted loosely]
   gpu.nvls_hop: [12.8us, fitted loosely]
+  gpu.bf16_TFLOPS: [989, unverified vendor figure]
+  gpu.fp8_TFLOPS: [1979, unverified vendor figure]
+  gpu.memory: [80GiB, unverified vendor figure]
+  gpu.memory_GBps: [3350, unverified vendor figure]
+  gpu.multiprocessors: [132, unverified vendor figure]
+  gpu.multiply_efficiency: [0.7, fitted to training steps]
+  gpu.fp8_efficiency: [0.65, fitted to training steps]
+  gpu.attention_efficiency: [0.55, fitted to training steps]
+  gpu.memory_efficiency: [0.8, fitted to training steps]
+  gpu.kernel: [10us, fitted to training steps]
   gpus_per_pcie_switch: [1, assumed]
   cpu: [intel, assumed]
   interconnect: [nvswitch, assumed]
@@ -113,9 +143,19 @@ H800:
 
 H200:
   like: H100
+  gpu.memory: [140GiB, unverified vendor figure]
+  gpu.memory_GBps: [4800, unverified vendor figure]
 
 H20:
   like: H100
+  gpu.bf16_TFLOPS: [148, unverified vendor figure]
+  gpu.fp8_TFLOPS: [296, unverified vendor figure]
+  gpu.memory: [96GiB, unverified vendor figure]
+  gpu.memory_GBps: [4000, unverified vendor figure]
+  gpu.multiprocessors: [78, unverified vendor figure]
+  gpu.multiply_efficiency: [0.9, assumed since power does not limit it]
+  gpu.fp8_efficiency: [0.9, assumed since power does not limit it]
+  gpu.attention_efficiency: [0.8, assumed since power does not limit it]
 
 B200:
   gpu.compute_capability: [100, unverified vendor figure]
@@ -142,6 +182,16 @@ B200:
   gpu.nvls_efficiency: [0.74, NCCL graph/tuning.cc]
   gpu.nvls_GBps: [9.16, fitted loosely]
   gpu.nvls_hop: [13.9us, fitted loosely]
+  gpu.bf16_TFLOPS: [2250, unverified vendor figure]
+  gpu.fp8_TFLOPS: [4500, unverified vendor figure]
+  gpu.memory: [179GiB, unverified vendor figure]
+  gpu.memory_GBps: [7700, unverified vendor figure]
+  gpu.multiprocessors: [148, unverified vendor figure]
+  gpu.multiply_efficiency: [0.7, assumed as H100]
+  gpu.fp8_efficiency: [0.65, assumed as H100]
+  gpu.attention_efficiency: [0.55, assumed as H100]
+  gpu.memory_efficiency: [0.8, assumed as H100]
+  gpu.kernel: [10us, assumed as H100]
   gpus_per_pcie_switch: [1, assumed]
   cpu: [intel, assumed]
   interconnect: [nvswitch, assumed]
@@ -151,7 +201,50 @@ B200:
   proxy.flush: [1.51us, assumed from the other generations]
   proxy.flag_scan_GBps: [24.3, fitted loosely]
 
-# Changes any model above into its card: A100-PCIe.
+V100-PCIe:
+  like: V100
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.bf16_TFLOPS: [112, unverified vendor figure]
+
+A100-PCIe:
+  like: A100
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.memory_GBps: [1935, unverified vendor figure]
+
+A800-PCIe:
+  like: A800
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.memory_GBps: [1935, unverified vendor figure]
+
+H100-PCIe:
+  like: H100
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.bf16_TFLOPS: [756, unverified vendor figure]
+  gpu.fp8_TFLOPS: [1513, unverified vendor figure]
+  gpu.memory_GBps: [2000, unverified vendor figure]
+  gpu.multiprocessors: [114, unverified vendor figure]
+
+H800-PCIe:
+  like: H800
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.bf16_TFLOPS: [756, unverified vendor figure]
+  gpu.fp8_TFLOPS: [1513, unverified vendor figure]
+  gpu.memory_GBps: [2000, unverified vendor figure]
+  gpu.multiprocessors: [114, unverified vendor figure]
+
+H200-PCIe:
+  like: H200
+  gpu.nvlinks: [0, assumed]
+  interconnect: [pcie, assumed]
+  gpu.bf16_TFLOPS: [835, unverified vendor figure]
+  gpu.fp8_TFLOPS: [1671, unverified vendor figure]
+
+# Changes any other model above into its card.
 -PCIe:
   gpu.nvlinks: [0, assumed]
   interconnect: [pcie, assumed]

@@ -118,7 +118,8 @@ std::string referencePage() {
          "[Scenarios](reference/scenario.md) has the\nrules, units, host sets and limits. `N` is an index "
          "into a list.\n" +
          KeyTables().write(input::scenarioKey()) +
-         "\n## GPU catalogue\n\nThe last column is what the suffix changes, as in `A100-PCIe`.\n\n" +
+         "\n## GPU catalogue\n\nThe last column is what the suffix changes in a model that has no card "
+         "here.\n\n" +
          catalogueTable(input::gpuEntries(), "hosts") +
          "\n## Switch catalogue\n\n`type` is the `fabric.type` that a model needs. An empty cell keeps the "
          "default.\n\n" +

@@ -17,43 +17,79 @@ Key protocolKey(std::string_view name, std::string_view help) {
       });
 }
 
+Keys computeKeys() {
+  const auto share = [](std::string_view name, std::string_view help) {
+    return Key(name, help).quantity(Unit::Number, "0.01", "1").fromCatalogue();
+  };
+  return {
+      Key("bf16_TFLOPS", "Peak rate of dense 16-bit multiplies.")
+          .quantity(Unit::Number, "1", "100000")
+          .fromCatalogue(),
+      Key("fp8_TFLOPS", "The same in fp8; 0 if it has none.")
+          .quantity(Unit::Number, "0", "100000")
+          .fromCatalogue(),
+      Key("memory", "The GPU's memory.").quantity(Unit::Size, "1GiB", "4096GiB").fromCatalogue(),
+      Key("memory_GBps", "Its peak rate.").quantity(Unit::Number, "10", "100000").fromCatalogue(),
+      Key("multiprocessors", "Streaming multiprocessors.").integer(1, 1024).fromCatalogue(),
+      share("multiply_efficiency", "The share of bf16_TFLOPS that a training step's multiplies reach."),
+      share("fp8_efficiency", "The share of fp8_TFLOPS that they reach in fp8."),
+      share("attention_efficiency", "The share of bf16_TFLOPS that cuDNN's attention reaches."),
+      share("memory_efficiency", "The share of memory_GBps that kernels reach."),
+      delayKey("kernel", "What each of a training step's kernels takes besides.").fromCatalogue(),
+      Key("channel_share", "The share of its speed that computing loses to each channel of a call beside it.")
+          .quantity(Unit::Number, "0", "1")
+          .derived("1 / multiprocessors", kAssumed),
+      Key("speed",
+          "A factor on the speed of all computing, which `fabsim calibrate` fits to a measured step.")
+          .quantity(Unit::Number, "0.01", "100")
+          .byDefault("1"),
+      Key("speeds", "A further factor for slow GPUs: one for each GPU of the host, or one for them all.")
+          .list(each().quantity(Unit::Number, "0.01", "100"), 1, 16)
+          .derived("all 1"),
+  };
+}
+
 Key gpuKey() {
   return Key("gpu", "A model of the catalogue, or a map that changes some of its figures.")
-      .map({
-          Key("model", "The catalogue entry.").oneOf(gpuModels()).byDefault("H100"),
-          Key("compute_capability", "80 for sm80.").integer(70, 120).fromCatalogue(),
-          Key("nvlinks", "NVLinks of each GPU.").integer(0, 72).fromCatalogue(),
-          byteRateKey("nvlink_GBps", "Payload of one NVLink, each way."),
-          delayKey("launch", "From the end of one kernel to the first step of the next.").fromCatalogue(),
-          delayKey("dispatch", "Added to that for LL128 and Simple, whose code the kernel must call.")
-              .fromCatalogue(),
-          delayKey("load", "A thread block's wait for memory in each pass: once in LL, twice in LL128.")
-              .fromCatalogue(),
-          delayKey("fence",
-                   "Between hosts, added to a collective's Simple steps, and from Hopper on to LL128's sends "
-                   "to a NIC.")
-              .fromCatalogue(),
-          delayKey("enqueue", "The CPU's work to enqueue one operation on one GPU.").fromCatalogue(),
-          delayKey("enqueue_peer", "Its further work for each send or receive of the operation.")
-              .fromCatalogue(),
-          protocolKey("ll", "Costs of the LL protocol."),
-          protocolKey("ll128", "Costs of the LL128 protocol."),
-          protocolKey("simple", "Costs of the Simple protocol."),
-          byteRateKey("local_GBps",
-                      "What one channel copies in a Simple step that no other GPU takes part in."),
-          Key("read_efficiency", "The share of its PCIe slot's rate at which a GPU's data leaves for NICs.")
-              .quantity(Unit::Number, "0.01", "1")
-              .fromCatalogue(),
-          byteRateKey(
-              "peer_GBps",
-              "What one channel sends and receives in all, in sendrecv, alltoall, gather and scatter."),
-          Key("nvls_efficiency", "The share of NVLink's rate that sums and multicasts in NVSwitch get.")
-              .quantity(Unit::Number, "0.01", "1")
-              .fromCatalogue(),
-          byteRateKey("nvls_GBps", "What one channel of a GPU sums, or multicasts, through NVSwitch."),
-          delayKey("nvls_hop", "From a GPU's part of such a sum or multicast until the others see it.")
-              .fromCatalogue(),
-      })
+      .map(
+          Keys{
+              Key("model", "The catalogue entry.").oneOf(gpuModels()).byDefault("H100"),
+              Key("compute_capability", "80 for sm80.").integer(70, 120).fromCatalogue(),
+              Key("nvlinks", "NVLinks of each GPU.").integer(0, 72).fromCatalogue(),
+              byteRateKey("nvlink_GBps", "Payload of one NVLink, each way."),
+              delayKey("launch", "From the end of one kernel to the first step of the next.").fromCatalogue(),
+              delayKey("dispatch", "Added to that for LL128 and Simple, whose code the kernel must call.")
+                  .fromCatalogue(),
+              delayKey("load", "A thread block's wait for memory in each pass: once in LL, twice in LL128.")
+                  .fromCatalogue(),
+              delayKey(
+                  "fence",
+                  "Between hosts, added to a collective's Simple steps, and from Hopper on to LL128's sends "
+                  "to a NIC.")
+                  .fromCatalogue(),
+              delayKey("enqueue", "The CPU's work to enqueue one operation on one GPU.").fromCatalogue(),
+              delayKey("enqueue_peer", "Its further work for each send or receive of the operation.")
+                  .fromCatalogue(),
+              protocolKey("ll", "Costs of the LL protocol."),
+              protocolKey("ll128", "Costs of the LL128 protocol."),
+              protocolKey("simple", "Costs of the Simple protocol."),
+              byteRateKey("local_GBps",
+                          "What one channel copies in a Simple step that no other GPU takes part in."),
+              Key("read_efficiency",
+                  "The share of its PCIe slot's rate at which a GPU's data leaves for NICs.")
+                  .quantity(Unit::Number, "0.01", "1")
+                  .fromCatalogue(),
+              byteRateKey(
+                  "peer_GBps",
+                  "What one channel sends and receives in all, in sendrecv, alltoall, gather and scatter."),
+              Key("nvls_efficiency", "The share of NVLink's rate that sums and multicasts in NVSwitch get.")
+                  .quantity(Unit::Number, "0.01", "1")
+                  .fromCatalogue(),
+              byteRateKey("nvls_GBps", "What one channel of a GPU sums, or multicasts, through NVSwitch."),
+              delayKey("nvls_hop", "From a GPU's part of such a sum or multicast until the others see it.")
+                  .fromCatalogue(),
+          } +
+          computeKeys())
       .shortFor("model")
       .derived("that of `model`");
 }

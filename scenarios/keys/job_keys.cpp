@@ -24,7 +24,7 @@ Key jobsKey() {
           .oneOf({"all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "alltoall", "sendrecv",
                   "gather", "scatter"})
           .notModelled({"alltoallv", "hypercube"})
-          .derived("flows apply"),
+          .derived("flows, training or trace applies"),
       hostSetKey("hosts", "The host set that takes part, in rank order.").byDefault("all"),
       Key("order", "With shuffled, the seed puts the hosts in another order, as a careless scheduler does.")
           .oneOf({"listed", "shuffled"})
@@ -55,10 +55,14 @@ Key jobsKey() {
       Key("env", "NCCL_ variables, as text. NCCL_IB_TC sets the traffic class.")
           .anyNames(each().text())
           .derived("NCCL's own defaults"),
-      startKey("When a background collective starts."),
+      startKey("When a background job starts."),
       Key("flows", "Plain RDMA writes, instead of a collective and its keys.")
           .list(flowKey(), 1, kMaxFlows)
           .derived("collective applies"),
+      trainingKey(),
+      Key("trace", "A recorded training step: files or folders, relative to the scenario.")
+          .list(each().text(), 1, kMaxHosts)
+          .derived("none"),
   });
   return Key("jobs", "The traffic. The first job is measured, and the others are background.")
       .list(job, 1, 256);

@@ -16,6 +16,7 @@ Key jobsKey();
 Key faultsKey();
 Key switchKey();
 Key flowKey();
+Key trainingKey();
 std::vector<Key> gpuKeys();
 Key congestionControlKey();
 

@@ -10,6 +10,7 @@
 #include "scenarios/import/topology/topology_xml.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/sections/jobs.hpp"
+#include "scenarios/sections/training.hpp"
 #include "scenarios/variants/changed_defaults.hpp"
 
 namespace fabsim::input {
@@ -101,14 +102,28 @@ PrioritySet losslessPriorities(const Section& root, const Section& first_job, Fa
   return forced == nullptr ? asked : PrioritySet().set(priorityOf(forced->as<int>()));
 }
 
-void readSections(const Section& root, Document& document) {
+// What is written from the tree then holds in any folder.
+void locateJobFiles(Node& root, const std::filesystem::path& folder, FileTexts& files) {
+  Node* jobs = root.find("jobs");
+  if (jobs == nullptr) return;
+  for (Node& job : jobs->children) {
+    Node* training = job.find("training");
+    if (Node* model = training == nullptr ? nullptr : training->find("model"))
+      inlineModelFile(*model, folder, files);
+    if (Node* trace = job.find("trace")) {
+      for (Node& path : trace->children)
+        path.text = (std::filesystem::current_path() / folder / path.text).string();
+    }
+  }
+}
+
+void readSections(const Section& root, Document& document, Findings& findings) {
   Scenario& scenario = document.scenario;
   root.fillDefaults();
   scenario.seed = root.get("seed").as<std::uint64_t>();
   const Section fabric = root.section("fabric");
   const std::vector<Section> jobs = root.items("jobs");
 
-  Findings findings;
   scenario.fabric = readLinkSettings(root);
   const PrioritySet measured = losslessPriorities(root, jobs.front(), scenario.fabric.type);
   if (scenario.fabric.type != FabricType::InfiniBand) refuseNamedSpeeds(root.node());
@@ -175,7 +190,10 @@ Node withSettings(Node root, const std::vector<std::string>& settings) {
 }
 
 Document readTree(Node root, const std::filesystem::path& folder, FileTexts& files) {
+  Findings findings;
+  tidyModels(root, findings);
   check(root, scenarioKey());
+  locateJobFiles(root, folder, files);
   inlineTopologyFile(root, folder, files);
   inlineTopologyXml(root, folder, files);
   SourceMap source;
@@ -187,7 +205,7 @@ Document readTree(Node root, const std::filesystem::path& folder, FileTexts& fil
 
   const Node* defaults = document.given.find("defaults");
   const bool factory = defaults != nullptr && defaults->text == "factory";
-  readSections(Section(document.resolved, scenarioKey(), factory), document);
+  readSections(Section(document.resolved, scenarioKey(), factory), document, findings);
   return document;
 }
 

@@ -43,6 +43,30 @@ Gpu readGpu(const Section& section) {
           .enqueue_peer = section.get("enqueue_peer").as<Time>()};
 }
 
+GpuCompute readCompute(const Section& section, int gpus) {
+  const int multiprocessors = section.get("multiprocessors").as<int>();
+  GpuCompute compute{
+      .bf16_flops = section.get("bf16_TFLOPS").real * 1e12,
+      .fp8_flops = section.get("fp8_TFLOPS").real * 1e12,
+      .memory = section.get("memory").as<Bytes>(),
+      .memory_rate = gigabytesPerSecond(section.get("memory_GBps").real),
+      .multiprocessors = multiprocessors,
+      .multiply_efficiency = section.get("multiply_efficiency").real,
+      .fp8_efficiency = section.get("fp8_efficiency").real,
+      .attention_efficiency = section.get("attention_efficiency").real,
+      .memory_efficiency = section.get("memory_efficiency").real,
+      .kernel = section.get("kernel").as<Time>(),
+      .speed = section.get("speed").real,
+      .channel_share = section.getOr("channel_share", fmt::format("{:.3g}", 1.0 / multiprocessors)).real};
+  if (const Node* speeds = section.given("speeds")) {
+    if (speeds->children.size() != 1 && std::ssize(speeds->children) != gpus)
+      speeds->refuse(fmt::format("expected one number, or one for each of the host's {} GPUs", gpus));
+    for (const Node& speed : speeds->children) compute.gpu_speeds.push_back(speed.real);
+    compute.gpu_speeds.resize(gpus, speeds->children.front().real);
+  }
+  return compute;
+}
+
 Proxy readProxy(const Section& section) {
   return {section.get("handoff").as<Time>(), section.get("post").as<Time>(), section.get("flush").as<Time>(),
           gigabytesPerSecond(section.get("flag_scan_GBps").real)};
@@ -105,6 +129,7 @@ Host readGpus(const Section& section) {
   Host host;
   host.gpu = readGpu(section.section("gpu"));
   host.gpus = section.get("gpus").as<int>();
+  host.gpu.compute = readCompute(section.section("gpu"), host.gpus);
   host.gpus_per_pcie_switch = section.get("gpus_per_pcie_switch").as<int>();
   host.cpu = section.get("cpu").text == "amd" ? CpuVendor::Amd : CpuVendor::Intel;
   host.proxy = readProxy(section.section("proxy"));

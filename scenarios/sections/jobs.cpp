@@ -12,15 +12,23 @@
 #include "scenarios/format/limits.hpp"
 #include "scenarios/format/thousands.hpp"
 #include "scenarios/nccl_tests.hpp"
+#include "scenarios/sections/trace.hpp"
+#include "scenarios/sections/training.hpp"
 
 namespace fabsim::input {
 namespace {
 
 bool isFlowsJob(const Section& job) {
-  job.refuseBeside("flows", {"collective", "hosts", "gpus", "sizes", "iterations", "nccl_version", "env",
-                             "start", "order", "gpus_per_process", "split", "type", "root", "warmups"});
+  job.refuseBeside(
+      "flows", {"collective", "hosts", "gpus", "sizes", "iterations", "nccl_version", "env", "start", "order",
+                "gpus_per_process", "split", "type", "root", "warmups", "training", "trace"});
   if (job.given("flows") != nullptr) return true;
-  if (job.given("collective") == nullptr) job.node().refuse("a job needs either collective or flows");
+  job.refuseBeside("training", {"trace"});
+  for (const std::string_view step : {"training", "trace"})
+    job.refuseBeside(
+        step, {"collective", "sizes", "iterations", "gpus_per_process", "split", "type", "root", "warmups"});
+  if (job.given("collective") == nullptr && job.given("training") == nullptr && job.given("trace") == nullptr)
+    job.node().refuse("a job needs either collective or flows, or for a training step training or trace");
   return false;
 }
 
@@ -149,24 +157,42 @@ int readGpuCount(const Section& job, const std::vector<int>& members, const std:
   return gpus.as<int>();
 }
 
+void readNcclJob(const Section& section, const Cluster& cluster, bool measured, std::uint64_t seed,
+                 NcclJob& job) {
+  job.hosts = readHostSet(section.get("hosts"), cluster.names);
+  if (section.get("order").text == "shuffled") shuffle(job.hosts, seed);
+  job.gpus = readGpuCount(section, job.hosts, cluster.hosts);
+  job.nccl_version = readVersion(section.get("nccl_version"));
+  job.env = readEnvironment(section.section("env").node());
+  job.traffic_class = readTrafficClass(section);
+  job.start = section.get("start").as<Time>();
+  if (measured && job.start != Time(0))
+    section.get("start").refuse("must be 0 for the first job, which sets the clock");
+}
+
+StepJob readStep(const Section& section, const Cluster& cluster, bool measured, std::uint64_t seed,
+                 Findings& findings) {
+  StepJob job;
+  readNcclJob(section, cluster, measured, seed, job);
+  if (section.given("training") == nullptr) {
+    readTrace(section, job, findings);
+  } else {
+    job.training = std::make_shared<const Training>(
+        readTraining(section.section("training"), job, cluster.hosts, findings));
+  }
+  return job;
+}
+
 CollectiveJob readCollective(const Section& section, const Cluster& cluster, bool measured,
                              std::uint64_t seed) {
   CollectiveJob job;
   job.collective = readName<Collective>(section.get("collective"));
-  job.hosts = readHostSet(section.get("hosts"), cluster.names);
-  if (section.get("order").text == "shuffled") shuffle(job.hosts, seed);
-  job.gpus = readGpuCount(section, job.hosts, cluster.hosts);
+  readNcclJob(section, cluster, measured, seed, job);
   job.sizes = readSizes(section);
   job.iterations = section.get("iterations").as<int>();
-  job.nccl_version = readVersion(section.get("nccl_version"));
-  job.env = readEnvironment(section.section("env").node());
-  job.traffic_class = readTrafficClass(section);
   job.type = readName<DataType>(section.get("type"));
   job.warmups = section.get("warmups").as<int>();
   readGroups(section, job);
-  job.start = section.get("start").as<Time>();
-  if (measured && job.start != Time(0))
-    section.get("start").refuse("must be 0 for the first job, which sets the clock");
   if (!measured && job.sizes.size() != 1) {
     section.get("sizes").refuse(
         fmt::format("a background collective has exactly one size, not {}", job.sizes.size()));
@@ -205,22 +231,21 @@ void noteUnusedClass(const Section& flow, FabricType type, Findings& findings) {
   }
 }
 
-// Every collective uses the first GPU of its hosts, so those that share a host share a GPU.
+// Every job of NCCL uses the first GPU of its hosts, so those that share a host share a GPU.
 void noteSharedGpus(const std::vector<Job>& jobs, const std::vector<Host>& hosts, Findings& findings) {
   std::vector<const Job*> owners(hosts.size());
   for (const Job& job : jobs) {
-    const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    if (collective == nullptr) continue;
-    const auto shared =
-        std::ranges::find_if(collective->hosts, [&](int host) { return owners[host] != nullptr; });
-    if (shared != collective->hosts.end()) {
+    const NcclJob* work = ncclJobOf(job);
+    if (work == nullptr) continue;
+    const auto shared = std::ranges::find_if(work->hosts, [&](int host) { return owners[host] != nullptr; });
+    if (shared != work->hosts.end()) {
       findings.add({"shared-gpu", Severity::Warning, job.key + ".hosts",
                     fmt::format("{} and {} both use GPU 0 of {}. Their kernels are simulated as if each had "
                                 "the GPU to itself.",
                                 owners[*shared]->name, job.name, hosts[*shared].name),
                     "Give the jobs different hosts."});
     }
-    for (const int host : collective->hosts) owners[host] = &job;
+    for (const int host : work->hosts) owners[host] = &job;
   }
 }
 
@@ -244,6 +269,8 @@ std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& c
     if (isFlowsJob(section)) {
       job.work = flows.read(section.items("flows"), measured);
       for (const Section& flow : section.items("flows")) noteUnusedClass(flow, type, findings);
+    } else if (section.given("collective") == nullptr) {
+      job.work = readStep(section, cluster, measured, seed * kJobsApart + jobs.size(), findings);
     } else {
       job.work = readCollective(section, cluster, measured, seed * kJobsApart + jobs.size());
       noteSplitSize(section.get("sizes"), findings);
