@@ -16,7 +16,8 @@ std::string textReport(const Cluster& cluster, const RunResult& result, bool pla
                        Fidelity fidelity = Fidelity::Auto);
 std::string jsonReport(const Cluster& cluster, const RunResult& result, Fidelity fidelity = Fidelity::Auto);
 
-// The first job's network messages. Both throw InputError if it is no collective or has too many to list.
+// The first job's network messages, or of a training step what rank 0 calls. Both throw InputError if it is
+// flows or has too many to list.
 void printSchedule(const Scenario& scenario, const std::function<void(const std::string&)>& print);
 std::string jsonSchedule(const Scenario& scenario);
 

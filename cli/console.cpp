@@ -115,6 +115,10 @@ void Console::write(Kind kind, const std::function<std::string()>& text) {
   meter_.aside([&] { outputs.write(kind, [&] { return std::move(contents); }); });
 }
 
+void Console::writePieces(Kind kind, const output::Pieces& text) {
+  meter_.aside([&] { outputs.writePieces(kind, text); });
+}
+
 const std::atomic<bool>& catchInterrupts() {
   std::signal(SIGINT, onInterrupt);
   std::signal(SIGTERM, onInterrupt);

@@ -58,6 +58,7 @@ class Console {
 
   // Outputs::write, once the progress line is out of the way.
   void write(Kind kind, const std::function<std::string()>& text);
+  void writePieces(Kind kind, const output::Pieces& text);
 
   output::Outputs outputs;
 

@@ -1,5 +1,6 @@
 #include "analysis/report.hpp"
 #include "analysis/report/html/page.hpp"
+#include "analysis/report/step_report.hpp"
 #include "analysis/report/text_report.hpp"
 #include "cli/commands.hpp"
 #include "scenarios/format/quantities.hpp"
@@ -27,13 +28,17 @@ RunOptions optionsOf(const RunArguments& arguments, Console& console) {
 }
 
 bool isPartial(const SimulationResult& simulation) {
-  return simulation.shortcuts.extent || simulation.shortcuts.skipped_iterations > 0;
+  return simulation.shortcuts.extent || simulation.shortcuts.skipped_iterations > 0 ||
+         simulation.shortcuts.probes > 0;
 }
 
 ExitCode simulate(const RunArguments& arguments, Console& console) {
   const Scenario scenario = arguments.load();
   const Cluster cluster(scenario);
   checkRunnable(cluster);
+  if (console.outputs.wants(Kind::Timeline) && cluster.step(0) == nullptr)
+    throw InputError(
+        "--timeline: shows a training step, and the first job has neither `training` nor `trace`");
   RunOptions options = optionsOf(arguments, console);
   console.outputs.check();
   options.interrupt = &catchInterrupts();
@@ -48,7 +53,12 @@ ExitCode simulate(const RunArguments& arguments, Console& console) {
   if (options.sample_interval && std::ranges::any_of(result.simulations, isPartial)) {
     console.note(
         "fabsim: where an operation was shortened or iterations were skipped, the series covers only the "
-        "last trial that was simulated; --fidelity packet gives the whole");
+        "last trial that was simulated, and of a step one probe; --fidelity packet gives the whole");
+  }
+  if (!result.simulations.empty()) {
+    console.writePieces(Kind::Timeline, [&](const auto& write) {
+      writeTimeline(*cluster.step(0), result.simulations.front().step, write);
+    });
   }
   console.write(Kind::Report, [&] {
     const html::Heading heading{"run", inputsOf({arguments.file}, arguments.job), arguments.settings};
@@ -73,6 +83,9 @@ Action runCommand(CLI::App& command, Console& console) {
   command.add_option("--interval", arguments->interval, "Between the samples of --series (default: 10us)")
       ->type_name("TIME")
       ->needs(series);
+  addOutput(command, console, "--timeline", Kind::Timeline,
+            "Write a training step's tasks as a trace that Perfetto opens")
+      ->type_name("OUT.json");
   addReportFlag(command, console);
   command.add_flag("--plain", arguments->plain,
                    "Print only nccl-tests' columns, for scripts that count from the right");

@@ -103,7 +103,7 @@ void stateAssumptions(const Scenario& scenario, Finding& finding) {
 
 Releases releasesOf(const Scenario& scenario, const Job& job) {
   if (isAssumed(scenario, job.key + ".nccl_version")) return {nccl::kOldestDefaults, nccl::kNewestRelease};
-  const int stated = nccl::minorOf(std::get<CollectiveJob>(job.work).nccl_version);
+  const int stated = nccl::minorOf(ncclJobOf(job)->nccl_version);
   return {stated, stated};
 }
 

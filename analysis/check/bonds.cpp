@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/check/usage.hpp"
+#include "analysis/check/layout.hpp"
 
 // A queue pair uses one port of a bond, so a bond needs several, and hashes that tell them apart.
 namespace fabsim::check {
@@ -21,8 +21,8 @@ struct Arrivals {
 
 using ArrivalsByNic = std::map<std::pair<int, int>, Arrivals>;
 
-ArrivalsByNic arrivalsOf(const Usage& usage, std::size_t index) {
-  const Job& job = usage.scenario.jobs[index];
+// Of flows, or of one communicator: a step's others mostly send at other times.
+ArrivalsByNic arrivalsOf(const Usage& usage, const Job& job, const nccl::Communicator& communicator) {
   ArrivalsByNic all;
   const auto add = [&](NicRef from, NicRef to, int queue_pairs, const std::string& key) {
     Arrivals& arrivals = all.try_emplace({to.host, to.nic}, Arrivals{0, key, from}).first->second;
@@ -35,17 +35,16 @@ ArrivalsByNic arrivalsOf(const Usage& usage, std::size_t index) {
     }
     return all;
   }
-  const nccl::Communicator& communicator = usage.cluster.communicator(index);
   if (communicator.transport.sockets) return all;
-  const auto& collective = std::get<CollectiveJob>(job.work);
+  const bool by_peer = onlySends(communicator);
   const std::string key = job.key + ".env.NCCL_IB_QPS_PER_CONNECTION";
   // A ring has one connection a channel into each rank. Those of other algorithms are idle meanwhile.
   std::set<std::tuple<int, int, int>> counted;
   for (const nccl::Connection& connection : communicator.connections) {
     if (!connection.network || connection.network->bundled_with) continue;
-    const std::pair nics = nicsOf(collective, connection, *connection.network);
+    const std::pair nics = nicsOf(*ncclJobOf(job), connection, *connection.network);
     if (!usage.cluster.settingsOf(nics.second).bond) continue;
-    const int peer = nccl::isPointToPoint(collective.collective) ? connection.from : -1;
+    const int peer = by_peer ? connection.from : -1;
     if (counted.emplace(connection.to, connection.channel, peer).second)
       add(nics.first, nics.second, communicator.environment.queue_pairs, key);
   }
@@ -95,8 +94,12 @@ void checkBonds(const Usage& usage, Report& report) {
   };
   if (std::ranges::none_of(usage.streams, bonded)) return;
   for (std::size_t job = 0; job < usage.scenario.jobs.size(); ++job) {
-    for (const auto& [nic, arrivals] : arrivalsOf(usage, job))
-      checkBond(usage, {nic.first, nic.second}, arrivals, report);
+    const auto examine = [&](const nccl::Communicator& communicator) {
+      for (const auto& [nic, arrivals] : arrivalsOf(usage, usage.scenario.jobs[job], communicator))
+        checkBond(usage, {nic.first, nic.second}, arrivals, report);
+    };
+    if (ncclJobOf(usage.scenario.jobs[job]) == nullptr) examine({});
+    std::ranges::for_each(usage.cluster.communicators(job), examine);
   }
   report.close();
 }

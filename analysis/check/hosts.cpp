@@ -37,6 +37,19 @@ void addUser(const Usage& usage, NicRef ref, bool sends, const Memory& memory, U
     served.memories.push_back(memory);
 }
 
+void addUsers(const Usage& usage, const NcclJob& job, const nccl::Communicator& communicator, Users& users) {
+  for (const nccl::Connection& connection : communicator.connections) {
+    if (!connection.network) continue;
+    const nccl::NetworkPath& path = *connection.network;
+    const std::pair nics = nicsOf(job, connection, path);
+    // Staging that only the sender does is NCCL's default on old cards, or has a finding of its own.
+    const bool staged =
+        path.from_staged && (path.to_staged || !usage.scenario.hosts[nics.first.host].gpudirect);
+    addUser(usage, nics.first, true, {path.proxy_gpu, staged}, users);
+    addUser(usage, nics.second, false, {fabsim::placeOf(job, connection.to).gpu, path.to_staged}, users);
+  }
+}
+
 Users usersOf(const Usage& usage) {
   Users users;
   const std::vector<Host>& hosts = usage.scenario.hosts;
@@ -52,17 +65,8 @@ Users usersOf(const Usage& usage) {
       }
       continue;
     }
-    const auto& collective = std::get<CollectiveJob>(job.work);
-    for (const nccl::Connection& connection : communicator.connections) {
-      if (!connection.network) continue;
-      const nccl::NetworkPath& path = *connection.network;
-      const std::pair nics = nicsOf(collective, connection, path);
-      // Staging that only the sender does is NCCL's default on old cards, or has a finding of its own.
-      const bool staged = path.from_staged && (path.to_staged || !hosts[nics.first.host].gpudirect);
-      addUser(usage, nics.first, true, {path.proxy_gpu, staged}, users);
-      addUser(usage, nics.second, false, {fabsim::placeOf(collective, connection.to).gpu, path.to_staged},
-              users);
-    }
+    for (const nccl::Communicator& each : usage.cluster.communicators(index))
+      addUsers(usage, *ncclJobOf(job), each, users);
   }
   return users;
 }

@@ -110,7 +110,10 @@ std::vector<std::string> notesOn(const trace::Trace& recorded, const CollectiveJ
 TraceCheck checkTrace(Scenario scenario, const trace::Trace& recorded, const std::string& name) {
   auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
   if (job == nullptr)
-    scenario.source.refuse(scenario.jobs.front().key, "a trace is of a collective, and this job is flows");
+    scenario.source.refuse(
+        scenario.jobs.front().key,
+        std::string("--against compares the messages of one collective, and this job is ") +
+            (ncclJobOf(scenario.jobs.front()) != nullptr ? "a training step" : "flows"));
   if (recorded.operations.empty()) throw InputError(name + ": has no operations");
   const int hosts = static_cast<int>(job->hosts.size());
   if (recorded.nodes.value_or(hosts) != hosts || recorded.gpus_per_node.value_or(job->gpus) != job->gpus) {

@@ -88,7 +88,7 @@ void Usage::walk(const Routes& routes, Visit visit) const {
 Usage::Usage(const Cluster& given) : cluster(given), scenario(given.scenario()), topology(given.topology()) {
   for (const Device& device : topology.devices) crossings_.emplace_back(device.ports.size());
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-    const bool collective = std::holds_alternative<CollectiveJob>(scenario.jobs[job].work);
+    const bool collective = ncclJobOf(scenario.jobs[job]) != nullptr;
     const std::vector<Cluster::Traffic> pairs = cluster.trafficOf(job, /*distinct=*/true);
     if (job == 0) streams.reserve(pairs.size());
     for (const Cluster::Traffic& traffic : pairs) {

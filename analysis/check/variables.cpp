@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include "analysis/check/layout.hpp"
 #include "analysis/check/outliers.hpp"
-#include "analysis/check/usage.hpp"
 #include "models/nccl/sentinels.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -16,7 +16,9 @@ class JobCheck {
   JobCheck(const Usage& usage, std::size_t index, Report& report)
       : usage_(usage),
         key_(usage.scenario.jobs[index].key),
-        job_(std::get<CollectiveJob>(usage.scenario.jobs[index].work)),
+        job_(*ncclJobOf(usage.scenario.jobs[index])),
+        collective_(std::get_if<CollectiveJob>(&usage.scenario.jobs[index].work)),
+        communicators_(usage.cluster.communicators(index)),
         communicator_(usage.cluster.communicator(index)),
         report_(report) {
     for (const Stream& stream : usage.streams) {
@@ -27,8 +29,10 @@ class JobCheck {
   }
 
   void run() {
-    checkRanks();
-    checkOtherCollectives();
+    if (collective_ != nullptr) {
+      checkRanks();
+      checkOtherCollectives();
+    }
     if (streams_.empty()) return;
     if (communicator_.transport.sockets) {
       checkRdmaOff();
@@ -66,7 +70,7 @@ class JobCheck {
   // A list that suits a benchmark is often exported for training too. Of the others, only Ring always can
   // run.
   void checkOtherCollectives() {
-    if (!given("NCCL_ALGO") || nccl::isPointToPoint(job_.collective) ||
+    if (!given("NCCL_ALGO") || nccl::isPointToPoint(collective_->collective) ||
         !communicator_.environment.release.strict_lists)
       return;
     const nccl::Variable list{usage_.scenario.source, key_ + ".env.NCCL_ALGO", "NCCL_ALGO",
@@ -84,7 +88,7 @@ class JobCheck {
       failing.push_back(nameOf(other));
     }
     if (failing.empty()) return;
-    std::string own(nameOf(job_.collective));
+    std::string own(nameOf(collective_->collective));
     std::erase(own, '_');
     warn("algorithm-excludes", "NCCL_ALGO",
          fmt::format("This job runs, but the list leaves no algorithm for {}. From NCCL 2.24 a program that "
@@ -204,7 +208,9 @@ class JobCheck {
     if (given("NCCL_IB_HCA") && std::ranges::count_if(host.nics, selected) < could)
       return {{key_ + ".env.NCCL_IB_HCA",
                "List every NIC of the fabric, by names that are the same on all hosts."}};
-    const int channels = communicator_.groups.front().channels;
+    int channels = 0;
+    for (const nccl::Communicator& each : communicators_)
+      channels = std::max(channels, each.groups.front().channels);
     for (const char* variable : {"NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_MAX_NRINGS"}) {
       if (given(variable) && channels < could &&
           channels >= std::min(environment.max_channels, environment.max_ctas))
@@ -242,10 +248,15 @@ class JobCheck {
 
   // However its steps fall, a channel has at most its buffer under way.
   void checkWindow() {
-    if (nccl::isPointToPoint(job_.collective)) return;
+    std::int64_t channels = 0;  // in a host, of the communicator that has fewest
+    for (const nccl::Communicator& each : communicators_) {
+      if (onlySends(each) || !usesNetwork(each)) continue;
+      const nccl::Group& group = each.groups.front();
+      const std::int64_t own = std::int64_t{std::max(job_.gpus / group.agreement.gpus, 1)} * group.channels;
+      channels = channels == 0 ? own : std::min(channels, own);
+    }
+    if (channels == 0) return;
     const Bytes buffer = communicator_.environment.simple_buffer;
-    const auto channels =
-        static_cast<std::int64_t>(communicator_.groups.size()) * communicator_.groups.front().channels;
     for (const Stream* stream : streams_) {
       if (!stream->path) continue;
       const Time round_trip = roundTripOf(usage_, *stream);
@@ -297,8 +308,10 @@ class JobCheck {
 
   const Usage& usage_;
   const std::string& key_;
-  const CollectiveJob& job_;
-  const nccl::Communicator& communicator_;
+  const NcclJob& job_;
+  const CollectiveJob* collective_;  // null for a training step
+  std::span<const nccl::Communicator> communicators_;
+  const nccl::Communicator& communicator_;  // the first, for the variables that all share
   Report& report_;
   std::vector<const Stream*> streams_;
   std::map<int, std::set<int>> used_;  // NICs, by host
@@ -332,8 +345,7 @@ void checkRecovery(const Usage& usage, const Stream& stream, Report& report) {
 
 void checkVariables(const Usage& usage, Report& report) {
   for (std::size_t job = 0; job < usage.scenario.jobs.size(); ++job) {
-    if (std::holds_alternative<CollectiveJob>(usage.scenario.jobs[job].work))
-      JobCheck(usage, job, report).run();
+    if (ncclJobOf(usage.scenario.jobs[job]) != nullptr) JobCheck(usage, job, report).run();
   }
   for (const Stream& stream : usage.streams) checkRecovery(usage, stream, report);
   report.close();

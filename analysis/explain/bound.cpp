@@ -258,10 +258,8 @@ Bound boundOfFlows(const Cluster& cluster, const FlowsJob& job) {
 Bounds::Bounds(const Cluster& cluster) {
   const Job& first = cluster.scenario().jobs.front();
   const auto* job = std::get_if<CollectiveJob>(&first.work);
-  if (job == nullptr) {
-    fixed_ = boundOfFlows(cluster, std::get<FlowsJob>(first.work));
-    return;
-  }
+  if (const auto* flows = std::get_if<FlowsJob>(&first.work)) fixed_ = boundOfFlows(cluster, *flows);
+  if (job == nullptr) return;
   const nccl::Communicator& communicator = cluster.communicator(0);
   NicsByHost nics = check::nicsInUse(*job, communicator);
   const Division gpus = byGpus(cluster, *job);

@@ -8,6 +8,7 @@
 
 #include "analysis/check/usage.hpp"
 #include "analysis/explain/limit.hpp"
+#include "analysis/explain/step_summary.hpp"
 
 namespace fabsim::explain {
 namespace {
@@ -34,6 +35,12 @@ bool mentions(std::string_view text, std::string_view name) {
   return false;
 }
 
+// Equipment that slows only a step's hidden calls does not slow the step.
+bool hidesTraffic(const SimulationResult& simulation) {
+  const std::optional<StepTimes>& step = simulation.jobs.front().step;
+  return step && step->compute + step->bubble >= scaledBy(step->time, 1 - kLasts);
+}
+
 // What one simulation shows of a place or a fault. Each weight is roughly a share of the time.
 class Evidence {
  public:
@@ -50,7 +57,7 @@ class Evidence {
   }
 
   bool met(const Place& place) const {
-    const auto* job = std::get_if<CollectiveJob>(&cluster_.scenario().jobs.front().work);
+    const NcclJob* job = ncclJobOf(cluster_.scenario().jobs.front());
     if (job != nullptr && !place.port && topology_.isHost(place.device))
       return std::ranges::count(job->hosts, place.device) > 0;
     return crossed(place);
@@ -108,7 +115,7 @@ class Evidence {
 
   double shareOf(Delay delay) const {
     if (point_ && point_->waits_for_cpu) return delay == Delay::Launch ? 1 : 0;
-    const CriticalPath& path = observed_.critical_path;
+    const CriticalPath path = withoutComputing(observed_.critical_path);
     return path.total() > 0 ? path[delay] / path.total() : 0;
   }
 
@@ -215,10 +222,22 @@ std::vector<Difference> Causes::differences(const SimulationResult& simulation) 
     if (auto difference = differenceOf(cluster_, evidence, outlier)) all.push_back(std::move(*difference));
   }
   std::ranges::stable_sort(all, std::greater(), &Difference::weight);
+  if (hidesTraffic(simulation)) {
+    for (Difference& each : all) each.weight = 0;
+  }
   return all;
 }
 
 std::string Causes::limit(const SimulationResult& simulation) const {
+  if (!simulation.jobs.front().step) return limitOfTraffic(simulation);
+  // Over a whole step, as packets give them, loads say little of its calls.
+  const bool says_more = simulation.shortcuts.probes > 0 || awaitedLoad(simulation.observed) != nullptr ||
+                         std::ranges::any_of(differences(simulation), &Difference::blamed);
+  return describeStepLimit(cluster_, simulation) +
+         (says_more && !hidesTraffic(simulation) ? " " + limitOfTraffic(simulation) : "");
+}
+
+std::string Causes::limitOfTraffic(const SimulationResult& simulation) const {
   constexpr std::size_t kMostNamed = 3;
   const FabricType type = cluster_.scenario().fabric.type;
   std::vector<Difference> blamed = differences(simulation);

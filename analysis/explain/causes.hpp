@@ -29,6 +29,8 @@ class Causes {
   std::string limit(const SimulationResult& simulation) const;
 
  private:
+  std::string limitOfTraffic(const SimulationResult& simulation) const;
+
   const Cluster& cluster_;
   std::vector<check::Outlier> outliers_;
 };

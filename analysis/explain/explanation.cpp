@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/explain/limit.hpp"
 #include "scenarios/format/json_text.hpp"
 
 namespace fabsim::explain {
@@ -32,7 +33,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, kDelays> kPa
 std::vector<Part> partsOf(const SimulationResult& simulation, Time time) {
   if (const std::optional<Point>& point = simulation.jobs.front().point; point && point->waits_for_cpu)
     return {{"enqueue", "CPU enqueueing", toMicroseconds(time), 1}};
-  const CriticalPath& path = simulation.observed.critical_path;
+  const CriticalPath path = withoutComputing(simulation.observed.critical_path);
   std::vector<Part> parts;
   for (std::size_t i = 0; i < kDelays; ++i) {
     if (path.spent[i] <= 0) continue;
@@ -73,7 +74,7 @@ std::optional<std::string> describeHarmless(const std::vector<Difference>& diffe
   return fmt::format("Not seen to slow this result: {}.", fmt::join(messages, "; "));
 }
 
-std::string describePath(const Explanation& explanation) {
+std::string describePath(const Explanation& explanation, bool of_step) {
   constexpr double kWorthNaming = 0.01;
   std::vector<Part> parts = explanation.path;
   std::stable_sort(parts.begin(), parts.end(),
@@ -82,7 +83,10 @@ std::string describePath(const Explanation& explanation) {
   for (const Part& part : parts) {
     if (part.share >= kWorthNaming) named.push_back(fmt::format("{} {:.0f}%", part.name, 100 * part.share));
   }
-  return fmt::format("Critical path{}: {}.", explanation.flow ? " of the last flow to end" : "",
+  return fmt::format("Critical path{}: {}.",
+                     of_step            ? " of the exposed communication"
+                     : explanation.flow ? " of the last flow to end"
+                                        : "",
                      fmt::join(named, ", "));
 }
 
@@ -161,6 +165,10 @@ Explanation Explainer::explain(const SimulationResult& simulation) const {
   const Job& job = cluster_.scenario().jobs.front();
   Time whole = result.point ? result.point->time.value_or(Time()) : Time();
   explanation.time = whole;
+  if (result.step) {
+    whole = result.step->time;
+    explanation.time = whole - result.step->compute - result.step->bubble;
+  }
   for (std::size_t i = 0; i < result.flows.size(); ++i) {
     const Time time = result.flows[i].time.value_or(Time());
     const Time end = std::get<FlowsJob>(job.work).flows[i].start + time;
@@ -174,7 +182,7 @@ Explanation Explainer::explain(const SimulationResult& simulation) const {
   explanation.slowest = result.point ? std::max(whole, result.point->slowest_rank) : whole;
   explanation.bound = bounds_.of(simulation);
   if (explanation.bound) explanation.share_of_bound = ratio(explanation.bound->time, explanation.slowest);
-  explanation.path = partsOf(simulation, explanation.time);
+  if (explanation.time > Time()) explanation.path = partsOf(simulation, explanation.time);
   explanation.caveats = caveatsOf(cluster_, simulation);
   return explanation;
 }
@@ -184,7 +192,7 @@ std::vector<std::string> Explainer::lines(const SimulationResult& simulation) co
   std::vector<std::string> lines{explanation.limit};
   if (const auto harmless = describeHarmless(explanation.differences)) lines.push_back(*harmless);
   if (explanation.bound) lines.push_back(describeBound(explanation));
-  if (!explanation.path.empty()) lines.push_back(describePath(explanation));
+  if (!explanation.path.empty()) lines.push_back(describePath(explanation, cluster_.step(0) != nullptr));
   if (!simulation.observed.congestion_roots.empty())
     lines.push_back(describeRoot(cluster_, simulation.observed.congestion_roots.front()));
   std::vector<std::string_view> outside;

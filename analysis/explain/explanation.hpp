@@ -25,7 +25,7 @@ class Bounds {
  public:
   explicit Bounds(const Cluster& cluster);
 
-  // Nothing if nothing has to be sent.
+  // Nothing if nothing has to be sent, or for a training step.
   std::optional<Bound> of(const SimulationResult& simulation) const;
 
   struct PerByte {
@@ -56,7 +56,7 @@ struct Explanation {
   Time slowest;               // the slowest rank's time, or from the first flow's start to the last's end
   double share_of_bound = 0;  // the bound's time over that
   std::optional<std::size_t> flow;  // that ended last, and whose path this is
-  Time time;                        // which the parts add up to
+  Time time;                        // which the parts add up to; of a step, its exposed communication
   std::vector<Part> path;           // in a fixed order, less those that took no time
   std::vector<Caveat> caveats;
   std::vector<Difference> differences;

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "analysis/check/assumptions.hpp"
-#include "analysis/check/usage.hpp"
+#include "analysis/check/layout.hpp"
 #include "analysis/explain/limit.hpp"
+#include "scenarios/step.hpp"
 
 namespace fabsim {
 namespace {
@@ -38,7 +39,9 @@ void findRoughSizes(const RunResult& result, double tolerance, std::vector<Findi
     if (simulation.observed.failure || simulation.shortcuts.error <= tolerance) continue;
     largest = std::max(largest, simulation.shortcuts.error);
     const std::optional<Point>& point = simulation.jobs.front().point;
-    sizes.push_back(point ? describeSize(point->size) : "the flows");
+    sizes.push_back(point                          ? describeSize(point->size)
+                    : simulation.jobs.front().step ? "the step"
+                                                   : "the flows");
   }
   if (sizes.empty()) return;
   findings.push_back(
@@ -80,6 +83,8 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
   const Scenario& scenario = cluster.scenario();
   std::vector<Finding> findings = scenario.findings;
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
+    if (const TrainingStep* step = cluster.step(job))
+      findings.insert(findings.end(), step->findings.begin(), step->findings.end());
     for (const Finding& finding : nccl::findingsOf(cluster.communicators(job))) {
       if (!isRemark(finding, scenario.jobs[job])) findings.push_back(finding);
     }
@@ -88,7 +93,7 @@ std::vector<Finding> findingsOf(const Cluster& cluster) {
   check::Report report(findings);
   for (const auto examine :
        {check::checkPaths, check::checkBuffers, check::checkLinks, check::checkBonds, check::checkHosts,
-        check::checkVariables, check::checkHashes, check::checkCycles})
+        check::checkVariables, check::checkHashes, check::checkCycles, check::checkLayouts})
     examine(usage, report);
   for (Finding& finding : findings) check::stateAssumptions(scenario, finding);
   return findings;

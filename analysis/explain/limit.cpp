@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -55,7 +56,7 @@ std::vector<Delay> delaysBehind(Resource resource) {
 bool waitsFor(const CriticalPath& path, Resource resource) {
   double waited = 0;
   for (const Delay delay : delaysBehind(resource)) waited += path[delay];
-  return waited >= kWaitedFor * path.total();
+  return waited >= kWaitedFor * withoutComputing(path).total();
 }
 
 std::string describeCause(FabricType type, const SimulationResult& simulation) {
@@ -73,7 +74,7 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
                         std::floor(percent) + 1)
           : fmt::format("the busiest resource, {}, worked {:.0f}% of the time", nameWithRate(load), percent);
   if (simulation.observed.stalled_share >= kIdle) return "by a NIC that had stalled: " + busiest;
-  const CriticalPath& path = simulation.observed.critical_path;
+  const CriticalPath path = withoutComputing(simulation.observed.critical_path);
   const bool waits_for_links = waitsFor(path, Resource::Link);
   if (simulation.observed.blocked_share >= kSaturated && waits_for_links) {
     return type == FabricType::InfiniBand
@@ -91,7 +92,7 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
     return fmt::format("by the CPU threads that move its data, which took {:.0f}% of the critical path: {}",
                        100 * path[Delay::Proxy] / path.total(), busiest);
   }
-  if (!simulation.jobs.front().point) {
+  if (!simulation.jobs.front().point && simulation.shortcuts.probes == 0) {
     return "by no one resource throughout: " + busiest;
   }
   if (awaited != nullptr)
@@ -120,7 +121,19 @@ const Load* awaitedLoad(const Observations& observed) {
   return nullptr;
 }
 
+CriticalPath withoutComputing(CriticalPath path) {
+  path.spent[static_cast<std::size_t>(Delay::Compute)] = 0;
+  return path;
+}
+
 std::string describeSubject(const SimulationResult& simulation) {
+  // The loads are those of the probe of the longest calls.
+  if (simulation.shortcuts.probes > 0) {
+    return std::ranges::any_of(simulation.observed.links, &LinkTraffic::crossed)
+               ? "Its longest calls between hosts were"
+               : "Its longest calls were";
+  }
+  if (simulation.jobs.front().step) return "Its calls were";
   const std::optional<Point>& point = simulation.jobs.front().point;
   return point ? describeSize(point->size) + " was" : "The flows were";
 }

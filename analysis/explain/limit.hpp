@@ -15,7 +15,10 @@ std::string describeLoad(const Load& load);
 // The busiest of the resources that the critical path waited for. Null if those were mostly idle.
 const Load* awaitedLoad(const Observations& observed);
 
-// "128 MiB was", or "The flows were".
+// Of a training step, that of its communication.
+CriticalPath withoutComputing(CriticalPath path);
+
+// "128 MiB was", "The flows were", or of a step "Its calls were".
 std::string describeSubject(const SimulationResult& simulation);
 
 // A sentence on what limited a finished simulation, from its critical path and how busy its resources were.

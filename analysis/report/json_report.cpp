@@ -1,6 +1,7 @@
 #include "analysis/explain/explanation.hpp"
 #include "analysis/explain/findings.hpp"
 #include "analysis/explain/limit.hpp"
+#include "analysis/explain/step_summary.hpp"
 #include "analysis/report.hpp"
 #include "scenarios/nccl_tests.hpp"
 
@@ -32,6 +33,7 @@ Json toJson(const Shortcuts& shortcuts) {
           {"rails_as_one", shortcuts.rails},
           {"extrapolated", shortcuts.extent ? toJson(*shortcuts.extent) : Json()},
           {"skipped_iterations", shortcuts.skipped_iterations},
+          {"probes", shortcuts.probes},
           {"estimated_error", shortcuts.error}};
 }
 
@@ -73,14 +75,27 @@ Json measuredPoints(const explain::Explainer& explainer, const RunResult& result
   return points;
 }
 
+Json measuredStep(const Cluster& cluster, const SimulationResult& simulation) {
+  Json step = explain::stepJson(explain::summaryOfStep(cluster, simulation).value());
+  step["fidelity"] = simulation.shortcuts.any() ? "fast" : "packet";
+  step["method"] = toJson(simulation.shortcuts);
+  return step;
+}
+
 // Background jobs are reported as they ran beside the last size.
-Json jobOf(const explain::Explainer& explainer, const Job& job, std::size_t index, const RunResult& result) {
+Json jobOf(const Cluster& cluster, const explain::Explainer& explainer, std::size_t index,
+           const RunResult& result) {
+  const Job& job = cluster.scenario().jobs[index];
   const JobResult last = result.simulations.empty() ? JobResult() : result.simulations.back().jobs[index];
   Json json{{"name", job.name}};
   if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
     json["collective"] = nameOf(collective->collective);
     json["points"] = index == 0 ? measuredPoints(explainer, result) : Json::array();
     if (index > 0 && last.point) json["points"].push_back(toJson(*last.point));
+  } else if (cluster.step(index) != nullptr) {
+    json["step"] = !last.step   ? Json()
+                   : index == 0 ? measuredStep(cluster, result.simulations.back())
+                                : Json{{"time_us", toMicroseconds(last.step->time)}};
   } else {
     json["flows"] = Json::array();
     for (const FlowResult& flow : last.flows) json["flows"].push_back(toJson(flow));
@@ -95,7 +110,8 @@ Json jobOf(const explain::Explainer& explainer, const Job& job, std::size_t inde
 std::string jsonReport(const Cluster& cluster, const RunResult& result, Fidelity fidelity) {
   const explain::Explainer explainer(cluster);
   Json jobs = Json::array();
-  for (const Job& job : cluster.scenario().jobs) jobs.push_back(jobOf(explainer, job, jobs.size(), result));
+  for (std::size_t job = 0; job < cluster.scenario().jobs.size(); ++job)
+    jobs.push_back(jobOf(cluster, explainer, job, result));
 
   const SimulationResult* largest = largestFinished(result);
 

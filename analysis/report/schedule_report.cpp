@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/report.hpp"
+#include "analysis/report/step_report.hpp"
 #include "models/nccl/schedule.hpp"
 #include "scenarios/format/json_text.hpp"
 
@@ -43,6 +43,8 @@ void forEachOperation(const Scenario& scenario, List list) {
 }  // namespace
 
 void printSchedule(const Scenario& scenario, const std::function<void(const std::string&)>& print) {
+  if (std::holds_alternative<StepJob>(scenario.jobs.front().work))
+    return print(callsText(*stepOf(scenario, scenario.jobs.front())));
   forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
                                  const std::vector<trace::Connection>& sends) {
     std::string text;
@@ -61,6 +63,8 @@ void printSchedule(const Scenario& scenario, const std::function<void(const std:
 }
 
 std::string jsonSchedule(const Scenario& scenario) {
+  if (std::holds_alternative<StepJob>(scenario.jobs.front().work))
+    return callsJson(*stepOf(scenario, scenario.jobs.front()));
   Json operations = Json::array();
   forEachOperation(scenario, [&](const CollectiveJob& job, const nccl::Operation& operation,
                                  const std::vector<trace::Connection>& sends) {

@@ -9,6 +9,7 @@
 #include "analysis/explain/findings.hpp"
 #include "analysis/explain/limit.hpp"
 #include "analysis/report.hpp"
+#include "analysis/report/step_report.hpp"
 #include "scenarios/ranks.hpp"
 
 namespace fabsim {
@@ -46,7 +47,13 @@ std::string describeShortcuts(const Shortcuts& shortcuts) {
   if (shortcuts.rails > 1) names.push_back(fmt::format("one rail for all {}", shortcuts.rails));
   if (shortcuts.extent) names.emplace_back("shortened operations");
   if (shortcuts.skipped_iterations > 0) names.emplace_back("skipped iterations");
+  if (shortcuts.probes > 0) names.push_back(fmt::format("{} probes of the step's calls", shortcuts.probes));
   return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string describePlacement(const Scenario& scenario, const NcclJob& job) {
+  return fmt::format("{} ranks: {} hosts x {} {}, NCCL {}", rankCount(job), job.hosts.size(), job.gpus,
+                     scenario.hosts[job.hosts.front()].gpu.model, job.nccl_version);
 }
 
 }  // namespace
@@ -66,12 +73,17 @@ TextReport::TextReport(const Cluster& cluster, bool plain) : cluster_(cluster), 
   if (const auto* job = std::get_if<CollectiveJob>(&cluster.scenario().jobs.front().work)) {
     heading(*job);
     table_.emplace(*job);
+  } else if (const auto* training = std::get_if<StepJob>(&cluster.scenario().jobs.front().work)) {
+    line("# A {} step on {}", training->recorded ? "recorded" : "training",
+         describePlacement(cluster.scenario(), *training));
   }
 }
 
 std::string TextReport::rowsOf(const SimulationResult& simulation) {
   if (table_) {
     row(simulation);
+  } else if (cluster_.step(0) != nullptr) {
+    step(simulation);
   } else {
     flows(simulation.jobs.front().flows);
   }
@@ -95,9 +107,8 @@ std::string TextReport::ending(const RunResult& result, Fidelity fidelity) {
 }
 
 void TextReport::heading(const CollectiveJob& job) {
-  const Host& host = cluster_.scenario().hosts[job.hosts.front()];
-  line("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations", nameOf(job.collective), rankCount(job),
-       job.hosts.size(), job.gpus, host.gpu.model, job.nccl_version, job.iterations);
+  line("# {} on {}, {} iterations", nameOf(job.collective), describePlacement(cluster_.scenario(), job),
+       job.iterations);
   if (const std::size_t groups = cluster_.communicator(0).groups.size(); groups > 1)
     line("# {} groups of {} ranks run at once; bandwidths are those of one", groups,
          cluster_.communicator(0).ranks);
@@ -105,6 +116,11 @@ void TextReport::heading(const CollectiveJob& job) {
        cluster_.scenario().source.places().contains("profile") ? "the profile's, where it gives them"
                                                                : "rough, unless a profile calibrates them");
   text_ += ResultsTable::header(choiceColumns("algo", "proto", "channels", "iters", "simulated", "+/-"));
+}
+
+void TextReport::step(const SimulationResult& simulation) {
+  const std::optional<explain::StepSummary> finished = explain::summaryOfStep(cluster_, simulation);
+  text_ += finished ? stepText(*finished) : "#\n# The step did not finish.\n";
 }
 
 void TextReport::row(const SimulationResult& simulation) {
@@ -130,7 +146,15 @@ void TextReport::flows(const std::vector<FlowResult>& results) {
 
 void TextReport::background(const Job& job, const JobResult& result) {
   const std::string name = job.name.empty() ? job.key : job.name;
-  if (!result.point) {
+  if (std::holds_alternative<StepJob>(job.work)) {
+    line("# Background {}: {}", name,
+         result.step ? "steps of " + explain::describeDuration(toMicroseconds(result.step->time))
+                     : "no step finished");
+  } else if (!result.point && cluster_.step(0) != nullptr &&
+             std::ranges::none_of(result.flows,
+                                  [](const FlowResult& flow) { return flow.time.has_value(); })) {
+    line("# Background {}: {} flows, which were not timed to their end", name, result.flows.size());
+  } else if (!result.point) {
     const auto finished = std::count_if(result.flows.begin(), result.flows.end(),
                                         [](const FlowResult& flow) { return flow.time.has_value(); });
     line("# Background {}: {} of {} flows finished at least once", name, finished, result.flows.size());
@@ -151,7 +175,7 @@ void TextReport::summary(const RunResult& result) {
     line("# Shortcuts: {}. Estimated error against --fidelity packet: up to {}.", describeShortcuts(taken),
          errorText(taken));
   }
-  const bool scaled = taken.rails > 1 || taken.extent || taken.skipped_iterations > 0;
+  const bool scaled = taken.rails > 1 || taken.extent || taken.skipped_iterations > 0 || taken.probes > 0;
   line(
       "# Fabric, {} the packets simulated: {} packet-hops, {} pause frames, {} drops; a switch held at most "
       "{:.1f} KiB",

@@ -29,6 +29,7 @@ class TextReport {
   std::string choiceColumns(const Cells&... cells) const;
 
   void heading(const CollectiveJob& job);
+  void step(const SimulationResult& simulation);
   void row(const SimulationResult& simulation);
   void flows(const std::vector<FlowResult>& results);
   void background(const Job& job, const JobResult& result);

@@ -17,8 +17,14 @@ namespace fabsim::output {
 namespace {
 
 // Closes the descriptor, and returns errno's first value or 0.
-int writeAndClose(int descriptor, std::string_view text, bool to_disk) {
-  const int error = writeAll(descriptor, text) && (!to_disk || fsync(descriptor) == 0) ? 0 : errno;
+int writeAndClose(int descriptor, const Pieces& text, bool to_disk) {
+  int error = 0;
+  bool empty = true;
+  text([&](std::string_view piece) {
+    if (error == 0 && !writeAll(descriptor, piece)) error = errno;
+    empty &= piece.empty();
+  });
+  if (error == 0 && to_disk && !empty && fsync(descriptor) != 0) error = errno;
   return close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
@@ -67,7 +73,11 @@ void checkWritable(const Destination& destination) {
   if (!destination.is_stream) const AtomicFile trial(destination, "");
 }
 
-AtomicFile::AtomicFile(Destination destination, std::string text)
+Pieces inOnePiece(std::string text) {
+  return [whole = std::move(text)](const std::function<void(std::string_view)>& write) { write(whole); };
+}
+
+AtomicFile::AtomicFile(Destination destination, Pieces text)
     : destination_(std::move(destination)), text_(std::move(text)) {
   if (destination_.is_stream) return;
   std::random_device random;
@@ -84,7 +94,7 @@ AtomicFile::AtomicFile(Destination destination, std::string text)
                                        fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
     fchmod(descriptor, old.st_mode & 0777);
   }
-  if (const int error = writeAndClose(descriptor, text_, !text_.empty()); error != 0) {
+  if (const int error = writeAndClose(descriptor, text_, true); error != 0) {
     unlink(temporary.c_str());
     refuseToWrite(destination_.name, error);
   }

@@ -63,7 +63,7 @@ Test startsAndHas(std::string_view start, std::string_view mark) {
 // A recording has the same list, and says what it was recorded on.
 bool isSchedule(const Path& file) {
   const nlohmann::json outline = outlineOf(file, 1);
-  return outline.size() == 1 && outline.contains("operations");
+  return outline.size() == 1 && (outline.contains("operations") || outline.contains("calls"));
 }
 
 // Each value that tune writes says where it was given. A line that a person added does not, and `resolve`
@@ -132,6 +132,7 @@ const Signature& signatureOf(Kind kind) {
       {Kind::Trace, {"an earlier trace", statesKind("trace")}},
       {Kind::Counters, {"an earlier table of counters", startsWith({"bytes,device,port,peer,counter,"})}},
       {Kind::Series, {"an earlier series", startsWith({"bytes,device,port,peer,time_us,"})}},
+      {Kind::Timeline, {"an earlier timeline", startsWith({R"({"otherData":{"generator":"fabsim"})"})}},
       {Kind::SweepTable,
        {"an earlier table of `fabsim sweep`", startsAndHas("case,", ",status,label,bytes,")}},
       {Kind::ValidationTable,

@@ -146,14 +146,17 @@ void Outputs::makeFolders() const {
 }
 
 void Outputs::write(Kind kind, const std::function<std::string()>& text) {
+  if (wants(kind)) writePieces(kind, inOnePiece(text()));
+}
+
+void Outputs::writePieces(Kind kind, const Pieces& text) {
   for (const Target& target : targets_) {
     if (target.kind != kind) continue;
     const Destination destination = destinationOf(target.name);
-    std::string contents = text();
     if (written_.empty()) check();
     checkTarget(target, destination);
     if (isInNewFolder(destination)) makeFolders();
-    AtomicFile(destination, std::move(contents)).commit();
+    AtomicFile(destination, text).commit();
     written_.insert(destination.path);
   }
 }

@@ -31,6 +31,7 @@ enum class Kind {
   Trace,
   Counters,
   Series,
+  Timeline,
   SweepTable,
   ValidationTable,
   Report,
@@ -74,11 +75,17 @@ bool writeAll(int descriptor, std::string_view text);
 
 [[noreturn]] void refuseToWrite(const std::string& name, int error);
 
+// Hands a text to its argument piece by piece, so that all of it need not be in memory.
+using Pieces = std::function<void(const std::function<void(std::string_view)>&)>;
+Pieces inOnePiece(std::string text);
+
 // The new text of a file, kept beside it until `commit` renames it. A reader sees the old file or the new
 // one, and a failure leaves the old one.
 class AtomicFile {
  public:
-  AtomicFile(Destination destination, std::string text);
+  AtomicFile(Destination destination, Pieces text);
+  AtomicFile(Destination destination, std::string text)
+      : AtomicFile(std::move(destination), inOnePiece(std::move(text))) {}
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -89,7 +96,7 @@ class AtomicFile {
   void writeInPlace(int flags) const;
 
   Destination destination_;
-  std::string text_;
+  Pieces text_;
   std::filesystem::path temporary_;
 };
 
@@ -116,6 +123,7 @@ class Outputs {
 
   // Checks again, and does nothing unless the kind is wanted.
   void write(Kind kind, const std::function<std::string()>& text);
+  void writePieces(Kind kind, const Pieces& text);
 
   // By name within the folder. None appears until all are on disk.
   void writeFolder(Kind kind, const std::map<std::string, std::string>& texts);
