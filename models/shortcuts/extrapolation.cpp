@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "models/shortcuts/forecast.hpp"
 #include "models/shortcuts/shortened_call.hpp"
 #include "models/shortcuts/steady_line.hpp"
 
@@ -11,7 +10,8 @@ namespace {
 
 constexpr int kUsualIterations = 4;          // until a noisy pace is known
 constexpr double kCheap = 0.25;              // in budgets
-constexpr double kDoubtOfEmptyChunks = 0.1;  // assumed
+constexpr double kDoubtOfEmptyChunks = 0.1;  // assumed, as is the next
+constexpr double kDoubtOfShortPipeline = 0.05;
 
 Time timeOf(const Answer& answer) { return answer.result.jobs.front().point.value().time.value(); }
 
@@ -38,6 +38,7 @@ class Extrapolation {
         whole_(plan),
         part_{{{}, plan.burst, plan.rail, Repetition::Once}, plan.limits},
         extent_(extent),
+        has_clock_(hasClock(trials.cluster().scenario())),
         by_the_clock_(changesByTheClock(trials.cluster().scenario())) {}
 
   // Nothing if it takes whole operations.
@@ -62,7 +63,7 @@ class Extrapolation {
   bool isCoupled() const {
     return whole_.call.size() == 1 && !hasRoot(job_.collective) && job_.collective != Collective::SendRecv;
   }
-  bool hasMemory() const { return last_.value().result.observed.counters.anySetback() || trials_.hasClock(); }
+  bool hasMemory() const { return last_.value().result.observed.counters.anySetback() || has_clock_; }
 
   // One iteration a trial will do where nothing outlasts it and its ends are a small part of the whole, as a
   // ring's are. It must do where more would exceed the budget, or would give a sparse ring's chunks no time
@@ -137,6 +138,14 @@ class Extrapolation {
            });
   }
 
+  // Until an operation is longer than its pipeline, its first stages have ended before its last begin, and so
+  // do not compete with them. In a tree those are the way up and the way down.
+  bool fillsPipeline() const {
+    const Time last = periods_.back().period.mean,
+               ends = 2 * periods_[periods_.size() - 2].period.mean - last;
+    return extent_.unit != Extent::Unit::Loops || 3 * ends < last;
+  }
+
   // Whether the line through the trials will do. Nothing if it is worth a longer one.
   std::optional<bool> judgeLine() {
     const Precision& precision = trials_.precision();
@@ -157,6 +166,7 @@ class Extrapolation {
       line_.period.mean += half;
       line_.noise = std::hypot(line_.noise, ratio(half, line_.period.mean));
     }
+    if (!fillsPipeline()) line_.noise = std::hypot(line_.noise, kDoubtOfShortPipeline);
     // Half the tolerance is left for the other shortcuts, and no line makes up for the luck that they change.
     const double luck = part_.burst > Bytes() || part_.rail ? luckOf(shorter_.back().result.observed) : 0;
     const double wanted = std::max(precision.tolerance / 2, luck);
@@ -168,7 +178,7 @@ class Extrapolation {
   }
 
   double longer() const { return static_cast<double>(extent_.whole) / static_cast<double>(extent_.kept); }
-  bool warmsUp() const { return shorter_.back().result.observed.own.cnps > 0 && !trials_.hasClock(); }
+  bool warmsUp() const { return shorter_.back().result.observed.own.cnps > 0 && !has_clock_; }
 
   // How many times as much congestion the whole operation meets as the last trial's. What only an operation's
   // start causes does not grow with it. It is taken to grow as a power of the repeats.
@@ -179,7 +189,7 @@ class Extrapolation {
              ratio(trial.steadyPeriod().period.mean, trial.result.observed.elapsed);
     };
     const double signs = signsOf(shorter_.back()), before = signsOf(shorter_[shorter_.size() - 2]);
-    if (trials_.hasClock() || before == 0 || ratesBind(shorter_.back().result.observed)) return longer();
+    if (has_clock_ || before == 0 || ratesBind(shorter_.back().result.observed)) return longer();
     return std::pow(longer(), std::log2(std::clamp(signs / before, 1.0, 2.0)));
   }
 
@@ -248,7 +258,7 @@ class Extrapolation {
   const TrialPlan& whole_;
   TrialPlan part_;
   Extent extent_;
-  bool by_the_clock_;
+  bool has_clock_, by_the_clock_;
   std::vector<Trial> shorter_;
   std::vector<Estimate> periods_;  // of those
   std::optional<Trial> last_;
@@ -273,9 +283,7 @@ std::optional<Answer> roundASparseRing(Trials& trials, const TrialPlan& plan, co
   const Time full = timeOf(answers[0]), among_empty = timeOf(answers[2]);
   const Time gain = scaledBy(std::max(full - timeOf(answers[1]), Time()), 1 - ring.awaitedShare(iterations));
   const double error = std::hypot(kDoubtOfEmptyChunks * ratio(gain, full), ratio(among_empty, full) - 1);
-  const double whole = effortOf(trials.cluster(), plan).events() * iterations;
-  if (error > trials.precision().tolerance && whole < kDear * static_cast<double>(trials.precision().budget))
-    return std::nullopt;
+  if (error > trials.precision().tolerance && plan.affordable) return std::nullopt;
   Point& point = answers[2].result.jobs.front().point.value();
   point.slowest_iteration = point.slowest_rank = Time();
   setTime(answers[2].result, full - gain, error);
@@ -287,7 +295,7 @@ std::optional<Answer> roundASparseRing(Trials& trials, const TrialPlan& plan, co
 std::optional<Answer> extrapolate(Trials& trials, const TrialPlan& plan) {
   const CollectiveJob* job = trials.job();
   const std::optional<Extent> extent =
-      job != nullptr && trials.precision().tolerance > 0 ? repeatsOf(plan.call, job->gpus) : std::nullopt;
+      trials.precision().tolerance > 0 ? repeatsOf(plan.call, job->gpus) : std::nullopt;
   std::optional<Answer> answer;
   if (extent && extent->whole > kFirstThree * extent->kept) {
     const std::optional<nccl::SparseRing> sparse = plan.call.front().sparseRing();

@@ -11,7 +11,7 @@ inline constexpr int kFirstThree = 1 + 2 + 4;
 // interrupted.
 std::optional<Answer> extrapolate(Trials& trials, const TrialPlan& plan);
 
-// The same with whole operations, or for flows.
+// The same with whole operations, or whole flows.
 std::optional<Answer> withWholeOperations(Trials& trials, const TrialPlan& plan);
 
 }  // namespace fabsim

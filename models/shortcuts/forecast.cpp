@@ -36,7 +36,7 @@ double eventsOfRun(const Cluster& cluster, const SimulationPlan& largest, const 
   const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
   if (job == nullptr) return each;
   const double few = std::min<double>(job->iterations, kFewIterations);
-  const bool runs_on = scenario.jobs.size() > 1 || hasTimedFaults(scenario) || canCutRates(scenario, *job);
+  const bool runs_on = hasClock(scenario) || canCutRates(scenario, *job);
   const double whole = each * (runs_on ? job->iterations : few);
   const std::optional<Extent> extent = repeatsOf(largest.call, job->gpus);
   const double tried =

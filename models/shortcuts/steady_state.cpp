@@ -81,7 +81,7 @@ void SteadyState::recordIteration(SimulationState& state, const PeriodEstimator&
                         ? seen - 1
                         : std::min(undisturbed_from_ + std::max(1, (seen - undisturbed_from_) / 3), seen - 1);
   trial_.first_steady = first;
-  trial_.disturbed = first <= undisturbed_from_ && (scenario_.jobs.size() > 1 || hasTimedFaults(scenario_));
+  trial_.disturbed = first <= undisturbed_from_ && hasClock(scenario_);
   const double slowness = snapshots_.back().slowness,
                before = first > 0 ? snapshots_[first - 1].slowness : slowness_at_start_;
   trial_.drift = slowness == 0 ? 0 : std::abs(1 - before / slowness) / (seen - first);
@@ -100,9 +100,7 @@ bool SteadyState::hasSeenEnough(std::uint64_t events) const {
   Estimate mean = trial_.meanOver(of == Question::Of::Endless ? kEndless : wanted);
   if (of == Question::Of::Endless) mean.lead = 0;
   // A run of single packets that is finished has no error at all.
-  const bool nearly_done =
-      of != Question::Of::Endless &&
-      (3 * seen >= 2 * wanted || (settings_.exact && events * wanted < kDear * settings_.budget * seen));
+  const bool nearly_done = of != Question::Of::Endless && (3 * seen >= 2 * wanted || settings_.exact);
   const std::uint64_t budget =
       settings_.budget * (mean.presentError() > kDear * settings_.tolerance ? kDear : 1);
   if (events > budget && !nearly_done) return true;

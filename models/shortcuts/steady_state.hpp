@@ -27,7 +27,7 @@ class SteadyState final : public Monitor {
     std::uint64_t budget = 0;  // events, after which a larger error will do
     bool counts_ports = false;
     std::optional<BurstLimits> bursts{};
-    bool exact = false;  // it has no other shortcut
+    bool exact = false;  // it has no other shortcut, and may run to its end
   };
 
   SteadyState(const Scenario& scenario, const Settings& settings)

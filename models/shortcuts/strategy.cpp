@@ -6,14 +6,15 @@
 #include "models/shortcuts/extrapolation.hpp"
 #include "models/shortcuts/forecast.hpp"
 #include "models/shortcuts/shortened_call.hpp"
+#include "models/shortcuts/shortened_flows.hpp"
 #include "models/shortcuts/step/probed_step.hpp"
 
 namespace fabsim {
 namespace {
 
-constexpr double kErrorOfBursts = 0.005;      // where luck plays no part; assumed
-constexpr double kErrorOfSharedPauses = 0.1;  // assumed, as is the next
+constexpr double kErrorOfSharedPauses = 0.1;  // assumed, as are the next two
 constexpr Bytes kDeepQueue = kibibytes(512);
+constexpr double kWorthBursts = 4;  // cheap iterations; on less they save too little for what they risk
 
 SimulationPlan planOfOne(const EqualRails& rails, const SimulationPlan& all) {
   return {{withWorkers(all.call.front(), rails.workers)}, {}, rails.kept};
@@ -73,18 +74,18 @@ std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
   return std::move(answer->result);
 }
 
-bool Strategy::isCheap(const SimulationPlan& plan) const {
-  return secondsOfEvents(effortOf(cluster_, plan).events()) < options_.cheap_seconds;
+bool Strategy::isCheap(const SimulationPlan& plan, double times) const {
+  return secondsOfEvents(effortOf(cluster_, plan).events()) < times * options_.cheap_seconds;
 }
 
 bool Strategy::probesStep() const {
   return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !isCheap({});
 }
 
-bool Strategy::affordsPackets(const SimulationPlan& plan) const {
+// Of all iterations, packet by packet.
+double Strategy::budgetsOf(const SimulationPlan& plan) const {
   const int iterations = plan.call.empty() ? 1 : trials_.job()->iterations;
-  return effortOf(cluster_, plan).events() * iterations <
-         kDear * static_cast<double>(trials_.precision().budget);
+  return effortOf(cluster_, plan).events() * iterations / static_cast<double>(trials_.precision().budget);
 }
 
 // Nothing if no rail can stand for all.
@@ -98,7 +99,7 @@ std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
   const bool queues =
       result.observed.blocked_share > 0 || result.observed.counters.peak_switch_buffer > kDeepQueue;
   if (rails->meet && queues) {
-    if (affordsPackets(plan)) return std::nullopt;
+    if (budgetsOf(plan) < kDear) return std::nullopt;
     result.shortcuts.error = std::hypot(result.shortcuts.error, kErrorOfSharedPauses);
   }
   // The unluckiest rail sets the time.
@@ -106,7 +107,7 @@ std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
   const double luck =
       random ? std::max(answer->spread, lastingLuckOf(result.observed)) * expectedLargest(rails->count) : 0;
   // That correction is rough, so all rails are simulated instead of a large one, if they are affordable.
-  if (luck > trials_.precision().tolerance * 2 / 3 && affordsPackets(plan)) return std::nullopt;
+  if (luck > trials_.precision().tolerance * 2 / 3 && budgetsOf(plan) < kDear) return std::nullopt;
   setTime(result, scaledBy(result.jobs.front().point.value().time.value(), 1 + luck), luck * 2 / 3);
   multiplyCounters(result, rails->count, rails->count);
   result.shortcuts.rails = rails->count;
@@ -117,13 +118,16 @@ std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
 // packets would exceed the budget, and luck is then part of the error.
 std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
   const Precision& precision = trials_.precision();
-  const bool affords_packets = affordsPackets(given);
+  // Under congestion trials spend dear budgets too, on events that cost twice as much. One rail is never
+  // exact.
+  const bool affords_packets = budgetsOf(given) < (given.rail ? kDear : 2 * kDear);
   TrialPlan plan{given, {}, affords_packets};
-  for (plan.burst = precision.quiet_burst;;) {
+  for (plan.burst = isCheap(given, kWorthBursts) ? Bytes() : precision.quiet_burst;;) {
     plan.limits.cnps = plan.burst > precision.congested_burst;
     plan.limits.luck = plan.limits.cnps || affords_packets ? std::optional(toleranceOf(options_.fidelity) / 2)
                                                            : std::nullopt;
-    std::optional<Answer> answer = extrapolate(trials_, plan);
+    std::optional<Answer> answer =
+        plan.call.empty() ? extrapolateFlows(trials_, plan) : extrapolate(trials_, plan);
     if (!answer) return answer;
     if (plan.burst > Bytes() && (answer->outran_bursts || answer->result.observed.failure)) {
       const bool smaller_may_do =
@@ -134,7 +138,8 @@ std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
     Shortcuts& shortcuts = answer->result.shortcuts;
     shortcuts.burst = plan.burst;
     if (plan.burst > Bytes())
-      shortcuts.error = std::hypot(shortcuts.error, kErrorOfBursts, luckOf(answer->result.observed));
+      shortcuts.error = std::hypot(shortcuts.error, errorOfBursts(answer->result.observed),
+                                   luckOf(answer->result.observed));
     return answer;
   }
 }

@@ -18,9 +18,9 @@ class Strategy {
   std::optional<SimulationResult> simulate(std::size_t size_index);
 
  private:
-  bool isCheap(const SimulationPlan& plan) const;
+  bool isCheap(const SimulationPlan& plan, double times = 1) const;
   bool probesStep() const;
-  bool affordsPackets(const SimulationPlan& plan) const;
+  double budgetsOf(const SimulationPlan& plan) const;
   SimulationPlan planOf(std::size_t size_index) const;
   std::optional<EqualRails> equalRailsOf(const SimulationPlan& plan) const;
 

@@ -91,6 +91,13 @@ double luckOf(const Observations& observed) {
 }
 double lastingLuckOf(const Observations& observed) { return luckOfDelays(observed, {Delay::RateControl}); }
 
+// Bursts shift the phases of messages that take turns on a link, which matters where the link has time to
+// spare. They mostly cost under a tenth of what luck of that size would, and at worst all of it.
+double errorOfBursts(const Observations& observed) {
+  constexpr double kLeast = 0.005, kShareOfWorst = 0.25;
+  return std::hypot(kLeast, kShareOfWorst * luckOfDelays(observed, {Delay::Wire}));
+}
+
 bool ratesBind(const Observations& observed) {
   constexpr double kNoticeable = 0.03;
   return observed.critical_path[Delay::RateControl] > kNoticeable * observed.critical_path.total();

@@ -63,6 +63,9 @@ void setTime(SimulationResult& result, Time time, double error);
 // The standard deviation that luck gives a time, as a share of it, where no repeats show it.
 double luckOf(const Observations& observed);
 
+// By what share bursts may have changed a time, apart from that.
+double errorOfBursts(const Observations& observed);
+
 // Whether congestion control already holds the job back.
 bool ratesBind(const Observations& observed);
 

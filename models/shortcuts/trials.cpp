@@ -6,6 +6,7 @@
 namespace fabsim {
 
 std::optional<Trial> Trials::run(const TrialPlan& plan, const Question& question) {
+  if (!plan.flows.empty()) return simulate(plan, question);
   const Key key(signatureOf(plan.call), plan.burst, plan.rail ? plan.rail->gpu : -1, plan.repetition,
                 plan.limits.cnps, plan.limits.luck.has_value(), question.of);
   const bool open_ended = question.of == Question::Of::Endless;
@@ -29,7 +30,7 @@ std::optional<Trial> Trials::simulate(const TrialPlan& plan, const Question& que
   SteadyState monitor(cluster_.scenario(),
                       {question, precision_.tolerance / 2, precision_.budget, options_.port_counters,
                        plan.burst > Bytes() ? std::optional(plan.limits) : std::nullopt,
-                       plan.burst == Bytes() && !plan.rail});
+                       plan.burst == Bytes() && !plan.rail && plan.affordable});
   std::optional<SimulationResult> result = simulator_.simulate(plan, monitor);
   return result ? std::optional(monitor.trialOf(std::move(*result))) : std::nullopt;
 }

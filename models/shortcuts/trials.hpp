@@ -27,9 +27,6 @@ class Trials {
   }  // null for flows
   const Precision& precision() const { return precision_; }
 
-  // Whether other jobs or faults come and go, so that no iteration need be like the last.
-  bool hasClock() const { return simulator_.simulatesEveryIteration(); }
-
   // Nothing if it was interrupted.
   std::optional<Trial> run(const TrialPlan& plan, const Question& question);
 

@@ -38,12 +38,7 @@ Simulator::Simulator(const Cluster& cluster, const RunOptions& options, std::siz
       partitions_(assignPartitions(
           cluster, options.partitions.value_or(usefulPartitions(cluster, options.threads)))) {}
 
-// Background traffic and faults come and go on their own clock, so beside them no iteration stands for the
-// others.
-bool Simulator::simulatesEveryIteration() const {
-  return cluster_.scenario().jobs.size() > 1 || hasTimedFaults(cluster_.scenario()) ||
-         options_.every_iteration;
-}
+bool hasClock(const Scenario& scenario) { return scenario.jobs.size() > 1 || hasTimedFaults(scenario); }
 
 std::unique_ptr<Workload> Simulator::startJob(Network& network, std::size_t job,
                                               const SimulationPlan& plan) const {
@@ -51,12 +46,16 @@ std::unique_ptr<Workload> Simulator::startJob(Network& network, std::size_t job,
   network.beginJob(job);
   if (cluster_.step(job) != nullptr) return startStep(network, job);
   const auto* collective = std::get_if<CollectiveJob>(&jobs[job].work);
-  if (collective == nullptr) return startFlows(network, std::get<FlowsJob>(jobs[job].work));
+  if (collective == nullptr)
+    return startFlows(network,
+                      plan.flows.contains(job) ? plan.flows.at(job) : std::get<FlowsJob>(jobs[job].work),
+                      job == 0);
   if (job > 0) {
     return repeatCollective(network, job, callOn(cluster_.communicator(job), collective->sizes.front()),
                             Repetition::ForEver, false);
   }
-  return repeatCollective(network, 0, plan.call, plan.repetition, !simulatesEveryIteration(),
+  return repeatCollective(network, 0, plan.call, plan.repetition,
+                          !hasClock(scenario()) && !options_.every_iteration,
                           plan.rail ? &*plan.rail : nullptr);
 }
 

@@ -16,7 +16,11 @@ struct SimulationPlan {
   Bytes burst{};
   std::optional<RailSubset> rail{};
   Repetition repetition = Repetition::AsTimed;
+  std::map<std::size_t, FlowsJob> flows{};  // in place of those jobs' own
 };
+
+// Whether other jobs or faults come and go on their own clock, so that no iteration need be like the last.
+bool hasClock(const Scenario& scenario);
 
 // A simulation, between the engine's windows.
 struct SimulationState {
@@ -46,7 +50,6 @@ class Simulator {
 
   const Scenario& scenario() const { return cluster_.scenario(); }
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
-  bool simulatesEveryIteration() const;
   void noteFinished() { ++finished_; }
   int partitionCount() const { return partitions_.count; }
   void addEffort(RunResult& result) const;

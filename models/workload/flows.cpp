@@ -11,8 +11,7 @@ namespace {
 
 class FlowsWorkload final : public Workload {
  public:
-  FlowsWorkload(Network& network, const FlowsJob& job) : job_(job) {
-    const bool measured = &job == std::get_if<FlowsJob>(&network.cluster().scenario().jobs.front().work);
+  FlowsWorkload(Network& network, const FlowsJob& job, bool measured) : job_(job) {
     for (const Flow& flow : job.flows) {
       Transport transport = flow.transport;
       transport.sockets = network.cluster().scenario().fabric.type == FabricType::Tcp;
@@ -96,8 +95,8 @@ class FlowsWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> startFlows(Network& network, const FlowsJob& job) {
-  return std::make_unique<FlowsWorkload>(network, job);
+std::unique_ptr<Workload> startFlows(Network& network, const FlowsJob& job, bool measured) {
+  return std::make_unique<FlowsWorkload>(network, job, measured);
 }
 
 }  // namespace fabsim

@@ -6,6 +6,6 @@
 
 namespace fabsim {
 
-std::unique_ptr<Workload> startFlows(Network& network, const FlowsJob& job);
+std::unique_ptr<Workload> startFlows(Network& network, const FlowsJob& job, bool measured);
 
 }  // namespace fabsim

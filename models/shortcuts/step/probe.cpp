@@ -126,7 +126,7 @@ std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& preci
       workloads.push_back(std::make_unique<ProbeRun>(network, probe, result.times));
       for (const auto& [job, flows] : probe.flows) {
         network.beginJob(job);
-        workloads.push_back(startFlows(network, flows));
+        workloads.push_back(startFlows(network, flows, /*measured=*/false));
       }
       return workloads;
     };

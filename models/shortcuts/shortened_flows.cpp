@@ -1,0 +1,96 @@
+#include "models/shortcuts/shortened_flows.hpp"
+
+#include "models/shortcuts/extrapolation.hpp"
+#include "models/shortcuts/forecast.hpp"
+#include "models/shortcuts/steady_line.hpp"
+
+namespace fabsim {
+namespace {
+
+// Of any job's flows. None if something happens by a clock that cannot be scaled with them.
+std::int64_t chunksOfSmallest(const Scenario& scenario) {
+  constexpr Bytes kChunk = mebibytes(1);
+  std::int64_t chunks = hasTimedFaults(scenario) ? 0 : std::numeric_limits<std::int64_t>::max();
+  for (const Job& job : scenario.jobs) {
+    if (const auto* flows = std::get_if<FlowsJob>(&job.work)) {
+      for (const Flow& flow : flows->flows) chunks = std::min(chunks, flow.size / kChunk);
+    } else if (startOf(job) > Time() || std::holds_alternative<StepJob>(job.work)) {
+      return 0;
+    }
+  }
+  return chunks;
+}
+
+std::map<std::size_t, FlowsJob> scaledFlows(const Scenario& scenario, double share) {
+  std::map<std::size_t, FlowsJob> jobs;
+  for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
+    const auto* given = std::get_if<FlowsJob>(&scenario.jobs[job].work);
+    if (given == nullptr) continue;
+    for (Flow& flow : (jobs[job] = *given).flows) {
+      flow.size = scaledBy(flow.size, share);
+      flow.start = scaledBy(flow.start, share);
+      if (flow.every) flow.every = scaledBy(*flow.every, share);
+    }
+  }
+  return jobs;
+}
+
+void restoreSizes(SimulationResult& result, const Scenario& scenario, double share) {
+  for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
+    for (std::size_t i = 0; i < result.jobs[job].flows.size(); ++i) {
+      FlowResult& flow = result.jobs[job].flows[i];
+      flow.size = std::get<FlowsJob>(scenario.jobs[job].work).flows[i].size;
+      if (job > 0 && flow.time) flow.time = scaledBy(*flow.time, 1 / share);
+    }
+  }
+  multiplyCounters(result, 1 / share, 1 / share);
+  Observations& observed = result.observed;
+  observed.elapsed = scaledBy(observed.elapsed, 1 / share);
+  observed.critical_path =
+      observed.critical_path.scaledTo(Time(roundToNearest(observed.critical_path.total() / share)));
+}
+
+}  // namespace
+
+// With every size and start scaled alike, flows meet each other as they would, for a part of the time.
+std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan) {
+  const Scenario& scenario = trials.cluster().scenario();
+  const Precision& precision = trials.precision();
+  const double budgets = effortOf(trials.cluster(), plan).events() / static_cast<double>(precision.budget);
+  Extent extent{Extent::Unit::Chunks, 1, chunksOfSmallest(scenario)};
+  while (budgets * static_cast<double>(extent.kept) * 32 < static_cast<double>(extent.whole))
+    extent.kept *= 2;
+  if (precision.tolerance == 0 || plan.affordable || 2 * kFirstThree * extent.kept > extent.whole)
+    return withWholeOperations(trials, plan);
+
+  TrialPlan part = plan;
+  std::vector<std::vector<Estimate>> times;  // by flow and trial
+  for (;; extent.kept *= 2) {
+    const double share = static_cast<double>(extent.kept) / static_cast<double>(extent.whole);
+    part.flows = scaledFlows(scenario, share);
+    std::optional<Answer> answer = withWholeOperations(trials, part);
+    if (!answer || answer->outran_bursts) return answer;
+    SimulationResult& result = answer->result;
+    // A timeout or a failure takes its time whatever the sizes.
+    if (result.observed.failure || result.observed.counters.timeouts > 0)
+      return withWholeOperations(trials, plan);
+    std::vector<FlowResult>& flows = result.jobs.front().flows;
+    times.resize(flows.size());
+    for (std::size_t i = 0; i < flows.size(); ++i)
+      times[i].push_back({{flows[i].time.value(), flows[i].time.value()}, luckOf(result.observed)});
+    if (times.front().size() < 3) continue;
+
+    for (std::size_t i = 0; i < flows.size(); ++i) {
+      const Estimate line = periodOfWhole(times[i], extent, {});
+      flows[i].time = line.period.last;
+      result.shortcuts.error = std::max(result.shortcuts.error, line.noise);
+    }
+    const bool may_go_on = 4 * extent.kept <= extent.whole && 2 * result.events <= kDear * precision.budget;
+    if (result.shortcuts.error > precision.tolerance / 2 && may_go_on) continue;
+    restoreSizes(result, scenario, share);
+    result.shortcuts.extent = extent;
+    return answer;
+  }
+}
+
+}  // namespace fabsim

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "models/shortcuts/trials.hpp"
+
+namespace fabsim {
+
+// For a first job of flows. Nothing if it was interrupted.
+std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan);
+
+}  // namespace fabsim
