@@ -36,12 +36,13 @@ Probe CallTimer::planProbe(std::span<const RunningCall> calls, Time now) const {
 Extent CallTimer::shortestOf(const Probe& probe) const {
   const Probe::Member& timed = probe.members.front();
   const nccl::Communicator& communicator = *timed.source->communicator;
-  const double events = effortOf(cluster_, *timed.source->work, communicator, timed.call.front()).events() *
-                        static_cast<double>(timed.call.size());
-  const double cheap = static_cast<double>(precision_.budget) / 16;
+  constexpr double kUsualBurst = 3, kWhole = 1.0 / 4, kShortest = 1.0 / 64;  // the last two in budgets
+  const double budgets =
+      effortOf(cluster_, *timed.source->work, communicator, timed.call.front()).events(kUsualBurst) *
+      static_cast<double>(timed.call.size()) / static_cast<double>(precision_.budget);
   std::optional<Extent> extent = repeatsOf(timed.call, communicator.groups.front().agreement.gpus);
-  if (!extent || events < cheap || extent->whole <= 4 * extent->kept) return {.kept = 1, .whole = 1};
-  while (2 * events * static_cast<double>(extent->kept) < cheap / 3 * static_cast<double>(extent->whole))
+  if (!extent || budgets < kWhole || extent->whole <= 4 * extent->kept) return {.kept = 1, .whole = 1};
+  while (2 * budgets * static_cast<double>(extent->kept) < kShortest * static_cast<double>(extent->whole))
     extent->kept *= 2;
   return *extent;
 }
@@ -98,15 +99,14 @@ void CallTimer::refine(CallTiming& timing, RunningCall call, Time now) {
   addLength(timing, planProbe({&call, 1}, now));
 }
 
-// The same groups run with and without the others, so that only the difference is carried over.
+// It runs as often with the others as without, so that only the difference is carried over.
 CallTiming CallTimer::amid(std::span<const RunningCall> calls, Time now) {
   constexpr std::size_t kRepeats = 4;
-  Probe probe = planProbe(calls, now);
+  const Probe probe = planProbe(calls, now);
   CallTiming timing;
   timing.extent = shortestOf(probe);
   ProbeResult together = run(probe, timing.extent, kRepeats);
-  probe.members.resize(1);
-  const ProbeResult apart = run(probe, timing.extent, together.times.size());
+  const ProbeResult apart = run(planProbe(calls.first(1), now), timing.extent, together.times.size());
   // The first begins in step with the others, as no later one does.
   const auto meanOf = [](const std::vector<Time>& times) {
     const auto first = times.begin() + (times.size() > 1 ? 1 : 0);

@@ -96,8 +96,8 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
       const Host& host = cluster_.scenario().hosts[place.host];
       if (hasEqualRails(host, job.gpus) && host.interconnect == Interconnect::NvSwitch)
         by_rails.insert(place.host);
-      footprint.groups[group].equipment += boost::hash_value(std::tuple(
-          classOfHost(place.host), by_rails.contains(place.host) ? -1 : place.gpu, every_port_ ? rank : -1));
+      footprint.groups[group].equipment.insert(boost::hash_value(std::tuple(
+          classOfHost(place.host), by_rails.contains(place.host) ? -1 : place.gpu, every_port_ ? rank : -1)));
     }
   }
 
@@ -126,7 +126,7 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
     const double own = path.bundled_with ? 0 : std::max(bytes[i], 1.0);
     const auto lanes = router.route(job, communicator, connection, keeps_order, own);
     // A connection without a path fails its job, which a probe must get to see.
-    if (!lanes) group.equipment += boost::hash_value(std::pair(connection.from, connection.to));
+    if (!lanes) group.equipment.insert(boost::hash_value(std::pair(connection.from, connection.to)));
     for (const RoutedLane& lane : lanes.value_or(std::vector<RoutedLane>()))
       addLane(lane, bytes[i] > 0, group, footprint);
   }
@@ -137,7 +137,7 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
   std::set<std::size_t> equipment;
   std::vector<double> busiest;
   for (const Footprint::Group& group : footprint.groups) {
-    equipment.insert(group.equipment);
+    equipment.insert(group.equipment.begin(), group.equipment.end());
     busiest.push_back(busiestOf(group.loads, loads));
   }
   std::ranges::sort(busiest);
@@ -161,7 +161,7 @@ void Footprints::addLane(const RoutedLane& lane, bool loaded, Footprint::Group& 
       group.loads.try_emplace({device, kInside});
     }
   }
-  group.equipment += equipment;
+  if (loaded || equipment != lane.equipment) group.equipment.insert(equipment);
 }
 
 void Footprints::findNeighbours() {
@@ -217,7 +217,7 @@ std::vector<std::vector<std::size_t>> Footprints::groupsToSimulate(std::span<con
   std::map<std::size_t, Part> parts;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     Part& part = parts[joined.find_set(i)];
-    part.kinds.emplace(groups[i].first, groupAt(i).equipment);
+    for (const std::size_t kind : groupAt(i).equipment) part.kinds.emplace(groups[i].first, kind);
     if (groups[i].first == 0) part.busiest = std::max(part.busiest, busiestOf(groupAt(i).loads, loads));
     part.groups.push_back(i);
   }

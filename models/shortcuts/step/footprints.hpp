@@ -23,7 +23,7 @@ struct Footprint {
 
   struct Group {
     Loads loads;
-    std::size_t equipment = 0;  // equal for groups whose hosts and paths are alike
+    std::set<std::size_t> equipment;  // its kinds of hosts and of paths
   };
 
   std::vector<Group> groups;

@@ -81,13 +81,16 @@ std::optional<SimulationResult> probeStep(const Cluster& cluster, const RunOptio
   try {
     Timeline timeline;
     double error = 0;
+    std::uint64_t needed = 0;  // events, to time each call once
     // A change often moves a step by a percent or less, so it is worth far less error than is allowed.
     do {
       const Time slowest = play(true).record.end;
       timeline = play(false);
+      if (needed == 0) needed = timer.events();
       error = timeline.record.end > Time() ? std::abs(ratio(slowest, timeline.record.end) - 1) : 0;
-    } while (error > precision.tolerance / 10 &&
-             pacing.improve(precision.budget * kDear * (error > precision.tolerance / 2 ? kDear : 1)));
+    } while (
+        error > precision.tolerance / 10 &&
+        pacing.improve(needed + precision.budget * kDear * (error > precision.tolerance / 2 ? kDear : 1)));
     timeline.record.choices.assign(traffic.choices.begin(),
                                    traffic.choices.begin() + std::ssize(cluster.communicators(0)));
     const StepTimes times = splitStep(*cluster.step(0), timeline.record);
