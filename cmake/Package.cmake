@@ -23,7 +23,7 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME fabsim-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
     "libboost-regex-dev, libboost-dev, libeigen3-dev, libfmt-dev, libpugixml-dev, libtbb-dev, libyaml-cpp-dev, \
-nlohmann-json3-dev")
+nlohmann-json3-dev, zlib1g-dev")
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "Static libraries and headers, for CMake's find_package(fabsim).")
 
 include(CPack)

@@ -9,13 +9,16 @@ file(READ catalogue/switches.yaml SWITCHES_YAML)
 configure_file(catalogue/switches_yaml.cpp.in switches_yaml.cpp @ONLY)
 
 find_package(pugixml REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 fabsim_sources(sources . catalogue equipment export flags format keys measurements nccl sections system training variants
-  import/scripts import/switches import/text import/topology)
+  import/scripts import/switches import/text import/topology import/traces)
 add_library(fabsim_scenarios STATIC
   ${sources} "${CMAKE_CURRENT_BINARY_DIR}/gpus_yaml.cpp" "${CMAKE_CURRENT_BINARY_DIR}/switches_yaml.cpp"
   "${CMAKE_CURRENT_BINARY_DIR}/models_yaml.cpp")
 fabsim_expose(fabsim_scenarios scenarios)
+target_include_directories(fabsim_scenarios SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 
 # Reading a scenario takes milliseconds; -O3 would only lengthen the build.
 target_compile_options(fabsim_scenarios PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -24,4 +27,4 @@ target_compile_options(fabsim_scenarios PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(fabsim_scenarios
   PUBLIC fabsim_units fmt::fmt
   PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> nlohmann_json::nlohmann_json
-          Boost::headers pugixml::pugixml)
+          Boost::headers pugixml::pugixml ZLIB::ZLIB)

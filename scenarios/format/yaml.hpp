@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@
 #include "scenarios/format/node.hpp"
 
 // YAML text to nodes, within the limits of limits.hpp. Everything here throws InputError.
+namespace fabsim::traces {
+class StepCache;
+}
+
 namespace fabsim::input {
 
 // Stands for the scenario file where flags give every key. It reads as an empty map.
@@ -23,8 +28,11 @@ inline constexpr std::string_view kNoScenarioFile = "<command line>";
 std::string readFile(const std::filesystem::path& file, const std::string& context = "",
                      std::size_t most = kMaxFileBytes);
 
-// Files already read, as a pipe can be read only once.
-using FileTexts = std::map<std::filesystem::path, std::string>;
+// Files already read, as a pipe can be read only once, and a trace takes long. Copies share the traces.
+struct FileTexts {
+  std::map<std::filesystem::path, std::string> texts;
+  std::shared_ptr<traces::StepCache> steps;
+};
 
 // The text of a file that the key `name` asks for.
 const std::string& readNamedFile(const Node& name, const std::filesystem::path& file, FileTexts& files);

@@ -191,9 +191,9 @@ std::string readFile(const std::filesystem::path& file, const std::string& conte
 }
 
 const std::string& readNamedFile(const Node& name, const std::filesystem::path& file, FileTexts& files) {
-  if (!files.contains(file))
-    files.emplace(file, readFile(file, fmt::format("{}: {}: ", name.place, name.path)));
-  return files.at(file);
+  if (!files.texts.contains(file))
+    files.texts.emplace(file, readFile(file, fmt::format("{}: {}: ", name.place, name.path)));
+  return files.texts.at(file);
 }
 
 Node readYaml(const std::string& text, const std::string& name) {

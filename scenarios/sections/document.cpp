@@ -117,7 +117,7 @@ void locateJobFiles(Node& root, const std::filesystem::path& folder, FileTexts& 
   }
 }
 
-void readSections(const Section& root, Document& document, Findings& findings) {
+void readSections(const Section& root, Document& document, FileTexts& files, Findings& findings) {
   Scenario& scenario = document.scenario;
   root.fillDefaults();
   scenario.seed = root.get("seed").as<std::uint64_t>();
@@ -131,7 +131,7 @@ void readSections(const Section& root, Document& document, Findings& findings) {
       readCluster(root.section("hosts"), fabric.get("speed"),
                   {scenario.fabric, longestHostCable(fabric, scenario.fabric), measured, findings});
   readTopologyAndSwitches(root, cluster, measured, scenario.fabric, findings);
-  scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, scenario.seed, findings);
+  scenario.jobs = readJobs(jobs, cluster, scenario.fabric.type, scenario.seed, files, findings);
   scenario.faults = readFaults(root, cluster, scenario.fabric, findings);
   scenario.hosts = std::move(cluster.hosts);
   document.hosts = std::move(cluster.resolved);
@@ -205,7 +205,7 @@ Document readTree(Node root, const std::filesystem::path& folder, FileTexts& fil
 
   const Node* defaults = document.given.find("defaults");
   const bool factory = defaults != nullptr && defaults->text == "factory";
-  readSections(Section(document.resolved, scenarioKey(), factory), document, findings);
+  readSections(Section(document.resolved, scenarioKey(), factory), document, files, findings);
   return document;
 }
 

@@ -171,11 +171,11 @@ void readNcclJob(const Section& section, const Cluster& cluster, bool measured, 
 }
 
 StepJob readStep(const Section& section, const Cluster& cluster, bool measured, std::uint64_t seed,
-                 Findings& findings) {
+                 FileTexts& files, Findings& findings) {
   StepJob job;
   readNcclJob(section, cluster, measured, seed, job);
   if (section.given("training") == nullptr) {
-    readTrace(section, job, findings);
+    readTrace(section, cluster.hosts, files, job, findings);
   } else {
     job.training = std::make_shared<const Training>(
         readTraining(section.section("training"), job, cluster.hosts, findings));
@@ -259,7 +259,7 @@ PrioritySet prioritiesOf(const Section& job) {
 }
 
 std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
-                          std::uint64_t seed, Findings& findings) {
+                          std::uint64_t seed, FileTexts& files, Findings& findings) {
   constexpr std::uint64_t kJobsApart = 256;  // so that no two jobs of any seeds shuffle alike
   std::vector<Job> jobs;
   FlowReader flows(cluster);
@@ -270,7 +270,7 @@ std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& c
       job.work = flows.read(section.items("flows"), measured);
       for (const Section& flow : section.items("flows")) noteUnusedClass(flow, type, findings);
     } else if (section.given("collective") == nullptr) {
-      job.work = readStep(section, cluster, measured, seed * kJobsApart + jobs.size(), findings);
+      job.work = readStep(section, cluster, measured, seed * kJobsApart + jobs.size(), files, findings);
     } else {
       job.work = readCollective(section, cluster, measured, seed * kJobsApart + jobs.size());
       noteSplitSize(section.get("sizes"), findings);

@@ -4,6 +4,7 @@
 
 #include "scenarios/format/findings.hpp"
 #include "scenarios/format/section.hpp"
+#include "scenarios/format/yaml.hpp"
 #include "scenarios/scenario.hpp"
 #include "scenarios/sections/hosts.hpp"
 
@@ -13,7 +14,7 @@ namespace fabsim::input {
 PrioritySet prioritiesOf(const Section& job);
 
 std::vector<Job> readJobs(const std::vector<Section>& sections, const Cluster& cluster, FabricType type,
-                          std::uint64_t seed, Findings& findings);
+                          std::uint64_t seed, FileTexts& files, Findings& findings);
 
 // Expands `flows` lists, and holds all the jobs of a scenario together to the limits.
 class FlowReader {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "scenarios/format/spelling.hpp"
-#include "scenarios/ranks.hpp"
+#include "scenarios/slowdowns.hpp"
 #include "scenarios/training/layers.hpp"
 #include "scenarios/training/memory.hpp"
 #include "scenarios/training/stage_writer.hpp"
@@ -61,16 +61,11 @@ std::vector<double> slowdownsOf(const Scenario& scenario, const StepJob& work, c
   const GpuCompute& first = scenario.hosts[work.hosts.front()].gpu.compute;
   const GpuCompute* previous = &first;
   double slowdown = 1;
-  std::vector<double> slowdowns(layout.gpus());
-  for (int rank = 0; rank < layout.gpus(); ++rank) {
-    const RankPlace place = placeOf(work, rank);
-    const GpuCompute& gpu = scenario.hosts[place.host].gpu.compute;
+  return fabsim::slowdownsOf(scenario.hosts, work, [&](int /*rank*/, const GpuCompute& gpu) {
     if (gpu != *previous) slowdown = ratio(layerTime(gpu, layout), layerTime(first, layout));
     previous = &gpu;
-    slowdowns[rank] = slowdown / (gpu.gpu_speeds.empty() ? 1 : gpu.gpu_speeds[place.gpu]);
-  }
-  if (std::ranges::count(slowdowns, 1.0) == layout.gpus()) slowdowns.clear();
-  return slowdowns;
+    return slowdown;
+  });
 }
 
 Time timeAtPeak(const Scenario& scenario, const StepJob& work, double tokens) {

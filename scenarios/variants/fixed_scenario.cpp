@@ -163,7 +163,7 @@ KeyValues FixedScenario::carefulValues(const Settings& changes, const std::vecto
   for (const std::string& key : keys) {
     if (root.at(key) != nullptr) removals.push_back(key + "=null");
   }
-  input::FileTexts files;
+  input::FileTexts files = state_->files;
   const input::Document careful = input::readTree(input::withSettings(root, removals), state_->folder, files);
   KeyValues values;
   for (const std::string& key : keys) {
