@@ -1,7 +1,8 @@
 # What needs neither hardware nor its libraries, so that every build tests it.
 add_library(fabsim_hwrun STATIC
-  gpu/pattern.cpp probe/hosts_section.cpp probe/outliers.cpp probe/sysfs.cpp protocol.cpp run/differences.cpp
-  run/placement.cpp system/files.cpp system/process.cpp)
+  gpu/nccl_call.cpp gpu/pattern.cpp probe/hosts_section.cpp probe/outliers.cpp probe/sysfs.cpp protocol.cpp
+  run/differences.cpp run/observed_calls.cpp run/placement.cpp run/step_plan.cpp system/files.cpp
+  system/process.cpp)
 fabsim_expose(fabsim_hwrun hwrun)
 target_link_libraries(fabsim_hwrun PUBLIC fabsim_scenarios)
 # Only the workers' loops are timed, and they wait for hardware.
@@ -25,8 +26,9 @@ add_library(fabsim_hwrun_verbs STATIC probe/drivers.cpp verbs/device.cpp verbs/f
 target_link_libraries(fabsim_hwrun_verbs PUBLIC fabsim_hwrun "${VERBS_LIBRARY}" "${MNL_LIBRARY}")
 
 add_executable(hwrun
-  main.cpp probe_command.cpp run_command.cpp run/background.cpp run/inventory.cpp run/collective_workers.cpp
-  run/collective_sweep.cpp run/counters.cpp run/flows.cpp run/log.cpp run/worker_group.cpp system/world.cpp)
+  main.cpp probe_command.cpp run_command.cpp run/background.cpp run/inventory.cpp run/nccl_workers.cpp
+  run/collective_sweep.cpp run/counters.cpp run/flows.cpp run/log.cpp run/step_replay.cpp run/worker_group.cpp
+  system/world.cpp)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise
 target_compile_definitions(hwrun PRIVATE FABSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hwrun PRIVATE fabsim_hwrun_verbs CLI11::CLI11 MPI::MPI_CXX)
@@ -35,18 +37,20 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(hwrun PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS hwrun COMPONENT hwrun OPTIONAL)
 
-# It has no kernels of its own, so the host's compiler is enough.
+# Its one kernel is PTX text, so the host's compiler is enough.
 find_package(CUDAToolkit QUIET)
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS "$ENV{NCCL_HOME}/include" ${CUDAToolkit_INCLUDE_DIRS})
 find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS "$ENV{NCCL_HOME}/lib" "${CUDAToolkit_LIBRARY_DIR}")
 if(NOT TARGET CUDA::cudart_static OR NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
-  message(STATUS "Left out: hwrun's collectives, which need CUDA and NCCL (set CUDAToolkit_ROOT and NCCL_HOME)")
+  message(STATUS "Left out: hwrun's collectives and steps, which need CUDA and NCCL (set CUDAToolkit_ROOT and NCCL_HOME)")
   return()
 endif()
 
-add_executable(hwrun-gpu gpu/communicator.cpp gpu/main.cpp gpu/profiler.cpp)
+add_executable(hwrun-gpu
+  gpu/collective_work.cpp gpu/communicator.cpp gpu/delay.cpp gpu/main.cpp gpu/profiler.cpp gpu/step_work.cpp
+  gpu/work.cpp)
 target_include_directories(hwrun-gpu SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}")
-target_link_libraries(hwrun-gpu PRIVATE fabsim_hwrun_verbs CUDA::cudart_static "${NCCL_LIBRARY}")
+target_link_libraries(hwrun-gpu PRIVATE fabsim_hwrun_verbs CUDA::cudart_static "${NCCL_LIBRARY}" ${CMAKE_DL_LIBS})
 # NCCL looks its profiler up in the program.
 target_link_options(hwrun-gpu PRIVATE LINKER:--export-dynamic-symbol=ncclProfiler_v4)
 add_dependencies(hwrun hwrun-gpu)

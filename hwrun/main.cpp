@@ -116,8 +116,10 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "hwrun " FABSIM_VERSION);
   app.require_subcommand(1);
   Options options;
-  addRunFlags(addScenarioCommand(app, "run", "Run the scenario's jobs and print nccl-tests' table", options),
-              options.run);
+  addRunFlags(
+      addScenarioCommand(app, "run", "Run the scenario's jobs and print nccl-tests' table, or a step's time",
+                         options),
+      options.run);
   CLI::App& verbs = addScenarioCommand(
       app, "verbs", "Run its flows as RDMA writes, then sweep latency and bandwidth", options);
   verbs

@@ -16,15 +16,16 @@ namespace fabsim::hwrun {
 
 // A worker's only argument.
 inline constexpr const char* kCollectiveRole = "collective-worker";
+inline constexpr const char* kStepRole = "step-worker";
 inline constexpr const char* kFlowsRole = "flows-worker";
 
 enum class Step : char {
-  Open,     // CollectivePart -> GpuReport, or FlowsPart -> an Address for each end
-  Join,     // the group's id -> Environment, or each end's peer's Address -> nothing
+  Open,     // CollectivePart or StepPart -> GpuReport, or FlowsPart -> an Address for each end
+  Join,     // the id of each of its groups -> Environment, or each end's peer's Address -> nothing
   WarmUp,   // Operation -> nothing
   Arm,      // Operation -> nothing; the worker then spins, so that it starts without delay
   Go,       // -> microseconds: of an operation, or of each flow sent. A background worker does not answer
-  Stop,     // background only -> how many operations it has queued
+  Stop,     // background only -> how many operations, or positions of a step, it has queued
   Drain,    // background only: the most that any has queued -> Progress
   Check,    // Operation -> wrong elements
   Collect,  // -> Observation, of the last Check
@@ -35,24 +36,94 @@ enum class Step : char {
 // The first byte of an answer. An error's text follows it.
 enum class Answer : char { Done, Error };
 
-struct CollectivePart {
-  Collective collective = Collective::AllReduce;
-  DataType type = DataType::Float;
+struct GpuUse {
   int gpu = 0;
-  bool shares_gpu = false;
-  int rank = 0, ranks = 0, root = 0;  // within its group
-  std::int64_t largest_bytes = 0;
+  bool shared = false;
   bool background = false;
   double start_us = 0;
 };
 
+struct CollectivePart {
+  Collective collective = Collective::AllReduce;
+  DataType type = DataType::Float;
+  int rank = 0, ranks = 0, root = 0;  // within its group
+  std::int64_t largest_bytes = 0;
+  GpuUse use{};
+};
+
+// In bytes: what NCCL needs to copy at full speed.
+inline constexpr std::int64_t kBufferAlignment = 16;
+
+// The blocks of successive transfers follow each other in their buffer.
+struct Transfer {
+  int peer = 0;
+  std::int64_t count = 0;
+
+  bool operator==(const Transfer&) const = default;
+};
+
+// NCCL's arguments on one rank.
+struct NcclCall {
+  Collective collective = Collective::AllReduce;
+  DataType type = DataType::Float;
+  std::int64_t count = 0;
+  int root = 0;
+  bool averages = false;
+  std::vector<Transfer> sends{}, receives{};
+
+  static auto members(auto& self) {
+    return std::tie(self.collective, self.type, self.count, self.root, self.averages, self.sends,
+                    self.receives);
+  }
+};
+
+struct PlacedCall {
+  NcclCall call;
+  std::int64_t send_at = 0, receive_at = 0;  // in bytes
+
+  static auto members(auto& self) { return std::tie(self.call, self.send_at, self.receive_at); }
+};
+
+// One task of a training step.
+struct Launch {
+  std::int64_t position = 0;  // among those of all roles
+  int stream = 0;             // the first are those of the rank's groups, and the rest compute
+  int call = 0;
+  Time compute{};
+  std::vector<int> after{};  // earlier launches on other streams
+
+  static auto members(auto& self) {
+    return std::tie(self.position, self.stream, self.call, self.compute, self.after);
+  }
+};
+
+struct StepPart {
+  struct Group {
+    int rank = 0, ranks = 0;
+    std::vector<PlacedCall> calls{};
+
+    static auto members(auto& self) { return std::tie(self.rank, self.ranks, self.calls); }
+  };
+
+  GpuUse use;
+  std::int64_t length = 0;  // in positions
+  std::int64_t buffer_bytes = 1;
+  int streams = 0;
+  std::vector<Group> groups{};
+  std::vector<Launch> launches{};  // by position
+
+  static auto members(auto& self) {
+    return std::tie(self.use, self.length, self.buffer_bytes, self.streams, self.groups, self.launches);
+  }
+};
+
 struct GpuReport {
   std::string address, model, nccl_version, cuda_runtime, cuda_driver;
-  std::string group_id;  // from rank 0 of each group
+  std::vector<std::string> group_ids;  // of the groups whose rank 0 it is
 
   static auto members(auto& self) {
     return std::tie(self.address, self.model, self.nccl_version, self.cuda_runtime, self.cuda_driver,
-                    self.group_id);
+                    self.group_ids);
   }
 };
 
@@ -61,7 +132,7 @@ struct Operation {
   int iterations = 1;
   bool in_place = false;
   bool compares = false;  // Check: whether to look at the result
-  bool traces = false;    // Check: whether to record messages
+  bool traces = false;    // Check: whether to record messages, or a step's calls
 };
 
 struct Progress {
@@ -75,14 +146,26 @@ struct Burst {
   std::int64_t bytes = 0, repeats = 0;
 };
 
+// A collective, a send or a receive, as NCCL reports it.
+struct Request {
+  int communicator = 0;    // in Observation::communicators
+  std::string function;    // "AllGather", "Send"
+  std::int64_t bytes = 0;  // NCCL's `count` elements
+
+  static auto members(auto& self) { return std::tie(self.communicator, self.function, self.bytes); }
+};
+
 struct Observation {
   bool watched = false;  // NCCL has loaded the profiler
   std::string algorithm, protocol;
   int channels = 0;
   std::vector<Burst> bursts;
+  std::vector<std::uint64_t> communicators{};  // NCCL's hash of each, in the order of their creation
+  std::vector<std::vector<Request>> calls{};   // of a step
 
   static auto members(auto& self) {
-    return std::tie(self.watched, self.algorithm, self.protocol, self.channels, self.bursts);
+    return std::tie(self.watched, self.algorithm, self.protocol, self.channels, self.bursts,
+                    self.communicators, self.calls);
   }
 };
 

@@ -63,12 +63,11 @@ void checkAgreement(World& world, const RunOptions& options, const measured::Mea
 
 void runFirstJob(Session& session) {
   const Job& job = session.scenario.jobs.front();
-  const auto* flows = std::get_if<FlowsJob>(&job.work);
-  WorkerGroup workers =
-      flows != nullptr ? startFlows(session, job.name, *flows, false) : startCollective(session, job, false);
+  WorkerGroup workers = startJob(session, job, false);
   Background background(session);
-  flows != nullptr ? measureFlows(session, workers, background)
-                   : measureCollective(session, workers, background);
+  if (std::holds_alternative<FlowsJob>(job.work)) measureFlows(session, workers, background);
+  if (std::holds_alternative<CollectiveJob>(job.work)) measureCollective(session, workers, background);
+  if (std::holds_alternative<StepJob>(job.work)) measureStep(session, workers, background);
   background.shutDown();
   workers.shutDown();
 }
@@ -103,6 +102,10 @@ void run(World& world, const RunOptions& options, output::Outputs& outputs, Log&
   if (is_flows(scenario.jobs.front()) && (!options.trace.empty() || !options.variants.empty()))
     scenario.source.refuse(scenario.jobs.front().key,
                            "--trace and --with are for NCCL, and this job is flows");
+  if (std::holds_alternative<StepJob>(scenario.jobs.front().work) && !options.trace.empty()) {
+    scenario.source.refuse(scenario.jobs.front().key,
+                           "--trace is for a collective, and this job is a step; --json lists its calls");
+  }
   if (scenario.fabric.type == FabricType::Tcp && std::ranges::any_of(scenario.jobs, is_flows))
     scenario.source.refuse("fabric.type", "hwrun sends flows as RDMA writes, not over TCP");
   outputs.addInput(options.file);

@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <nccl.h>
 
-#include "hwrun/gpu/pattern.hpp"
+#include "hwrun/protocol.hpp"
 
 namespace fabsim::hwrun {
 
@@ -16,44 +16,35 @@ void selectGpu(int index, bool wraps);
 
 void* allocateOnGpu(std::size_t bytes);
 
-// One rank of an NCCL communicator, with its stream and buffers. Everything throws Failure.
+// Of the selected GPU, without ids.
+GpuReport describeGpu();
+
+struct Buffers {
+  char* send;
+  char* receive;
+};
+
+// One rank of an NCCL communicator, on a stream. Everything throws Failure.
 // Only leave() tidies up: after an error that could hang, and the process is ended instead.
 class Communicator {
  public:
-  explicit Communicator(const CollectivePart& part);
+  Communicator(int rank, int ranks, cudaStream_t stream) : rank_(rank), ranks_(ranks), stream_(stream) {}
 
-  GpuReport report() const;
+  // The first rank makes the id that all join by.
+  bool leads() const { return rank_ == 0; }
+  std::string makeId() const;
   void join(std::string_view group_id);
   void leave();
 
-  // Successive iterations use different parts of the buffers, as in nccl-tests, so that caches do not help.
-  void queue(const Operation& operation, std::int64_t iteration);
-  void wait() const;
+  void queue(const NcclCall& call, const Buffers& buffers);
   void checkHealth() const;
-  cudaStream_t stream() const { return stream_; }
-
-  // For iteration 0: writes the input, and spoils the place of the result.
-  void prepare(const Operation& operation);
-  std::int64_t countWrong(const Operation& operation) const;
 
  private:
-  struct Buffers {
-    char* send;
-    char* receive;
-  };
-
   void checkNccl(ncclResult_t result, const char* doing) const;
-  Buffers buffersOf(const Operation& operation, std::int64_t iteration) const;
-  void exchange(const Buffers& buffers, std::int64_t count);
-  void fill(char* buffer, std::int64_t elements);
+  void exchange(const NcclCall& call, Buffers buffers);
 
-  CollectivePart part_;
-  Pattern pattern_;
-  std::int64_t element_;
-  ncclDataType_t type_;
-  char* send_ = nullptr;
-  char* receive_ = nullptr;
-  cudaStream_t stream_ = nullptr;
+  int rank_, ranks_;
+  cudaStream_t stream_;
   ncclComm_t communicator_ = nullptr;
 };
 

@@ -3,95 +3,86 @@
 
 #include <cstdio>
 
-#include "hwrun/gpu/communicator.hpp"
 #include "hwrun/gpu/profiler.hpp"
+#include "hwrun/gpu/work.hpp"
 #include "hwrun/protocol.hpp"
 #include "hwrun/system/process.hpp"
 
 namespace fabsim::hwrun {
 namespace {
 
-class CollectiveWorker {
+class NcclWorker {
  public:
+  explicit NcclWorker(bool trains) : trains_(trains) {}
+
   std::optional<std::string> handle(Step step, std::string_view request, const Channel& channel) {
-    if (step == Step::Open) {
-      part_ = decode<CollectivePart>(request);
-      return encode(communicator_.emplace(part_).report());
-    }
-    Communicator& communicator = communicator_.value();
-    if (step == Step::Join) {
-      communicator.join(request);
-      return encode(environment("NCCL_"));  // NCCL has added those of nccl.conf
-    }
-    if (step == Step::WarmUp || step == Step::Arm) {
+    if (step == Step::Open) return encode(open(request));
+    if (step == Step::Join) return encode(join(decode<std::vector<std::string>>(request)));
+    if (step == Step::WarmUp || step == Step::Arm || step == Step::Check) {
       operation_ = decode<Operation>(request);
-      run(0, step == Step::Arm ? 1 : operation_.iterations);
+      work_->choose(operation_);
     }
-    if (step == Step::Go && part_.background) {
+    const std::int64_t end = operation_.iterations * work_->length();
+    if (step == Step::WarmUp) work_->run(0, end);
+    if (step == Step::Arm) work_->arm();
+    if (step == Step::Go && work_->use().background) {
       repeat(channel);
       return std::nullopt;
     }
-    if (step == Step::Go) return encode(run(0, operation_.iterations) / operation_.iterations);
+    if (step == Step::Go) return encode(work_->run(0, end) / operation_.iterations);
     if (step == Step::Stop) return encode(queued_);
     if (step == Step::Drain) {
-      run(queued_, decode<std::int64_t>(request));
+      work_->run(queued_, decode<std::int64_t>(request));
       return encode(progress_);
     }
-    if (step == Step::Check) return encode(runChecked(decode<Operation>(request)));
+    if (step == Step::Check) return encode(work_->runChecked(operation_));
     if (step == Step::Collect) return encode(profiler::collect());
-    if (step == Step::Quit) communicator.leave();
+    if (step == Step::Quit) {
+      for (Communicator& communicator : work_->communicators()) communicator.leave();
+    }
     return "";
   }
 
  private:
-  // Queues iterations back to back and waits once, by the host's clock, as nccl-tests does.
-  double run(std::int64_t first, std::int64_t end) {
-    const double start = nowUs();
-    for (std::int64_t iteration = first; iteration < end; ++iteration)
-      communicator_->queue(operation_, iteration);
-    communicator_->wait();
-    return nowUs() - start;
-  }
-
-  std::int64_t runChecked(const Operation& operation) {
-    if (operation.compares) communicator_->prepare(operation);
-    if (!operation.in_place) profiler::watch(operation.traces);
-    communicator_->queue(operation, 0);
-    profiler::stopWatching();
-    communicator_->wait();
-    return operation.compares ? communicator_->countWrong(operation) : 0;
-  }
-
-  // Until told to stop. A few operations stay queued: enough to leave no gap, and few enough to end soon.
-  void repeat(const Channel& channel) {
-    const double start = nowUs() + part_.start_us;
-    for (cudaEvent_t& event : events_) {
-      if (event == nullptr)
-        check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  GpuReport open(std::string_view part) {
+    work_ = trains_ ? openStep(decode<StepPart>(part)) : openCollective(decode<CollectivePart>(part));
+    GpuReport report = describeGpu();
+    for (const Communicator& communicator : work_->communicators()) {
+      if (communicator.leads()) report.group_ids.push_back(communicator.makeId());
     }
+    return report;
+  }
+
+  // Each waits for all its ranks, which take their groups in the same order.
+  Environment join(const std::vector<std::string>& ids) {
+    for (std::size_t i = 0; i < ids.size(); ++i) work_->communicators().at(i).join(ids[i]);
+    work_->connect();
+    return environment("NCCL_");  // NCCL has added those of nccl.conf
+  }
+
+  // Until told to stop.
+  void repeat(const Channel& channel) {
+    const double start = nowUs() + work_->use().start_us;
     queued_ = 0;
     progress_ = {};
     for (; !channel.ready(); sched_yield()) {
       if (nowUs() < start) continue;
-      if (queued_ - progress_.finished < std::ssize(events_)) {
-        communicator_->queue(operation_, queued_);
-        check(cudaEventRecord(events_[queued_++ % events_.size()], communicator_->stream()),
-              "record an event");
+      while (work_->hasRoomFor(queued_)) {
+        work_->queue(queued_++);
+        if (queued_ % work_->length() == 0) break;
       }
-      const cudaError_t oldest = cudaEventQuery(events_[progress_.finished % events_.size()]);
-      if (oldest == cudaErrorNotReady) {
-        communicator_->checkHealth();
+      const std::int64_t finished = work_->finishedIterations(queued_);
+      if (finished > progress_.finished) {
+        progress_ = {finished, nowUs() - start};
       } else {
-        check(oldest, "finish the operation");
-        progress_ = {progress_.finished + 1, nowUs() - start};
+        work_->checkHealth();
       }
     }
   }
 
-  CollectivePart part_;
-  std::optional<Communicator> communicator_;
+  bool trains_;
+  std::unique_ptr<GpuWork> work_;
   Operation operation_;
-  std::array<cudaEvent_t, 4> events_{};
   std::int64_t queued_ = 0;
   Progress progress_;
 };
@@ -102,9 +93,9 @@ class CollectiveWorker {
 int main(int argc, char** argv) {
   using namespace fabsim::hwrun;
   const std::string_view role = argc == 2 ? argv[1] : "";
-  if (role == kCollectiveRole) {
-    CollectiveWorker worker;
-    return serve(std::bind_front(&CollectiveWorker::handle, &worker));
+  if (role == kCollectiveRole || role == kStepRole) {
+    NcclWorker worker(role == kStepRole);
+    return serve(std::bind_front(&NcclWorker::handle, &worker));
   }
   if (role == kFlowsRole) {
     return serveFlows([](int gpu, std::size_t bytes) {

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
+#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -12,15 +14,31 @@ namespace fabsim::hwrun::profiler {
 namespace {
 
 // NCCL installs no header for this interface. Below is the part of version 4's binary layout that is needed.
-enum Kind : std::uint8_t { CollectiveCall = 1 << 1, ConnectionWork = 1 << 3, Message = 1 << 4 };
+enum Kind : std::uint8_t {
+  CollectiveCall = 1 << 1,
+  PeerCall = 1 << 2,
+  ConnectionWork = 1 << 3,
+  Message = 1 << 4
+};
 constexpr int kHandedToNetwork = 9;  // a message's state, which comes with its size
 
 struct Event {
   struct OfCall {
-    std::array<std::uint64_t, 7> unused;
+    std::uint64_t number;
+    const char* function;
+    std::array<void*, 2> buffers;
+    std::size_t count;
+    int root;
+    const char* type;
     std::uint8_t channels;
     const char* algorithm;
     const char* protocol;
+  };
+  struct OfPeerCall {
+    const char* function;
+    void* buffer;
+    const char* type;
+    std::size_t count;
   };
   struct OfConnection {
     pid_t process;
@@ -35,6 +53,7 @@ struct Event {
   int rank;
   union {
     OfCall call;
+    OfPeerCall peer_call;
     OfConnection connection;
   };
 };
@@ -60,6 +79,9 @@ struct State {
   Observation call;
   std::map<std::array<int, 3>, Connection> connections;  // by sender, receiver and channel
   int working = 0;
+  std::vector<std::uint64_t> communicators;
+  std::deque<int> contexts;  // each holds its place in `communicators`
+  std::vector<std::vector<Request>> calls;
 };
 
 State state;
@@ -71,20 +93,34 @@ std::string spelled(const char* name) {
   return text;
 }
 
-int onInit(void** context, int* wanted_kinds, const char* /*name*/, std::uint64_t /*hash*/, int /*hosts*/,
+// "ncclBfloat16" has 16 bits. NCCL has no name for uint8.
+void noteRequest(const void* context, const auto& call) {
+  if (state.calls.empty()) return;
+  const char* bits = std::strpbrk(call.type, "123456789");
+  const std::int64_t element = bits != nullptr ? std::strtol(bits, nullptr, 10) / 8 : 1;
+  state.calls.back().push_back(
+      {*static_cast<const int*>(context), call.function, static_cast<std::int64_t>(call.count) * element});
+}
+
+int onInit(void** context, int* wanted_kinds, const char* /*name*/, std::uint64_t hash, int /*hosts*/,
            int /*ranks*/, int /*rank*/, void* /*logger*/) {
-  *context = &state;
+  const std::lock_guard lock(state.mutex);
+  *context = &state.contexts.emplace_back(static_cast<int>(state.communicators.size()));
+  state.communicators.push_back(hash);
   *wanted_kinds = 0;
   state.wanted_kinds = wanted_kinds;
   return 0;
 }
 
-int onStart(void* /*context*/, void** handle, const Event* event) {
+int onStart(void* context, void** handle, const Event* event) {
   const std::lock_guard lock(state.mutex);
   *handle = nullptr;
   if (event->kind == CollectiveCall) {
     state.call = {
         true, spelled(event->call.algorithm), spelled(event->call.protocol), event->call.channels, {}};
+    noteRequest(context, event->call);
+  } else if (event->kind == PeerCall) {
+    noteRequest(context, event->peer_call);
   } else if (event->kind == ConnectionWork && event->connection.sends != 0) {
     *handle = &state.connections[{event->rank, event->connection.peer, event->connection.channel}].work;
     ++state.working;
@@ -130,6 +166,13 @@ Plugin ncclProfiler_v4{.callbacks = {reinterpret_cast<void*>(onInit), reinterpre
 }
 
 void watch(bool messages) { want(messages ? CollectiveCall | ConnectionWork | Message : CollectiveCall); }
+
+void watchNextCall() {
+  const std::lock_guard lock(state.mutex);
+  state.calls.emplace_back();
+  want(CollectiveCall | PeerCall);
+}
+
 void stopWatching() { want(0); }
 
 Observation collect() {
@@ -142,6 +185,8 @@ Observation collect() {
   }
   Observation observation = std::exchange(state.call, {});
   observation.watched = state.wanted_kinds != nullptr;
+  observation.communicators = state.communicators;
+  observation.calls = std::exchange(state.calls, {});
   for (auto& [ends, connection] : state.connections) {
     for (const auto& [bytes, repeats] : std::exchange(connection.messages, {}))
       observation.bursts.push_back({ends[0], ends[1], ends[2], bytes, repeats});

@@ -8,6 +8,8 @@ namespace fabsim::hwrun::profiler {
 
 // Applies to the operations that are queued until stopWatching().
 void watch(bool messages);
+// Likewise, but notes only what NCCL is asked. What is queued from now on is one call.
+void watchNextCall();
 void stopWatching();
 
 // Waits until this process's proxy thread has finished with the watched operations.

@@ -5,16 +5,21 @@
 
 namespace fabsim::hwrun {
 
+WorkerGroup startJob(Session& session, const Job& job, bool background) {
+  if (const auto* flows = std::get_if<FlowsJob>(&job.work))
+    return startFlows(session, job.name, *flows, background);
+  return (std::holds_alternative<StepJob>(job.work) ? startStep : startCollective)(session, job, background);
+}
+
 Background::Background(Session& session) : world_(session.world) {
   for (std::size_t i = 1; i < session.scenario.jobs.size(); ++i) {
     const Job& job = session.scenario.jobs[i];
+    Operation operation;
     if (const auto* work = std::get_if<CollectiveJob>(&job.work)) {
       const auto ranks = static_cast<int>(groupsOf(*work).front().size());
-      entries_.push_back({&job, startCollective(session, job, true),
-                          Operation{callOf(work->collective, work->type, work->sizes.front(), ranks).count}});
-    } else {
-      entries_.push_back({&job, startFlows(session, job.name, std::get<FlowsJob>(job.work), true), {}});
+      operation.count = callOf(work->collective, work->type, work->sizes.front(), ranks).count;
     }
+    entries_.push_back({&job, startJob(session, job, true), operation});
   }
 }
 
@@ -45,9 +50,8 @@ std::vector<measured::Background> Background::takeProgress() {
   std::vector<measured::Background> all;
   for (Entry& entry : entries_) {
     const auto [finished, total_us] = std::exchange(entry.progress, {});
-    // Each rank of a collective counts every operation.
-    const auto counters =
-        std::holds_alternative<CollectiveJob>(entry.job->work) ? std::ssize(entry.workers.members()) : 1;
+    // Each rank of a collective or a step counts every one.
+    const auto counters = ncclJobOf(*entry.job) != nullptr ? std::ssize(entry.workers.members()) : 1;
     all.push_back({entry.job->name, finished / counters, std::nullopt});
     if (all.back().finished > 0) all.back().time_us = total_us / static_cast<double>(finished);
   }

@@ -17,6 +17,11 @@ class CollectiveSweep {
 
   void run() {
     Log& log = session_.log;
+    log.run().collective = nameOf(job_.collective);
+    log.run().type = log.trace.type = nameOf(job_.type);
+    log.run().groups = static_cast<int>(groups_.size());
+    log.run().iterations = job_.iterations;
+    log.run().warmup = job_.warmups;
     log.print(fmt::format("# {} on {} ranks: {} hosts x {} {}, NCCL {}, {} iterations, median of {}\n#\n",
                           log.run().collective, workers_.members().size(), job_.hosts.size(), job_.gpus,
                           log.run().gpu, log.run().nccl_version, job_.iterations, session_.method.samples));
@@ -135,6 +140,22 @@ class CollectiveSweep {
 };
 
 }  // namespace
+
+WorkerGroup startCollective(Session& session, const Job& listed, bool background) {
+  const auto& job = std::get<CollectiveJob>(listed.work);
+  const std::vector<std::vector<int>> groups = groupsOf(job);
+  const auto ranks = static_cast<int>(groups.front().size());
+  std::vector<int> rank_of(groups.size() * ranks);
+  if (std::ranges::any_of(groups, [&](const std::vector<int>& group) { return std::ssize(group) != ranks; }))
+    session.scenario.source.refuse(listed.key + ".split", "hwrun needs groups of one size");
+  for (const std::vector<int>& group : groups) {
+    for (int rank = 0; rank < ranks; ++rank) rank_of[group[rank]] = rank;
+  }
+  return startNccl(session, listed, background, groups, [&](int member, const GpuUse& use) {
+    return encode(CollectivePart{job.collective, job.type, rank_of[member], ranks, job.root,
+                                 std::ranges::max_element(job.sizes)->count(), use});
+  });
+}
 
 void measureCollective(Session& session, WorkerGroup& workers, Background& background) {
   CollectiveSweep(session, workers, background).run();

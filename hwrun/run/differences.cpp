@@ -151,15 +151,22 @@ std::vector<Finding> checkRdmaWasUsed(const measured::Run& run) {
   constexpr double kBytesPerCount = 4;
   const std::string counter = "port_xmit_data";
   double least = 0;
-  for (const measured::Point& point : run.points)
+  for (const measured::Point& point : run.points) {
+    if (run.groups != 1) break;
     least += static_cast<double>(point.bytes) / 2 * run.iterations.value_or(0) *
              static_cast<double>(point.out_of_place.timing.samples_us.size());
+  }
+  // A step's group may have just one rank on another host. Its calls were made once at least.
+  for (const measured::Calls& calls : run.calls) {
+    if (calls.ranks.back() >= run.gpus_per_node)
+      least += static_cast<double>(calls.bytes * calls.count) / static_cast<double>(calls.ranks.size());
+  }
   double sent = 0;
   for (const measured::PortCounters& port : run.counters) {
     if (!port.before.contains(counter) || !port.after.contains(counter)) return {};
     sent += kBytesPerCount * static_cast<double>(port.after.at(counter) - port.before.at(counter));
   }
-  if (run.counters.empty() || run.nodes < 2 || run.groups != 1 || sent >= least) return {};
+  if (run.counters.empty() || run.nodes < 2 || sent >= least) return {};
   return {
       {"rdma-unused", Severity::Warning, "fabric.type",
        fmt::format("The RDMA ports sent {:.0f} bytes, and the job needs {:.0f} at least. These times are of "

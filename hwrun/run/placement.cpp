@@ -12,6 +12,11 @@ std::string shortName(const std::string& name) { return input::lowered(name.subs
 
 }  // namespace
 
+int processesOf(const Job& job) {
+  const auto* collective = std::get_if<CollectiveJob>(&job.work);
+  return ncclJobOf(job)->gpus / (collective != nullptr ? collective->gpus_per_process : 1);
+}
+
 Placement::Placement(const Scenario& scenario, const std::vector<RankLocation>& locations, bool shared,
                      std::vector<int> launched_for)
     : locations_(locations),
@@ -20,14 +25,13 @@ Placement::Placement(const Scenario& scenario, const std::vector<RankLocation>& 
       used_(hostsOf(scenario)),
       launched_for_(std::move(launched_for)) {
   for (const Job& job : scenario.jobs) {
-    const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    if (collective == nullptr) continue;
-    if (shared && collective->gpus > 1)
+    const NcclJob* nccl = ncclJobOf(job);
+    if (nccl == nullptr) continue;
+    if (shared && nccl->gpus > 1)
       scenario.source.refuse(job.key + ".gpus", "--share-gpu makes each rank a host, so this must be 1");
-    for (const int host : collective->hosts) {
-      hosts_[host].gpus = std::max(hosts_[host].gpus, collective->gpus);
-      hosts_[host].processes =
-          std::max(hosts_[host].processes, collective->gpus / collective->gpus_per_process);
+    for (const int host : nccl->hosts) {
+      hosts_[host].gpus = std::max(hosts_[host].gpus, nccl->gpus);
+      hosts_[host].processes = std::max(hosts_[host].processes, processesOf(job));
     }
   }
   if (shared) {
@@ -126,9 +130,9 @@ void Placement::checkRankCounts() {
 void Placement::checkCores(const Scenario& scenario) {
   std::vector<int> threads(locations_.size());
   for (const Job& job : scenario.jobs) {
-    if (const auto* collective = std::get_if<CollectiveJob>(&job.work)) {
-      for (const int host : collective->hosts) {
-        for (int gpu = 0; gpu < collective->gpus; ++gpu) threads[rankOf(host, gpu)] += 2;
+    if (const NcclJob* nccl = ncclJobOf(job)) {
+      for (const int host : nccl->hosts) {
+        for (int gpu = 0; gpu < nccl->gpus; ++gpu) threads[rankOf(host, gpu)] += 2;
       }
     } else {
       for (const int host : hostsOf(job)) ++threads[rankOf(host)];
@@ -154,13 +158,13 @@ void Placement::checkCores(const Scenario& scenario) {
   }
 }
 
-// Every collective uses the first GPU of its hosts.
+// Every job that calls NCCL uses the first GPU of its hosts.
 void Placement::checkGpus(const Scenario& scenario) {
   std::map<int, const Job*> users;
   for (const Job& job : scenario.jobs) {
-    const auto* collective = std::get_if<CollectiveJob>(&job.work);
-    if (collective == nullptr) continue;
-    for (const int host : collective->hosts) {
+    const NcclJob* nccl = ncclJobOf(job);
+    if (nccl == nullptr) continue;
+    for (const int host : nccl->hosts) {
       const Job* first = users.emplace(host, &job).first->second;
       if (first == &job) continue;
       findings_.push_back(

@@ -20,6 +20,9 @@ struct RankLocation {
   static auto members(auto& self) { return std::tie(self.machine, self.cores); }
 };
 
+// On each host of a job that calls NCCL, as its scenario has them.
+int processesOf(const Job& job);
+
 // Which machine plays each of the scenario's hosts, and which rank leads each GPU.
 class Placement {
  public:

@@ -86,12 +86,20 @@ class Background {
 // From the fastest sample to the slowest, as a share of the median. Empty for a single sample.
 std::string spreadOf(const measured::Timing& timing);
 
-// Each starts a job's workers and connects them.
+// What a rank's worker is opened with.
+using PartOf = std::function<std::string(int rank, const GpuUse& use)>;
+
+// Each starts a job's workers and connects them. `groups` are the ranks of each communicator.
+WorkerGroup startJob(Session& session, const Job& job, bool background);
+WorkerGroup startNccl(Session& session, const Job& job, bool background,
+                      const std::vector<std::vector<int>>& groups, const PartOf& part_of);
+WorkerGroup startStep(Session& session, const Job& job, bool background);
 WorkerGroup startCollective(Session& session, const Job& job, bool background);
 WorkerGroup startFlows(Session& session, const std::string& name, const FlowsJob& job, bool background);
 
 // Each adds to the session's log, and throws Failure if data arrived wrong.
 void measureCollective(Session& session, WorkerGroup& workers, Background& background);
+void measureStep(Session& session, WorkerGroup& workers, Background& background);
 void measureFlows(Session& session, WorkerGroup& workers, Background& background);
 void sweepWrites(Session& session, const Flow& between, int iterations);
 

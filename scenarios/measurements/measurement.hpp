@@ -32,7 +32,7 @@ struct Placement {
 // What another job got done while the measured one was being timed.
 struct Background {
   std::string name;
-  std::int64_t finished = 0;  // operations or flows, in all samples together
+  std::int64_t finished = 0;  // operations, flows or steps, in all samples together
   std::optional<double> time_us;
 };
 
@@ -61,6 +61,24 @@ struct Writes {
   double gbps = 0;  // payload, back to back
 };
 
+// A replayed training step.
+struct StepTiming {
+  Timing timing;                  // each sample is the slowest rank's time
+  double instant_network_us = 0;  // not measured: what the waits for computing alone would take
+  std::optional<double> tokens_per_s{}, mfu{};
+};
+
+// Calls that rank 0 made alike in one step, as NCCL reported them.
+struct Calls {
+  std::string collective;
+  std::int64_t bytes = 0;
+  std::vector<int> ranks;
+  std::int64_t count = 0;
+  std::string kind;
+
+  bool operator==(const Calls&) const = default;
+};
+
 using Counters = std::map<std::string, std::uint64_t>;
 
 struct PortCounters {
@@ -72,14 +90,16 @@ struct PortCounters {
 // One pass over the scenario, in fresh processes.
 struct Run {
   std::string name;
-  std::string collective, type;  // empty for flows
+  std::string collective, type;  // empty for flows and steps
   std::optional<int> nodes, gpus_per_node, groups, iterations, warmup;
   std::string gpu, nccl_version, cuda_runtime, cuda_driver;
   std::map<std::string, std::string> settings;  // what sets this run apart from the file's others
   std::map<std::string, std::string> env;       // every NCCL_ variable of the first rank
   std::vector<Point> points;
   std::vector<Flow> flows;
-  std::vector<Background> background;  // beside the flows
+  std::optional<StepTiming> step;
+  std::vector<Calls> calls;
+  std::vector<Background> background;  // beside the flows or the step
   std::vector<Writes> sweep;
   std::vector<PortCounters> counters;
 };

@@ -89,6 +89,15 @@ inline void members(JsonBinder& key, measured::Writes& writes) {
   FABSIM_BIND(writes, bytes, latency_us, latency_min_us, latency_p99_us, gbps);
 }
 
+inline void members(JsonBinder& key, measured::StepTiming& step) {
+  members(key, step.timing);
+  FABSIM_BIND(step, instant_network_us, tokens_per_s, mfu);
+}
+
+inline void members(JsonBinder& key, measured::Calls& calls) {
+  FABSIM_BIND(calls, collective, bytes, ranks, count, kind);
+}
+
 inline void members(JsonBinder& key, measured::PortCounters& counters) {
   FABSIM_BIND(counters, host, nic, port, before, after);
 }
@@ -97,7 +106,7 @@ inline void members(JsonBinder& key, measured::Run& run) {
   FABSIM_BIND(run, name, collective);
   key("dtype", run.type);
   FABSIM_BIND(run, nodes, gpus_per_node, groups, iterations, warmup, gpu, nccl_version, cuda_runtime,
-              cuda_driver, settings, env, points, flows, background, sweep, counters);
+              cuda_driver, settings, env, points, flows, step, calls, background, sweep, counters);
 }
 
 inline void members(JsonBinder& key, measured::Measurement& measurement) {

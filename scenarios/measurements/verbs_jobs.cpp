@@ -10,7 +10,7 @@ namespace fabsim {
 namespace {
 
 NicRef firstNic(const Scenario& scenario, const Job& listed, int host) {
-  const auto& env = std::get<CollectiveJob>(listed.work).env;
+  const auto& env = ncclJobOf(listed)->env;
   const std::string list = env.contains("NCCL_IB_HCA") ? env.at("NCCL_IB_HCA") : "";
   const nccl::NameFilter filter = nccl::readNameFilter(list, [](std::string_view /*flaw*/) {});
   const std::vector<Nic>& nics = scenario.hosts[host].nics;
@@ -22,7 +22,7 @@ NicRef firstNic(const Scenario& scenario, const Job& listed, int host) {
 }
 
 Flow connectionOf(const Scenario& scenario, const Job& listed) {
-  const auto& job = std::get<CollectiveJob>(listed.work);
+  const NcclJob& job = *ncclJobOf(listed);
   if (job.hosts.size() < 2)
     scenario.source.refuse(listed.key, "`hwrun verbs` needs flows, or a job on two hosts");
   // Verbs would cut a larger number to the width of its field.

@@ -1,4 +1,5 @@
-fabsim_test(hwrun_tests SOURCES pattern_test.cpp placement_test.cpp probe_test.cpp LIBRARIES fabsim_hwrun)
+fabsim_test(hwrun_tests
+  SOURCES pattern_test.cpp placement_test.cpp probe_test.cpp step_plan_test.cpp LIBRARIES fabsim_hwrun)
 if(NOT TARGET hwrun)
   return()
 endif()

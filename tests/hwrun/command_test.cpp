@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "scenarios/load.hpp"
 #include "scenarios/measurements/measurement.hpp"
 #include "scenarios/measurements/trace.hpp"
+#include "scenarios/step_calls.hpp"
 #include "tests/support/shell.hpp"
 
 namespace fabsim {
@@ -132,6 +134,58 @@ TEST_F(Hwrun, EndsABackgroundCollectiveOnTheSameOperationEverywhere) {
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   EXPECT_THAT(outcome.out,
               HasSubstr("# Background other, beside the last size: 6 finished, in 500.0 us each"));
+}
+
+std::string trainingOn(int hosts, const std::string& layout, const std::string& before = "") {
+  return "hosts: {count: " + std::to_string(hosts) +
+         ", gpus: 1}\nfabric: {type: roce, speed: 100G}\njobs: [" + before +
+         "{name: train, training: {model: {base: mixtral-8x7b, num_hidden_layers: 4}, sequence: 1024, "
+         "batch: {global: 4}, " +
+         layout + "}}]";
+}
+
+TEST_F(Hwrun, ReplaysTheCallsThatScheduleLists) {
+  const std::string text = trainingOn(8, "parallel: {tensor: 2, pipeline: 2, virtual: 2, expert: 2}");
+  shell_.write("s.yaml", text);
+  const Outcome outcome = alone("--share-gpu -N 1");
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  const Scenario scenario = parseScenario(text);
+  const std::shared_ptr<const TrainingStep> step = stepOf(scenario, scenario.jobs[0]);
+  std::vector<measured::Calls> listed;
+  for (const RankCalls& calls : callsOf(*step, 0)) {
+    listed.push_back({std::string(nameOf(calls.collective)), calls.size.count(), calls.ranks, calls.count,
+                      step->kinds[calls.kind]});
+  }
+  EXPECT_THAT(saved().runs.at(0).calls, ::testing::UnorderedElementsAreArray(listed));
+  EXPECT_THAT(outcome.out, ::testing::ContainsRegex("expert +alltoall +[0-9]+ +[0-9]+  0, 2\n"));
+}
+
+TEST_F(Hwrun, TimesAStepByItsSlowestRank) {
+  shell_.write("s.yaml", trainingOn(4, "sharding: full"));
+  const Outcome outcome = launched(4, "--share-gpu -N 2");
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  const measured::StepTiming step = saved().runs.at(0).step.value();
+  EXPECT_EQ(step.timing.samples_us.size(), 2);
+  EXPECT_NEAR(step.timing.time_us, step.instant_network_us + 3000, 0.01);
+  EXPECT_DOUBLE_EQ(step.tokens_per_s.value(), 4 * 1024 / step.timing.time_us * 1e6);
+  EXPECT_THAT(outcome.out, HasSubstr("# Step time: "));
+}
+
+TEST_F(Hwrun, TimesAStepWhoseCallsItCannotWatch) {
+  shell_.write("s.yaml", trainingOn(2, "sharding: none"));
+  EXPECT_THAT(alone("--share-gpu --with NCCL_PROFILER_PLUGIN=none").out,
+              HasSubstr("Listing the calls needs"));
+  EXPECT_TRUE(saved().runs.at(0).calls.empty());
+  EXPECT_TRUE(saved().runs.at(0).step);
+  EXPECT_THAT(alone("--share-gpu --trace t.json").err, HasSubstr("--trace is for a collective"));
+}
+
+TEST_F(Hwrun, RunsAStepInTheBackground) {
+  shell_.write("s.yaml", trainingOn(4, "parallel: {pipeline: 2}", "{collective: all_reduce, sizes: [1K]}, "));
+  const Outcome outcome = alone("--share-gpu -N 3");
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.out,
+              HasSubstr("# Background train, beside the last size: 6 finished, in 2500.0 us each"));
 }
 
 TEST_F(Hwrun, TracesGroupsByTheirRanksInTheJob) {

@@ -20,6 +20,22 @@ std::string warningsOf(const Scenario& scenario, const std::vector<RankLocation>
   return linesOf(Placement(scenario, locations, false).findings());
 }
 
+TEST(Placement, GivesAStepARankForEachGpuAndVerbsItsFirstTwoHosts) {
+  Scenario scenario =
+      scenarioOf("count: 2, gpus: 2",
+                 "{training: {model: llama3-8b, sequence: 1024, batch: {global: 4}}, env: {NCCL_IB_TC: 96}}");
+  const RankLocation a{"a", 0b1111}, b{"b", 0b1111};
+  EXPECT_EQ(Placement(scenario, {a, a, b, b}, false).rankOf(1, 1), 3);
+  EXPECT_THAT(
+      [&] {
+        warningsOf(scenario, {a, a, b});
+      },
+      ThrowsMessage<InputError>(HasSubstr("b has 1 and needs 2")));
+  const Flow flow = keepFlows(scenario);
+  EXPECT_EQ(flow.to.host, 1);
+  EXPECT_EQ(flow.traffic_class, 96);
+}
+
 TEST(Placement, GivesEachGpuARankHoweverTheLauncherDealsThem) {
   const Scenario scenario = scenarioOf("count: 2, gpus: 2");
   const RankLocation a{"a", 0b1111};

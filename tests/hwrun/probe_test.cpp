@@ -204,5 +204,13 @@ TEST(Differences, NoticesThatNcclFellBackToSockets) {
   EXPECT_TRUE(checkRdmaWasUsed(run).empty()) << "a missing counter proves nothing";
 }
 
+TEST(Differences, ExpectsRdmaOnlyOfAStepsCallsThatLeaveTheHost) {
+  measured::Run run;
+  run.nodes = run.gpus_per_node = 2;
+  run.calls = {{"all_gather", 1 << 20, {0, 1}, 5, "tensor"}, {"all_reduce", 1000, {0, 2}, 3, "data"}};
+  run.counters.push_back({"n1", "mlx5_0", 1, {{"port_xmit_data", 100}}, {{"port_xmit_data", 110}}});
+  EXPECT_THAT(linesOf(checkRdmaWasUsed(run)), HasSubstr("sent 40 bytes, and the job needs 1500"));
+}
+
 }  // namespace
 }  // namespace fabsim::hwrun

@@ -153,6 +153,8 @@ void addHwrun(const measured::Measurement& file, const std::string& name, Import
   if (!file.complete)
     into.notes.push_back(name + ": the run did not finish: " + input::excerpt(file.failure));
   for (const measured::Run& run : file.runs) {
+    if (run.step)
+      into.notes.push_back(name + ": a replayed training step is left out; set it beside `fabsim run`");
     const Sweep common = describe(file, run);
     Sweep points = common, flows = common, latency = common, stream = common;
     for (const measured::Point& point : run.points) {

@@ -1,6 +1,5 @@
 #include "hwrun/probe/wording.hpp"
 #include "hwrun/run/session.hpp"
-#include "scenarios/nccl_tests.hpp"
 #include "scenarios/ranks.hpp"
 
 namespace fabsim::hwrun {
@@ -18,13 +17,13 @@ Environment sharingDefaults() {
 }
 
 // What the scenario and the command line ask for.
-Environment wantedBy(const Session& session, const CollectiveJob& job, bool background) {
+Environment wantedBy(const Session& session, const NcclJob& job, bool background) {
   Environment wanted = background ? Environment() : session.settings;
   wanted.insert(job.env.begin(), job.env.end());
   return wanted;
 }
 
-Environment variablesOf(const Session& session, const CollectiveJob& job, int host, bool background) {
+Environment variablesOf(const Session& session, const NcclJob& job, int host, bool background) {
   Environment variables = wantedBy(session, job, background);
   variables.merge(environment());
   if (session.placement.shared()) {
@@ -37,34 +36,14 @@ Environment variablesOf(const Session& session, const CollectiveJob& job, int ho
   return variables;
 }
 
-std::vector<CollectivePart> partsOf(const Session& session, const Job& listed, bool background) {
-  const auto& job = std::get<CollectiveJob>(listed.work);
-  const std::vector<std::vector<int>> groups = groupsOf(job);
+GpuUse useOf(const Session& session, const NcclJob& job, int member, bool background) {
   const bool shared = session.placement.shared();
-  std::vector<CollectivePart> parts(rankCount(job));
-  for (const std::vector<int>& group : groups) {
-    if (group.size() != groups.front().size())
-      session.scenario.source.refuse(listed.key + ".split", "hwrun needs groups of one size");
-    const auto ranks = static_cast<int>(group.size());
-    for (int rank = 0; rank < ranks; ++rank) {
-      const int member = group[rank];
-      parts[member] = {
-          job.collective,
-          job.type,
-          shared ? session.placement.placeOnMachine(job.hosts[member]) : placeOf(job, member).gpu,
-          shared,
-          rank,
-          ranks,
-          job.root,
-          std::ranges::max_element(job.sizes)->count(),
-          background,
+  const RankPlace place = placeOf(job, member);
+  return {shared ? session.placement.placeOnMachine(place.host) : place.gpu, shared, background,
           toMicroseconds(job.start)};
-    }
-  }
-  return parts;
 }
 
-void checkGpus(Session& session, const CollectiveJob& job, const WorkerGroup& workers,
+void checkGpus(Session& session, const NcclJob& job, const WorkerGroup& workers,
                const std::vector<GpuReport>& reports) {
   std::map<std::pair<std::string, std::string>, std::size_t> users;
   for (std::size_t member = 0; member < reports.size(); ++member) {
@@ -98,7 +77,7 @@ Environment reported(const std::string& answer, bool shared) {
 void noteDifferences(Session& session, const Job& listed, const WorkerGroup& workers,
                      const std::string& version, const std::vector<std::string>& environments,
                      const Environment& wanted) {
-  const auto& job = std::get<CollectiveJob>(listed.work);
+  const NcclJob& job = *ncclJobOf(listed);
   const bool shared = session.placement.shared();
   const auto differs = [&](const std::string& key, const std::string& message) {
     session.log.note(
@@ -107,11 +86,11 @@ void noteDifferences(Session& session, const Job& listed, const WorkerGroup& wor
   if (!(version + ".").starts_with(job.nccl_version + "."))
     differs(".nccl_version",
             fmt::format("{} in the scenario, but the library is {}.", job.nccl_version, version));
-  if (job.gpus_per_process > 1) {
+  if (processesOf(listed) < job.gpus) {
     differs(
         ".gpus_per_process",
         fmt::format("{} in the scenario, but hwrun gives each GPU a process, which is faster at small sizes.",
-                    job.gpus_per_process));
+                    job.gpus / processesOf(listed)));
   }
   for (const char* name : kUnheeded) {
     if (decode<Environment>(environments.front()).contains(name))
@@ -133,16 +112,11 @@ void noteDifferences(Session& session, const Job& listed, const WorkerGroup& wor
 }
 
 void describeRun(Session& session, const Job& listed, const GpuReport& gpu, const Environment& variables) {
-  const auto& job = std::get<CollectiveJob>(listed.work);
+  const NcclJob& job = *ncclJobOf(listed);
   measured::Run& run = session.log.run();
   trace::Trace& trace = session.log.trace;
-  run.collective = nameOf(job.collective);
-  run.type = trace.type = nameOf(job.type);
   run.nodes = trace.nodes = static_cast<int>(job.hosts.size());
   run.gpus_per_node = trace.gpus_per_node = job.gpus;
-  run.groups = static_cast<int>(groupsOf(job).size());
-  run.iterations = job.iterations;
-  run.warmup = job.warmups;
   run.gpu = trace.gpu = gpu.model;
   run.nccl_version = trace.nccl_version = gpu.nccl_version;
   run.cuda_runtime = gpu.cuda_runtime;
@@ -150,36 +124,56 @@ void describeRun(Session& session, const Job& listed, const GpuReport& gpu, cons
   run.env = trace.env = variables;
 }
 
+// Every rank learns the id that each group's first member has made. Returns the answers to Join.
+std::vector<std::string> joinGroups(World& world, WorkerGroup& workers,
+                                    const std::vector<std::vector<int>>& groups,
+                                    const std::vector<GpuReport>& reports) {
+  std::vector<std::string> ids(groups.size());
+  std::vector<std::size_t> taken(reports.size());
+  std::vector<std::vector<std::size_t>> groups_of(workers.members().size());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const int first = groups[group].front();
+    if (world.root()) ids[group] = reports[first].group_ids.at(taken[first]++);
+    for (const int member : groups[group]) groups_of[member].push_back(group);
+  }
+  ids = decode<std::vector<std::string>>(world.broadcast(encode(ids)));
+  return workers.ask(Step::Join, [&](int member) {
+    std::vector<std::string> own;
+    own.reserve(groups_of[member].size());
+    for (const std::size_t group : groups_of[member]) own.push_back(ids[group]);
+    return encode(own);
+  });
+}
+
 }  // namespace
 
-WorkerGroup startCollective(Session& session, const Job& listed, bool background) {
-  const auto& job = std::get<CollectiveJob>(listed.work);
-  const std::vector<CollectivePart> parts = partsOf(session, listed, background);
+WorkerGroup startNccl(Session& session, const Job& listed, bool background,
+                      const std::vector<std::vector<int>>& groups, const PartOf& part_of) {
+  const NcclJob& job = *ncclJobOf(listed);
+  const bool trains = std::holds_alternative<StepJob>(listed.work);
   std::vector<WorkerGroup::Member> members;
-  for (int member = 0; member < std::ssize(parts); ++member) {
+  for (int member = 0; member < rankCount(job); ++member) {
     const int host = placeOf(job, member).host;
     members.push_back({session.placement.rankOf(host, placeOf(job, member).gpu),
                        fmt::format("rank {} of {} on {}", member, input::excerpt(listed.name),
                                    session.placement.machineOf(host))});
   }
-  WorkerGroup workers(session.world, std::move(members), "hwrun-gpu", kCollectiveRole, [&](int member) {
-    return variablesOf(session, job, placeOf(job, member).host, background);
-  });
+  const auto variables_of = [&](int member) {
+    Environment variables = variablesOf(session, job, placeOf(job, member).host, background);
+    // Streams that share a queue of the GPU wait for each other. MPS has too few to give each rank the most.
+    if (trains && !session.placement.shared()) variables.emplace("CUDA_DEVICE_MAX_CONNECTIONS", "32");
+    return variables;
+  };
+  WorkerGroup workers(session.world, std::move(members), "hwrun-gpu", trains ? kStepRole : kCollectiveRole,
+                      variables_of);
 
   std::vector<GpuReport> reports;
-  for (const std::string& answer : workers.ask(Step::Open, [&](int member) { return encode(parts[member]); }))
+  const auto part = [&](int member) { return part_of(member, useOf(session, job, member, background)); };
+  for (const std::string& answer : workers.ask(Step::Open, part))
     reports.push_back(decode<GpuReport>(answer));
   checkGpus(session, job, workers, reports);
 
-  std::vector<std::string> ids;
-  std::vector<std::size_t> group_of(parts.size());
-  for (const std::vector<int>& group : groupsOf(job)) {
-    for (const int member : group) group_of[member] = ids.size();
-    ids.push_back(reports.empty() ? "" : reports[group.front()].group_id);
-  }
-  ids = decode<std::vector<std::string>>(session.world.broadcast(encode(ids)));
-  const std::vector<std::string> environments =
-      workers.ask(Step::Join, [&](int member) { return ids[group_of[member]]; });
+  const std::vector<std::string> environments = joinGroups(session.world, workers, groups, reports);
   if (!session.world.root()) return workers;
   noteDifferences(session, listed, workers, reports.front().nccl_version, environments,
                   wantedBy(session, job, background));
