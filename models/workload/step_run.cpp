@@ -104,7 +104,7 @@ class StepRun final : public Workload {
     JobResult result;
     if (rounds_ == 0) return result;
     if (index_ == 0) {
-      result.step = splitStep(step_, record());
+      result.step = splitStep(step_, network_.cluster().communicators(0), record());
     } else {
       result.step.emplace().time = (last_.at - job_.start) / rounds_;
     }

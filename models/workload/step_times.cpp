@@ -1,99 +1,140 @@
 #include "models/workload/step_times.hpp"
 
 #include <algorithm>
+
 #include "models/workload/step_timeline.hpp"
 
 namespace fabsim {
 namespace {
 
+using Timed = std::vector<bool>;  // by communicator: whether its calls take any time
+
 class RecordedPacing final : public Pacing {
  public:
-  RecordedPacing(const TrainingStep& step, const StepRecord& record, std::size_t kinds)
-      : step_(step), record_(record), kinds_(kinds), turns_(step.communicators.size()) {}
+  RecordedPacing(const StepRecord& record, const Timed& timed)
+      : record_(record), timed_(timed), turns_(timed.size()) {}
 
   Pace paceOf(int communicator, std::span<const int> /*running*/, Time /*now*/) override {
-    return {takesTime(communicator) ? record_.call_times[communicator][turns_[communicator]] : Time()};
+    return {timed_[communicator] ? record_.call_times[communicator][turns_[communicator]] : Time()};
   }
   void onEnd(int communicator, Time /*now*/) override { ++turns_[communicator]; }
   int channelsOf(int communicator, int call) const override {
-    return takesTime(communicator) ? record_.choices[communicator][call].channels : 0;
+    return timed_[communicator] ? record_.choices[communicator][call].channels : 0;
   }
 
  private:
-  bool takesTime(int communicator) const {
-    return step_.communicators[communicator].kind < static_cast<int>(kinds_);
-  }
-
-  const TrainingStep& step_;
   const StepRecord& record_;
-  std::size_t kinds_;
+  const Timed& timed_;
   std::vector<std::size_t> turns_;
 };
 
 std::optional<Timeline> playAsRecorded(const TrainingStep& step, const StepRecord& record,
-                                       std::size_t kinds) {
-  RecordedPacing pacing(step, record, kinds);
+                                       const Timed& timed) {
+  RecordedPacing pacing(record, timed);
   return playSteps(std::array{PlayedStep{&step}}, pacing);
 }
 
-// Streams that compute at once count once.
-Time meanComputing(const TrainingStep& step, const StepRecord& instant) {
-  double sum = 0, ranks = 0;
-  for (std::size_t i = 0; i < step.roles.size(); ++i) {
-    const Role& role = step.roles[i];
-    std::vector<Span> spans;
-    for (std::size_t task = 0; task < role.tasks.size(); ++task) {
-      if (role.tasks[task].computes()) spans.push_back(instant.spans[i][task]);
+// The time in which a role computes, or is in a call of the first so many kinds that all its ranks have
+// launched.
+Time busyTime(const TrainingStep& step, const StepRecord& record, std::size_t role, int kinds) {
+  std::vector<Span> spans;
+  std::vector<std::size_t> turns(step.communicators.size());
+  for (std::size_t i = 0; i < record.spans[role].size(); ++i) {
+    const StepTask& task = step.roles[role].tasks[i];
+    const Span span = record.spans[role][i];
+    if (task.computes()) {
+      spans.push_back(span);
+    } else if (step.communicators[task.communicator].kind < kinds) {
+      spans.push_back(
+          {span.end - record.call_times[task.communicator][turns[task.communicator]++], span.end});
     }
-    std::ranges::sort(spans, {}, &Span::start);
-    Time busy, reached;
-    for (const Span& span : spans) {
-      busy += std::max(span.end - std::max(span.start, reached), Time());
-      reached = std::max(reached, span.end);
-    }
+  }
+  std::ranges::sort(spans, {}, &Span::start);
+  Time busy, reached;
+  for (const Span& span : spans) {
+    busy += std::max(span.end - std::max(span.start, reached), Time());
+    reached = std::max(reached, span.end);
+  }
+  return busy;
+}
+
+// Computing and the calls inside hosts, as means over ranks. What kernels cost the computing beside them goes
+// to the first kind that has any.
+void addTimeInHosts(StepTimes& times, const TrainingStep& step, const StepRecord& instant,
+                    const StepRecord& in_hosts, const Timed& timed) {
+  double ranks = 0;
+  for (const Role& role : step.roles) ranks += static_cast<double>(role.ranks.size());
+  for (std::size_t role = 0; role < step.roles.size(); ++role) {
     double slowdowns = 0, slowest = 0;
-    for (const int rank : role.ranks) {
+    for (const int rank : step.roles[role].ranks) {
       slowdowns += step.slowdownOf(rank);
       slowest = std::max(slowest, step.slowdownOf(rank));
     }
-    sum += static_cast<double>(busy.count()) * slowdowns / slowest;
-    ranks += static_cast<double>(role.ranks.size());
+    Time busy = busyTime(step, instant, role, 0);
+    times.compute += scaledBy(busy, slowdowns / slowest / ranks);
+    std::set<int> kinds;
+    for (const StepTask& task : step.roles[role].tasks) {
+      if (!task.computes() && timed[task.communicator])
+        kinds.insert(step.communicators[task.communicator].kind);
+    }
+    for (const int kind : kinds) {
+      const Time before = std::exchange(busy, std::max(busy, busyTime(step, in_hosts, role, kind + 1)));
+      times.exposed[kind].second +=
+          scaledBy(busy - before, static_cast<double>(step.roles[role].ranks.size()) / ranks);
+    }
   }
-  return Time(roundToNearest(sum / ranks));
 }
 
 }  // namespace
 
 StepRecord replayStep(const TrainingStep& step, const StepRecord& record, std::size_t kinds) {
-  StepRecord replayed = playAsRecorded(step, record, kinds).value().record;
+  Timed timed;
+  for (const ProcessGroups& each : step.communicators) timed.push_back(each.kind < static_cast<int>(kinds));
+  StepRecord replayed = playAsRecorded(step, record, timed).value().record;
   replayed.choices = record.choices;
   return replayed;
 }
 
-bool canFinish(const TrainingStep& step) { return playAsRecorded(step, {}, 0).has_value(); }
+bool canFinish(const TrainingStep& step) {
+  return playAsRecorded(step, {}, Timed(step.communicators.size())).has_value();
+}
 
-StepTimes splitStep(const TrainingStep& step, const StepRecord& record) {
-  const StepRecord instant = replayStep(step, record, 0);
+StepTimes splitStep(const TrainingStep& step, std::span<const nccl::Communicator> communicators,
+                    const StepRecord& record) {
   StepTimes times;
   times.time = record.end;
-  times.compute = meanComputing(step, instant);
-  times.bubble = std::max(std::min(instant.end, record.end) - times.compute, Time());
-  std::vector<Time> ends{instant.end};
-  for (std::size_t kind = 0; kind < step.kinds.size(); ++kind) {
-    const bool used = std::ranges::any_of(
-        step.communicators, [&](const ProcessGroups& each) { return each.kind == static_cast<int>(kind); });
-    ends.push_back(used ? std::max(replayStep(step, record, kind + 1).end, ends.back()) : ends.back());
-  }
-  // A replay has one rank for each role, so it need not end just when a run of all did.
-  const Time exposed = record.end - times.compute - times.bubble, replayed = ends.back() - ends.front();
-  for (std::size_t kind = 0; kind < step.kinds.size(); ++kind) {
-    times.exposed.emplace_back(
-        step.kinds[kind],
-        replayed > Time() ? scaledBy(exposed, ratio(ends[kind + 1] - ends[kind], replayed)) : Time());
-  }
+  for (const std::string& kind : step.kinds) times.exposed.emplace_back(kind, Time());
   if (record.end == Time()) return times;
   if (step.tokens) times.tokens_per_second = *step.tokens / toMicroseconds(record.end) * 1e6;
   if (step.at_peak) times.mfu = ratio(*step.at_peak, record.end);
+
+  Timed timed(communicators.size());
+  const auto replay = [&] { return playAsRecorded(step, record, timed).value().record; };
+  const StepRecord instant = replay();
+  for (std::size_t i = 0; i < timed.size(); ++i)
+    timed[i] = std::ranges::all_of(communicators[i].groups,
+                                   [](const nccl::Group& group) { return group.agreement.hosts == 1; });
+  const StepRecord in_hosts = replay();
+  addTimeInHosts(times, step, instant, in_hosts, timed);
+  times.bubble = in_hosts.end - times.compute;
+  for (const auto& [kind, time] : times.exposed) times.bubble -= time;
+
+  Time end = in_hosts.end;
+  for (std::size_t kind = 0; kind < step.kinds.size(); ++kind) {
+    const Timed before = timed;
+    for (std::size_t i = 0; i < timed.size(); ++i)
+      timed[i] = timed[i] || step.communicators[i].kind == static_cast<int>(kind);
+    if (timed == before) continue;
+    const Time earlier = std::exchange(end, std::max(end, replay().end));
+    times.exposed[kind].second += end - earlier;
+  }
+  // A replay has one rank for each role, so it need not end just when a run of all did.
+  times.bubble = std::max(times.bubble, Time());
+  Time waiting = times.bubble;
+  for (const auto& [kind, time] : times.exposed) waiting += time;
+  const double scale = waiting > Time() ? std::max(ratio(record.end - times.compute, waiting), 0.0) : 0;
+  times.bubble = scaledBy(times.bubble, scale);
+  for (auto& [kind, time] : times.exposed) time = scaledBy(time, scale);
   return times;
 }
 

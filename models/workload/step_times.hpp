@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include "models/nccl/communicator.hpp"
 #include "models/workload/job_result.hpp"
 #include "models/workload/step_record.hpp"
 #include "scenarios/step.hpp"
@@ -13,7 +15,10 @@ StepRecord replayStep(const TrainingStep& step, const StepRecord& record, std::s
 // Whether its tasks can all finish.
 bool canFinish(const TrainingStep& step);
 
-// What the step's time went to.
-StepTimes splitStep(const TrainingStep& step, const StepRecord& record);
+// What the step's time went to. Calls inside a host are charged the time that ranks spend in them and do not
+// compute. The bubble is what else an instant network leaves, and each kind of traffic on the network is
+// charged the time that it then adds to those before it.
+StepTimes splitStep(const TrainingStep& step, std::span<const nccl::Communicator> communicators,
+                    const StepRecord& record);
 
 }  // namespace fabsim

@@ -93,7 +93,7 @@ std::optional<SimulationResult> probeStep(const Cluster& cluster, const RunOptio
         pacing.improve(needed + precision.budget * kDear * (error > precision.tolerance / 2 ? kDear : 1)));
     timeline.record.choices.assign(traffic.choices.begin(),
                                    traffic.choices.begin() + std::ssize(cluster.communicators(0)));
-    const StepTimes times = splitStep(*cluster.step(0), timeline.record);
+    const StepTimes times = splitStep(*cluster.step(0), cluster.communicators(0), timeline.record);
     result = observeStep(traffic.sources, footprints, pacing, times);
     result.jobs = traffic.resultsOf(cluster, timeline);
     result.jobs.front().step = times;
