@@ -5,6 +5,7 @@
 #include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/report/html/page.hpp"
 #include "calibration/fit/calibrate.hpp"
+#include "calibration/fit/step_speed.hpp"
 #include "calibration/gate/validation.hpp"
 #include "cli/commands.hpp"
 #include "scenarios/format/quantities.hpp"
@@ -66,7 +67,24 @@ void addSetup(CLI::App& command, Arguments& arguments) {
       ->type_name("SIZE");
 }
 
+ExitCode calibrateToStep(const Arguments& arguments, Console& console) {
+  Setup setup = arguments.setup;
+  if (!arguments.files.empty()) setup.scenario = arguments.files.front();
+  if (setup.scenario.empty())
+    throw InputError("Name measurements, or a scenario whose job has a measured_step");
+  console.outputs.check();
+  const SpeedFit fit = fitSpeed(setup, arguments.effort.threads);
+  console.write(Kind::Profile, [&] { return fit.profile; });
+  console.write(Kind::Calibration, [&] { return toJson(fit); });
+  console.print(toText(fit));
+  return Done;
+}
+
 ExitCode calibrateTo(const Arguments& arguments, Console& console) {
+  const std::vector<std::string>& files = arguments.files;
+  if (files.empty() ||
+      (files.size() == 1 && arguments.setup.scenario.empty() && importer::isScenarioFile(files.front())))
+    return calibrateToStep(arguments, console);
   const Cases cases = arguments.load(console);
   Calibration result = calibrate(cases.cases, arguments.hold_back, arguments.effort);
   result.shortfalls = diagnosis::shortfallsOf(result, cases.cases, arguments.setup, arguments.effort);
@@ -134,6 +152,9 @@ ExitCode validateAgainst(const Arguments& arguments, Console& console) {
 
 Action calibrateCommand(CLI::App& command, Console& console) {
   const auto arguments = addInputs(command, console);
+  command.get_option("measurements")
+      ->required(false)
+      ->description("Files or folders that `fabsim import` reads, or a scenario with a measured_step");
   addSetup(command, *arguments);
   addJsonFlag(command, console, Kind::Calibration);
   addOutput(command, console, "--out", Kind::Profile, "Write the profile; with -, print only that");

@@ -288,6 +288,11 @@ Case caseOf(const Sweep& sweep, const Setup& setup, const std::string& scenario)
     const bool may_assume = setup.as_intended && !setup.scenario.empty();
     if (sweep.collective.empty() && !may_assume && std::ranges::none_of(setup.settings, names_it))
       throw InputError("its collective is unknown; give --set jobs.0.collective=NAME");
+    // The sweep takes the place of a training step, on its hosts and with its variables.
+    if (described && std::holds_alternative<StepJob>(made.load(setup.settings).scenario.jobs.front().work)) {
+      made.settings = joined(made.settings, {"jobs.0.training=null", "jobs.0.trace=null",
+                                             "jobs.0.collective=all_reduce", "jobs.0.sizes=[1M]"});
+    }
     setJob(made.load(setup.settings), described, made);
   } else if (sweep.collective != kFlows) {
     made.settings.push_back(sweptJobOf(sweep, made.load(setup.settings).scenario));

@@ -38,7 +38,7 @@ Keys computeKeys() {
       delayKey("kernel", "What each of a training step's kernels takes besides.").fromCatalogue(),
       Key("channel_share", "The share of its speed that computing loses to each channel of a call beside it.")
           .quantity(Unit::Number, "0", "1")
-          .derived("1 / multiprocessors", kAssumed),
+          .derived("1.05 / multiprocessors", "measured on an H200"),
       Key("speed",
           "A factor on the speed of all computing, which `fabsim calibrate` fits to a measured step.")
           .quantity(Unit::Number, "0.01", "100")

@@ -137,6 +137,10 @@ Key trainingKey() {
           Key("attention", "Its kernel: cuDNN's or FlashAttention-3, an earlier FlashAttention, or none.")
               .oneOf({"cudnn", "flash2", "flash1", "unfused"})
               .derived("cudnn with megatron, else flash2"),
+          Key("jitter",
+              "The standard deviation of a GPU's computing time, as a share. All wait for the slowest.")
+              .quantity(Unit::Number, "0", "1")
+              .byDefault("0.026", "fitted to training steps"),
           Key("measured_step", "What a step really takes, for `fabsim calibrate` to fit the GPUs' speed to.")
               .quantity(Unit::Duration, "1us", "3600s")
               .derived("none"),

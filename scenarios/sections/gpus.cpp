@@ -57,7 +57,7 @@ GpuCompute readCompute(const Section& section, int gpus) {
       .memory_efficiency = section.get("memory_efficiency").real,
       .kernel = section.get("kernel").as<Time>(),
       .speed = section.get("speed").real,
-      .channel_share = section.getOr("channel_share", fmt::format("{:.3g}", 1.0 / multiprocessors)).real};
+      .channel_share = section.getOr("channel_share", fmt::format("{:.3g}", 1.05 / multiprocessors)).real};
   if (const Node* speeds = section.given("speeds")) {
     if (speeds->children.size() != 1 && std::ssize(speeds->children) != gpus)
       speeds->refuse(fmt::format("expected one number, or one for each of the host's {} GPUs", gpus));

@@ -3,17 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "scenarios/ranks.hpp"
 #include "scenarios/training/layout.hpp"
 
 namespace fabsim::input {
 namespace {
-
-// Fitted by `./dev training`.
-constexpr double kEagerTraffic = 2.5;
-constexpr std::array kAttentionSpeeds{1.0, 0.7, 0.45, 1.0};  // in the order of the key's words
 
 Parallelism readParallelism(const Section& section, const Transformer& model, int gpus, Findings& findings) {
   Parallelism parallel{section.get("tensor").as<int>(), section.get("context").as<int>(),
@@ -49,11 +44,11 @@ void readSoftware(const Section& section, Training& job) {
   section.getOr("framework", std::string(job.sharding == Sharding::Optimizer ? "megatron" : "pytorch"));
   job.framework = section.choice<Framework>("framework");
   const bool megatron = job.framework == Framework::Megatron;
-  const bool fused = section.getOr("kernels", std::string(megatron ? "fused" : "eager")).text == "fused";
-  const bool unfused =
-      section.getOr("attention", std::string(megatron ? "cudnn" : "flash2")).text == "unfused";
-  job.kernels = {fused ? 1 : kEagerTraffic, kAttentionSpeeds[section.choice<std::size_t>("attention")],
-                 unfused};
+  section.getOr("kernels", std::string(megatron ? "fused" : "eager"));
+  job.kernels = section.choice<KernelSet>("kernels");
+  section.getOr("attention", std::string(megatron ? "cudnn" : "flash2"));
+  job.attention = section.choice<AttentionKernel>("attention");
+  job.jitter = section.get("jitter").real;
 }
 
 std::string settingsBetween(const Training& job, const Training& other) {

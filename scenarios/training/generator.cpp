@@ -50,19 +50,15 @@ void addRoles(const Layout& layout, const Roofline& roofline, TrainingStep& step
   }
 }
 
-Time layerTime(const GpuCompute& gpu, const Layout& layout) {
-  const ComputeTimes times = Roofline(gpu, layout).times(1);
-  return times.attention.whole() + times.scores.forward + times.scores.backward +
-         (layout.job().model.experts > 0 ? times.experts : times.mlp).whole();
-}
-
 // Tasks are timed on the first host's GPU, and the others are compared with it by one layer.
 std::vector<double> slowdownsOf(const Scenario& scenario, const StepJob& work, const Layout& layout) {
-  const GpuCompute& first = scenario.hosts[work.hosts.front()].gpu.compute;
-  const GpuCompute* previous = &first;
+  const Gpu& first = scenario.hosts[work.hosts.front()].gpu;
+  const Gpu* previous = &first;
   double slowdown = 1;
-  return fabsim::slowdownsOf(scenario.hosts, work, [&](int /*rank*/, const GpuCompute& gpu) {
-    if (gpu != *previous) slowdown = ratio(layerTime(gpu, layout), layerTime(first, layout));
+  return fabsim::slowdownsOf(scenario.hosts, work, [&](int rank, const GpuCompute& compute) {
+    const Gpu& gpu = scenario.hosts[placeOf(work, rank).host].gpu;
+    if (compute != previous->compute)
+      slowdown = ratio(Roofline(gpu, layout).layerTime(), Roofline(first, layout).layerTime());
     previous = &gpu;
     return slowdown;
   });
@@ -106,7 +102,7 @@ TrainingStep generateStep(const Scenario& scenario, const Job& job) {
   const StepJob& work = std::get<StepJob>(job.work);
   const Training& training = *work.training;
   const Layout layout(training, rankCount(work));
-  const GpuCompute& gpu = scenario.hosts[work.hosts.front()].gpu.compute;
+  const Gpu& gpu = scenario.hosts[work.hosts.front()].gpu;
   const Roofline roofline(gpu, layout);
   if (const std::int64_t tasks = expectedTasks(layout, roofline); tasks > kMostTasks) {
     scenario.source.refuse(job.key + ".training.batch",
@@ -120,7 +116,7 @@ TrainingStep generateStep(const Scenario& scenario, const Job& job) {
   step.labels = {"forward", "backward", "optimizer"};
   addRoles(layout, roofline, step);
   step.slowdowns = slowdownsOf(scenario, work, layout);
-  step.channel_share = gpu.channel_share;
+  step.channel_share = gpu.compute.channel_share;
   const double tokens = static_cast<double>(training.global_batch) * training.sequence;
   step.tokens = tokens;
   step.at_peak = timeAtPeak(scenario, work, tokens);

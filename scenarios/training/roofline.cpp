@@ -1,6 +1,7 @@
 #include "scenarios/training/roofline.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace fabsim::training {
 
@@ -9,10 +10,19 @@ Time BlockTimes::whole() const {
          (first.forward + last.forward) * 2 + first.weight_gradient + last.weight_gradient;
 }
 
+Roofline::Roofline(const Gpu& gpu, const Layout& layout)
+    : gpu_(gpu.compute), layout_(layout), job_(layout.job()) {
+  // The largest of n normal deviates is about the root of 2 ln n.
+  slowdown_ = (1 + job_.jitter * std::sqrt(2 * std::log(layout.gpus()))) / gpu_.speed;
+  const bool lags = job_.attention != AttentionKernel::Cudnn && gpu.compute_capability >= 90;
+  attention_slowdown_ = (lags ? job_.figures.flash_on_hopper : 1) *
+                        (job_.attention == AttentionKernel::Flash1 ? job_.figures.flash1 : 1);
+}
+
 Time Roofline::running(double arithmetic_seconds, double bytes, int kernels) const {
   const double moving = bytes / (toGigabytesPerSecond(gpu_.memory_rate) * 1e9 * gpu_.memory_efficiency);
   const Time busy(roundToNearest(std::max(arithmetic_seconds, moving) * 1e12));
-  return scaledBy(busy + gpu_.kernel * kernels, 1 / gpu_.speed);
+  return scaledBy(busy + gpu_.kernel * kernels, slowdown_);
 }
 
 // The rows are shared among `copies` of the matrices, one for each expert.
@@ -35,7 +45,7 @@ BlockTimes::Multiplies Roofline::multiplying(const std::vector<Matrix>& matrices
 // A pass reads or writes each element once, in bf16.
 BlockTimes::BothWays Roofline::elementwise(double elements, double forward_passes,
                                            double backward_passes) const {
-  const double bytes = 2 * elements * job_.kernels.traffic;
+  const double bytes = 2 * elements * (job_.kernels == KernelSet::Eager ? job_.figures.eager_traffic : 1);
   return {moving(bytes * forward_passes), moving(bytes * backward_passes)};
 }
 
@@ -43,14 +53,13 @@ BlockTimes::BothWays Roofline::scoring() const {
   const int heads = job_.model.heads / job_.parallel.tensor, kernels = job_.parallel.context;
   const double pairs = static_cast<double>(layout_.tokens()) * job_.sequence * heads;
   const double causal_flops = pairs * keyAndValueDim(job_.model);
-  if (job_.kernels.stores_scores) {
+  if (job_.attention == AttentionKernel::Unfused) {
     // Scores are written, go through softmax and dropout, and are read; so are those that the mask removes.
     const double seconds = 2 * causal_flops / (gpu_.bf16_flops * gpu_.multiply_efficiency);
     return {running(seconds, 2 * pairs * 6, 4 * kernels), running(2 * seconds, 2 * pairs * 8, 6 * kernels)};
   }
   // Backward makes five multiplies to forward's two, as it computes the scores again.
-  const double seconds =
-      causal_flops / (gpu_.bf16_flops * gpu_.attention_efficiency * job_.kernels.attention);
+  const double seconds = causal_flops / (gpu_.bf16_flops * gpu_.attention_efficiency) * attention_slowdown_;
   return {running(seconds, 0, kernels), running(2.5 * seconds, 0, kernels)};
 }
 
@@ -97,6 +106,12 @@ ComputeTimes Roofline::times(double expert_load) const {
   times.experts.outer = {norm_and_residual.forward + ordering.forward,
                          norm_and_residual.backward + ordering.backward};
   return times;
+}
+
+Time Roofline::layerTime() const {
+  const ComputeTimes all = times(1);
+  return all.attention.whole() + all.scores.forward + all.scores.backward +
+         (job_.model.experts > 0 ? all.experts : all.mlp).whole();
 }
 
 }  // namespace fabsim::training

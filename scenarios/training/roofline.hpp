@@ -32,10 +32,13 @@ struct ComputeTimes {
 
 class Roofline {
  public:
-  Roofline(const GpuCompute& gpu, const Layout& layout) : gpu_(gpu), layout_(layout), job_(layout.job()) {}
+  Roofline(const Gpu& gpu, const Layout& layout);
 
   // `expert_load` is the rank's routed tokens over the mean.
   ComputeTimes times(double expert_load) const;
+
+  // Forward and backward, without recomputation.
+  Time layerTime() const;
 
   // Kernels that only read and write so many bytes.
   Time moving(double bytes, int kernels = 1) const { return running(0, bytes, kernels); }
@@ -51,6 +54,8 @@ class Roofline {
   const GpuCompute& gpu_;
   const Layout& layout_;
   const Training& job_;
+  double slowdown_;            // of every kernel
+  double attention_slowdown_;  // over cuDNN's
 };
 
 }  // namespace fabsim::training

@@ -20,14 +20,16 @@ struct Parallelism {
 enum class Sharding { None, Optimizer, Full };
 enum class Recompute { None, Selective, Full };
 enum class Framework { Megatron, PyTorch };
+enum class KernelSet { Fused, Eager };
+enum class AttentionKernel { Cudnn, Flash2, Flash1, Unfused };
 
-// How the framework's kernels compare with Transformer Engine's.
-struct Kernels {
-  double traffic = 1;          // to memory, of all but multiplies and attention
-  double attention = 1;        // speed
-  bool stores_scores = false;  // attention is two multiplies, with a softmax between
+// How other kernels compare with Transformer Engine's. `./dev training` fits these.
+struct KernelFigures {
+  double eager_traffic = 1.45;    // to memory, of all but multiplies and attention
+  double flash_on_hopper = 2.27;  // FlashAttention's time on GPUs whose newer instructions it does not use
+  double flash1 = 1.45;           // its first version's time over its second's
 
-  bool operator==(const Kernels&) const = default;
+  bool operator==(const KernelFigures&) const = default;
 };
 
 // A training job, as its scenario describes it.
@@ -49,7 +51,10 @@ struct Training {
   bool overlap_data = true, overlap_tensor = false;
 
   Framework framework = Framework::Megatron;
-  Kernels kernels;
+  KernelSet kernels = KernelSet::Fused;
+  AttentionKernel attention = AttentionKernel::Cudnn;
+  KernelFigures figures;
+  double jitter = 0;  // the standard deviation of a GPU's computing time, as a share
   std::optional<Time> measured_step;
 
   int gradientBytes() const { return gradients == DataType::Float ? 4 : 2; }

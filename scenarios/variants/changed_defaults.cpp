@@ -126,6 +126,7 @@ std::vector<ChangedDefault> changedDefaults(const Document& before, const Docume
   };
   compareHosts(before, after, changes);
   compare("fabric.routing");
+  compare("jobs.0.training.framework");
   if (switchesPause(after.scenario.fabric)) {
     compare("fabric.switch.pfc.priorities");
     compare("fabric.switch.pfc.headroom");
@@ -178,6 +179,10 @@ std::vector<ChangedDefault> keepDefaults(const Document& baseline, const Documen
   std::erase_if(changes, [&](const ChangedDefault& pair) { return released.contains(pair.after->path); });
   std::map<std::vector<int>, Node> kept_of_hosts;
   for (const ChangedDefault& pair : changes) {
+    if (pair.after->path.starts_with("jobs.")) {
+      root.find("jobs")->children.front().find("training")->put(pair.after->name, keptValue(pair));
+      continue;
+    }
     if (pair.hosts.empty()) {
       keepInFabric(pair, root);
       continue;

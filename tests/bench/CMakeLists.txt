@@ -12,3 +12,14 @@ add_executable(fabsim_diagnosis diagnosis.cpp injected_faults.cpp)
 fabsim_expose(fabsim_diagnosis tests/bench)
 target_compile_options(fabsim_diagnosis PRIVATE -O0)
 target_link_libraries(fabsim_diagnosis PRIVATE fabsim_analysis fmt::fmt)
+
+add_library(fabsim_published_steps STATIC published_steps.cpp)
+fabsim_expose(fabsim_published_steps tests/bench)
+target_compile_options(fabsim_published_steps PRIVATE -O0)
+target_link_libraries(fabsim_published_steps PUBLIC fabsim_calibration fmt::fmt nlohmann_json::nlohmann_json)
+
+add_executable(fabsim_training training.cpp)
+target_compile_options(fabsim_training PRIVATE -O0)
+target_link_libraries(fabsim_training PRIVATE fabsim_published_steps)
+
+fabsim_test(training_accuracy_tests SOURCES training_test.cpp LIBRARIES fabsim_published_steps)

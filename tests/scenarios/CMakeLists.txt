@@ -1,4 +1,4 @@
-fabsim_sources(sources . export format measurements sections variants
+fabsim_sources(sources . export format measurements sections training variants
   import/scripts import/switches import/text import/topology import/traces)
 fabsim_test(scenarios_tests SOURCES ${sources} LIBRARIES fabsim_scenarios)
 fabsim_expose(scenarios_tests tests/scenarios)

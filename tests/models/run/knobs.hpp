@@ -19,5 +19,6 @@ struct Knobs {
 
 Knobs networkKnobs();
 Knobs ncclKnobs();
+Knobs trainingKnobs();
 
 }  // namespace fabsim::testing

@@ -13,9 +13,10 @@ namespace {
 
 Knobs allKnobs() {
   Knobs all = networkKnobs();
-  const Knobs more = ncclKnobs();
-  all.knobs.insert(all.knobs.end(), more.knobs.begin(), more.knobs.end());
-  all.exempt.insert(all.exempt.end(), more.exempt.begin(), more.exempt.end());
+  for (const Knobs& more : {ncclKnobs(), trainingKnobs()}) {
+    all.knobs.insert(all.knobs.end(), more.knobs.begin(), more.knobs.end());
+    all.exempt.insert(all.exempt.end(), more.exempt.begin(), more.exempt.end());
+  }
   return all;
 }
 
