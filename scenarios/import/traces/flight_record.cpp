@@ -13,6 +13,7 @@ namespace {
 struct FlightEntry {
   RecordedCall call;
   std::int64_t sequence = 0;  // among its group's collectives, on every rank
+  int thread = 0;             // which tells the forward pass from the backward
 };
 
 // Entries from `first` up to `end` repeat with this period, at least twice.
@@ -49,8 +50,8 @@ class FlightReader {
     const Data document = (pickled ? readPickle : readJson)(
         file_, {{"pg_config"},
                 "entries",
-                {"record_id", "process_group", "collective_seq_id", "seq_id", "profiling_name", "input_sizes",
-                 "input_dtypes", "output_sizes", "output_dtypes", "state", "retired"},
+                {"record_id", "process_group", "collective_seq_id", "profiling_name", "input_sizes",
+                 "input_dtypes", "output_sizes", "output_dtypes", "state", "retired", "thread_name"},
                 [this](const Data& entry) { add(entry); }});
     if (entries_.empty()) {
       file_.refuse(
@@ -109,20 +110,22 @@ class FlightReader {
     if (entries_.empty()) wrapped_ = integerOf(memberOf(entry, "record_id")).value_or(0) > 0;
     any_finished_ =
         any_finished_ || memberOf(entry, "state") == "completed" || memberOf(entry, "retired") != false;
-    entries_.push_back(
-        {*call, integerOf(memberOf(entry, "collective_seq_id")).value_or(0) & ((1LL << 62) - 1)});
+    entries_.push_back({*call,
+                        integerOf(memberOf(entry, "collective_seq_id")).value_or(0) & ((1LL << 62) - 1),
+                        threads_(textOf(memberOf(entry, "thread_name")).substr(0, 16))});
     if (entries_.size() > kMostEntries) entries_.pop_front();
   }
 
   // The step is the block of calls whose repeats fill most of the dump. Start-up can broadcast at length, and
   // with repeats of its own, so broadcasts hardly count.
   Repeat steadyRepeat() {
-    Numbering<std::tuple<Collective, int, bool, std::optional<int>, Bytes>> numbers;
+    Numbering<std::tuple<Collective, int, bool, std::optional<int>, Bytes, int>> numbers;
     std::vector<int> kinds;
     std::vector<std::int64_t> weights{0};
-    for (const auto& [call, sequence] : entries_) {
+    for (const auto& [call, sequence, thread] : entries_) {
       const Bytes size = call.collective == Collective::AllToAll ? Bytes() : call.in;
-      kinds.push_back(numbers({call.collective, call.group, call.sends, call.peer_within_group, size}));
+      kinds.push_back(
+          numbers({call.collective, call.group, call.sends, call.peer_within_group, size, thread}));
       weights.push_back(weights.back() + (call.collective == Collective::Broadcast ? 1 : 1000));
     }
     const Repeat repeat = heaviestRepeat(kinds, weights).value_or(Repeat());
@@ -199,6 +202,7 @@ class FlightReader {
   TraceFile& file_;
   Recording recording_;
   std::deque<FlightEntry> entries_;
+  Numbering<std::string> threads_;
   bool wrapped_ = false, any_finished_ = false;
 };
 

@@ -85,12 +85,12 @@ void resolveGroups(Recording& recording, const std::vector<Op>& ops, int world) 
     Group& group = recording.groups[index];
     if (group.ranks.empty()) {
       const bool alone = unnamed_streams.empty() || (unnamed_streams.size() == 1 && used.size() == 1);
-      if (group.name != "0" && group.description != "default_pg" && !(group.name.empty() && alone)) {
+      if (!group.holds_all && group.name != "0" && !(group.name.empty() && alone)) {
         refuse(recording.file,
                "calls NCCL on several process groups, or a small one, without saying which ranks they hold; "
                "record with a recent PyTorch");
       }
-      if (group.description.empty()) group.description = "default_pg";
+      if (!group.holds_all && group.description.empty()) group.description = "default_pg";
       group.ranks.resize(world);
       std::iota(group.ranks.begin(), group.ranks.end(), 0);
     }

@@ -54,6 +54,7 @@ void Recording::addGroups(const Data& config) {
     Group& group = groups[groupNamed(textOf(memberOf(entry, "pg_name")))];
     group.description = textOf(memberOf(entry, "pg_desc"));
     group.ranks = ranksIn(memberOf(entry, "ranks"));
+    group.holds_all = memberOf(entry, "ranks") == Data::array();
   }
 }
 

@@ -25,6 +25,7 @@ class Numbering {
 struct Group {
   std::string name{}, description{};
   std::vector<int> ranks{};  // in the group's order; empty if not recorded
+  bool holds_all = false;
 };
 
 struct RecordedCall {
