@@ -29,6 +29,7 @@ nav:
       - reference/findings.md
       - reference/json.md
       - reference/files.md
+      - reference/traces.md
       - reference/library.md
   - Models:
       - models/topology.md

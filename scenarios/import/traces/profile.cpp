@@ -94,7 +94,7 @@ class ProfileReader {
     const std::string category = input::lowered(textOf(memberOf(event, "cat")));
     const std::string& name = textOf(memberOf(event, "name"));
     const std::int64_t correlation = integerOf(memberOf(args, "correlation")).value_or(0);
-    if (category.ends_with("runtime") || category == "cuda_driver") {
+    if (correlation > 0 && (category.ends_with("runtime") || category == "cuda_driver")) {
       const int thread = threads_(integerOf(memberOf(event, "tid")).value_or(0));
       profile_.api_calls.push_back({start, end, correlation, thread, kindOfApiCall(name)});
     } else if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset")) {
@@ -136,7 +136,7 @@ class ProfileReader {
       updates_.push_back(end);
     } else if (name == "record_param_comms") {
       const std::string& collective = textOf(memberOf(args, "Collective name"));
-      if (collective.empty()) {
+      if (collective.empty() || collective == "wait") {
         mentions_.push_back({{start, end}, Mention::Source::EmptyRecord});
       } else if (const auto call = callNamed(collective)) {
         mentions_.push_back({{start, end, described(*call, args)}, Mention::Source::Record});
@@ -200,7 +200,8 @@ class ProfileReader {
         best.source = mentions_[next].source;
         best.announcement.call = mentions_[next].announcement.call;
       }
-      if (best.source != Mention::Source::EmptyRecord) profile_.announcements.push_back(best.announcement);
+      (best.source == Mention::Source::EmptyRecord ? profile_.work_waits : profile_.announcements)
+          .push_back(best.announcement);
     }
   }
 

@@ -46,6 +46,7 @@ struct Profile {
   std::vector<ApiCall> api_calls;
   std::vector<Kernel> kernels;
   std::vector<Announcement> announcements;
+  std::vector<Announcement> work_waits;  // of Work::wait, which holds the caller's stream; they have no call
   std::vector<Step> steps;
 
   std::unordered_map<std::int64_t, Wait> waits;  // by correlation; only with enable_cuda_sync_events

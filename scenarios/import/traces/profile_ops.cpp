@@ -13,6 +13,11 @@ constexpr double kHeldUp = 10;       // a kernel that starts later than this has
 constexpr double kLongestGap = 200;  // between kernels, that is taken as the GPU's own overhead
 constexpr double kBlocked = 50;      // a call of CUDA that takes longer may have waited for the GPU
 
+bool isWithin(const std::vector<Profile::Announcement>& all, double time) {
+  const auto next = std::ranges::upper_bound(all, time, {}, &Profile::Announcement::start);
+  return next != all.begin() && time <= std::prev(next)->end;
+}
+
 // Goes through the CPU's calls of CUDA in order, and works out what each kernel and the CPU waited for.
 // All threads count as one, since PyTorch's take turns.
 class OpTracer {
@@ -94,12 +99,8 @@ class OpTracer {
     return launches;
   }
 
-  // Such waits only tie NCCL's streams to the caller's.
-  bool withinCall(double time) const {
-    const auto& all = profile_.announcements;
-    const auto next = std::ranges::upper_bound(all, time, {}, &Profile::Announcement::start);
-    return next != all.begin() && time <= std::prev(next)->end;
-  }
+  // Waits within a call only tie NCCL's streams to the caller's.
+  bool withinCall(double time) const { return isWithin(profile_.announcements, time); }
 
   void markSteps(double time) {
     while (marks_ < 2 * profile_.steps.size()) {
@@ -173,6 +174,7 @@ class OpTracer {
     const auto wait = profile_.waits.find(call.correlation);
     if (wait == profile_.waits.end()) {
       open_waits_ += withinCall(call.start) ? 0 : 1;
+      callers_waits_ += isWithin(profile_.work_waits, call.start) ? 1 : 0;
       return;
     }
     Stream& stream = streams_[wait->second.stream];
@@ -223,15 +225,9 @@ class OpTracer {
     if (kernel.nccl) takeCalls(launch, op);
     const auto caller = kernel.nccl && !stream.told ? callersLastOp(kernel.start) : std::nullopt;
     if (caller) op.after.push_back(*caller);
-    // A call waits for all that its caller's stream does.
-    matchOpenWaits(caller ? recording_.ops[*caller].stream : kernel.stream, kernel.start, more_waits,
-                   op.after);
-    open_waits_ = 0;
-    if (caller) {
-      for (const auto& [source, count] : streams_[recording_.ops[*caller].stream].awaited) {
-        if (count > 0) op.after.push_back(streams_[source].calls[count - 1]);
-      }
-    }
+    matchOpenWaits(kernel.stream, kernel.start, more_waits, op.after);
+    if (!kernel.nccl) callers_waits_ = 0;
+    open_waits_ = callers_waits_;
     double ready = now_;
     for (const int earlier : op.after) ready = std::max(ready, ends_[earlier]);
     if (const auto last = kernel.start - ready > kHeldUp ? lastToEndBy(kernel.start) : std::nullopt;
@@ -290,7 +286,8 @@ class OpTracer {
   double now_ = 0;            // on the CPU
   double busy_until_ = 0;
   std::size_t marks_ = 0, announced_ = 0;  // each step has two marks
-  int open_waits_ = 0;
+  int open_waits_ = 0;                     // since the last kernel
+  int callers_waits_ = 0;  // those that hold up the next computing, even if a call comes first
   bool guessed_ = false;
 };
 

@@ -120,7 +120,7 @@ std::optional<RecordedCall> completed(RecordedCall call, const Recording& record
   return ranks.size() < 2 || call.peer == recording.rank ? std::nullopt : std::optional(call);
 }
 
-Time instantLengthOf(const std::vector<StepTask>& tasks) {
+Time instantLengthOf(const std::vector<StepTask>& tasks, bool with_cpu) {
   std::vector<Time> ends;
   ends.reserve(tasks.size());
   std::map<int, Time> streams;
@@ -128,7 +128,7 @@ Time instantLengthOf(const std::vector<StepTask>& tasks) {
   for (const StepTask& task : tasks) {
     Time start = task.computes() ? streams[task.stream] : Time();
     for (const int earlier : task.after) start = std::max(start, ends[earlier]);
-    ends.push_back(start + task.compute);
+    ends.push_back(start + (with_cpu || task.label != RankStep::kCpuWork ? task.compute : Time()));
     if (task.computes()) streams[task.stream] = ends.back();
     length = std::max(length, ends.back());
   }
@@ -152,7 +152,8 @@ RankStep steadyStepOf(Recording recording, const Wanted& wanted) {
   }
   step.groups = std::move(recording.groups);
   step.tasks = mergeOps(std::move(ops));
-  step.length = instantLengthOf(step.tasks);
+  step.length = instantLengthOf(step.tasks, /*with_cpu=*/true);
+  step.without_cpu = instantLengthOf(step.tasks, /*with_cpu=*/false);
   return step;
 }
 

@@ -16,6 +16,7 @@ struct RankStep {
   std::vector<RecordedCall> calls{};
   std::vector<StepTask> tasks{};  // their `call` is in `calls`, and their `communicator` is not yet known
   Time length{};                  // with an instant network
+  Time without_cpu{};             // the same, if the CPU took no time either
 };
 
 // Takes the wanted step, or else the steady one. Throws InputError.

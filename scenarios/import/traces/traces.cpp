@@ -118,6 +118,19 @@ void noteMissingRanks(const std::vector<RankStep>& steps, bool world_stated, Rec
        "Give every rank's file."});
 }
 
+void noteSlowCpu(const std::vector<RankStep>& steps, RecordedStep& result) {
+  constexpr double kNotable = 0.1;
+  const RankStep& slowest = *std::ranges::max_element(steps, {}, &RankStep::length);
+  if (slowest.without_cpu >= scaledBy(slowest.length, 1 - kNotable)) return;
+  result.findings.push_back(
+      {"trace-slow-cpu", Severity::Warning, "",
+       fmt::format("Even with an instant network, rank {}'s GPU waits for its CPU for {:.0f}% of the step. "
+                   "Recording slows the CPU, so the network may matter more in the real job.",
+                   slowest.rank, 100 * (1 - ratio(slowest.without_cpu, slowest.length))),
+       "Compare the recorded step's time with an ordinary one's, and record without with_stack and "
+       "record_shapes."});
+}
+
 }  // namespace
 
 RecordedStep readRecordedStep(const std::vector<path>& paths, int world) {
@@ -162,6 +175,7 @@ RecordedStep readRecordedStep(const std::vector<path>& paths, int world) {
   std::ranges::sort(steps, {}, &RankStep::rank);
   result.step = std::make_shared<const TrainingStep>(shareRoles(joinRanks(steps, world)));
   noteMissingRanks(steps, world_stated, result);
+  noteSlowCpu(steps, result);
   return result;
 }
 

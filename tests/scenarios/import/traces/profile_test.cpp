@@ -55,6 +55,23 @@ TEST_F(ProfileTrace, AWaitForOneGroupLeavesAnotherOverlapped) {
   EXPECT_DOUBLE_EQ(lengthWith(step, {0, 4000}), 11000);
 }
 
+// As in FSDP's backward pass, recorded on a network so fast that nothing was held up.
+TEST_F(ProfileTrace, APrefetchIsAwaitedAfterTheCallThatFollowsIt) {
+  ProfileText text;
+  text.step(1, 0, 50).call(0, 0, 10, {.group = "gather"}).kernel(0, 0, 1000);
+  text.wait(10).call(20, 1000, 10, {.group = "scatter"}, 21).wait(30).kernel(40, 1000, 1000);
+  const TrainingStep step = stepOfRank(text);
+  EXPECT_DOUBLE_EQ(lengthWith(step, {3000, 0}), 4000);
+  EXPECT_DOUBLE_EQ(lengthWith(step, {0, 3000}), 4000);
+}
+
+TEST_F(ProfileTrace, AWaitOfTheCallerOutlastsTheNextCall) {
+  ProfileText text;
+  text.step(1, 0, 50).call(0, 0, 10, {}).kernel(0, 0, 1000).record(10, {.name = "wait"}).wait(10);
+  text.call(20, 1000, 10, {.group = "other"}, 21).kernel(40, 1000, 1000);
+  EXPECT_DOUBLE_EQ(lengthWith(stepOfRank(text), {3000, 0}), 4000);
+}
+
 TEST_F(ProfileTrace, RecordedEventsSayWhichCallIsAwaited) {
   ProfileText text;
   text.step(1, 0, 50).call(0, 0, 10, {}).api("cudaEventRecord", 1);
@@ -81,6 +98,8 @@ TEST_F(ProfileTrace, ASlowCpuSetsThePaceInFewTasks) {
   EXPECT_DOUBLE_EQ(lengthWith(step, {5000}), 10000);
   EXPECT_DOUBLE_EQ(lengthWith(step, {9000}), 9000 + 99 * 20);
   EXPECT_LT(step.roles[0].tasks.size(), 10);
+  EXPECT_THAT(findingsOf(parseScenario(traceScenario(text.writeTo(folder), 2))),
+              testing::Contains("trace-slow-cpu jobs.0.trace"));
 }
 
 TEST_F(ProfileTrace, AFullLaunchQueueIsNoWorkOfTheCpu) {

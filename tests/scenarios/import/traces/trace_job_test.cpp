@@ -60,7 +60,7 @@ TEST(TraceJob, AGpusSpeedScalesItsComputing) {
   const ScratchFolder folder;
   const TrainingStep step =
       recordedIn(parseScenario(traceScenario(oneCall().writeTo(folder), 1),
-                               {"hosts.gpus=2", "hosts.compute.speed=2", "hosts.compute.speeds=[1, 0.25]"}));
+                               {"hosts.gpus=2", "hosts.gpu.speed=2", "hosts.gpu.speeds=[1, 0.25]"}));
   EXPECT_DOUBLE_EQ(lengthWith(step, {0}, 0), 500);
   EXPECT_DOUBLE_EQ(lengthWith(step, {0}, 1), 2000);
 }
