@@ -65,8 +65,7 @@ class FlightReader {
       Group& group = recording_.groups[recording_.groupNamed(name)];
       group.ranks = recording_.ranksIn(memberOf(config, "ranks"));
       group.description = textOf(memberOf(config, "desc"));
-      if (group.description == "default_pg" && !group.ranks.empty())
-        recording_.world = std::ssize(group.ranks);
+      if (name == "0" && !group.ranks.empty()) recording_.world = std::ssize(group.ranks);
     }
     const std::optional<int> rank = rankInName(file_.path());
     if (!rank) file_.refuse("does not say whose dump it is; end its name with the rank, as in flight_0");

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::traces {
@@ -111,7 +113,10 @@ const std::string& textOf(const Data& value) {
 }
 
 std::optional<std::int64_t> integerOf(const Data& value) {
-  return value.is_number_integer() ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  const double real = value.is_number() ? value.get<double>() : NAN;
+  return std::abs(real) < 1e18 && real == std::floor(real) ? std::optional(static_cast<std::int64_t>(real))
+                                                           : std::nullopt;
 }
 
 }  // namespace fabsim::traces

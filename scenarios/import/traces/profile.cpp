@@ -27,7 +27,8 @@ class ProfileReader {
   Recording read() {
     const Data document = readJson(file_, {{"distributedInfo"},
                                            "traceEvents",
-                                           {"cat",
+                                           {"ph",
+                                            "cat",
                                             "name",
                                             "tid",
                                             "ts",
@@ -80,7 +81,7 @@ class ProfileReader {
   // An event on the CPU that may describe a call. Older versions say less in their records than in the
   // annotations within them.
   struct Mention {
-    enum class Source { EmptyRecord, Annotation, Record };
+    enum class Source { BatchEnd, EmptyRecord, Annotation, Record };
 
     Profile::Announcement announcement;
     Source source;
@@ -89,9 +90,12 @@ class ProfileReader {
   void add(const Data& event) {
     const Data &time = memberOf(event, "ts"), &duration = memberOf(event, "dur"),
                &args = memberOf(event, "args");
-    if (!time.is_number() || !duration.is_number()) return;
-    const double start = time.get<double>(), end = start + std::max(duration.get<double>(), 0.0);
     const std::string category = input::lowered(textOf(memberOf(event, "cat")));
+    if (!time.is_number() || !duration.is_number()) {
+      if (memberOf(event, "ph") == "X") file_.refuse("has an event whose ts or dur is not a number");
+      return;
+    }
+    const double start = time.get<double>(), end = start + std::max(duration.get<double>(), 0.0);
     const std::string& name = textOf(memberOf(event, "name"));
     const std::int64_t correlation = integerOf(memberOf(args, "correlation")).value_or(0);
     if (correlation > 0 && (category.ends_with("runtime") || category == "cuda_driver")) {
@@ -134,6 +138,8 @@ class ProfileReader {
       profile_.steps.push_back({start, end, input::digitsValue(name.substr(kStep.size())).value_or(0)});
     } else if (name.starts_with("Optimizer.step#")) {
       updates_.push_back(end);
+    } else if (name == "nccl:coalesced") {
+      mentions_.push_back({{start, end}, Mention::Source::BatchEnd});
     } else if (name == "record_param_comms") {
       const std::string& collective = textOf(memberOf(args, "Collective name"));
       if (collective.empty() || collective == "wait") {
@@ -199,6 +205,10 @@ class ProfileReader {
         if (mentions_[next].source < best.source) continue;
         best.source = mentions_[next].source;
         best.announcement.call = mentions_[next].announcement.call;
+      }
+      if (best.source == Mention::Source::BatchEnd) {
+        if (!profile_.announcements.empty()) profile_.announcements.back().end = best.announcement.end;
+        continue;
       }
       (best.source == Mention::Source::EmptyRecord ? profile_.work_waits : profile_.announcements)
           .push_back(best.announcement);

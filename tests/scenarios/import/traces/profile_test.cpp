@@ -72,6 +72,15 @@ TEST_F(ProfileTrace, AWaitOfTheCallerOutlastsTheNextCall) {
   EXPECT_DOUBLE_EQ(lengthWith(stepOfRank(text), {3000, 0}), 4000);
 }
 
+TEST_F(ProfileTrace, NcclsOwnWaitsAtTheEndOfABatchHoldNothingUp) {
+  ProfileText text;
+  text.step(1, 0, 50).record(0, {}).record(1, {}).event("user_annotation", "nccl:coalesced", 2, 6);
+  text.wait(3).nccl(4, 4, 1).wait(7).kernel(10, 10, 1000);
+  const TrainingStep step = stepOfRank(text);
+  EXPECT_EQ(callsOfRank(step, 0).size(), 2);
+  EXPECT_DOUBLE_EQ(lengthWith(step, {400}), 1010);
+}
+
 TEST_F(ProfileTrace, RecordedEventsSayWhichCallIsAwaited) {
   ProfileText text;
   text.step(1, 0, 50).call(0, 0, 10, {}).api("cudaEventRecord", 1);

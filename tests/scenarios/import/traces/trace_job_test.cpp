@@ -36,6 +36,8 @@ TEST(TraceJob, NamesWhatItDoesNotRead) {
   EXPECT_TRUE(refused(R"({"traceEvents": )" + std::string(100, '['), "nested more than 64 deep"));
   EXPECT_TRUE(
       refused("HYBRID_TRANSFORMER model_parallel_NPU_group: 8\n", "AICB workload, which is not read"));
+  EXPECT_TRUE(
+      refused(R"({"traceEvents": [{"ph": "X", "ts": "n/a", "dur": 1}]})", "ts or dur is not a number"));
   EXPECT_TRUE(refused("num_ranks 2\nrank 0 {\n}\n", "GOAL schedule, which is not read"));
   EXPECT_TRUE(refused("a:1:1 [0] NCCL INFO AllReduce: opCount 0\n", "log of NCCL, which is not read"));
   const std::filesystem::path parent = folder.write("file", "").parent_path();
