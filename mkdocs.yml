@@ -39,6 +39,7 @@ nav:
       - models/transport.md
       - models/host.md
       - models/nccl.md
+      - models/training.md
       - models/faults.md
       - models/shortcuts.md
   - Evidence:

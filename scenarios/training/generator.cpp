@@ -29,6 +29,26 @@ std::int64_t expectedTasks(const Layout& layout, const Roofline& roofline) {
          (job.expert_imbalance > 1 ? 2 : 1);
 }
 
+void refuseIfTooLarge(const Scenario& scenario, const Job& job, const Layout& layout,
+                      const Roofline& roofline) {
+  const std::string key = job.key + ".training.batch";
+  const auto layers = divideRoundingUp(layout.job().model.layers, layout.job().parallel.pipeline);
+  const double microbatch_us = toMicroseconds(roofline.layerTime()) * static_cast<double>(layers) +
+                               toMicroseconds(roofline.times(1).output.whole());
+  if (microbatch_us / 1e6 * layout.microbatches() >= kMostSeconds) {
+    scenario.source.refuse(
+        key, fmt::format(
+                 "the step would compute for more than {:.0f} s; a batch is counted in sequences, not tokens",
+                 kMostSeconds));
+  }
+  if (const std::int64_t tasks = expectedTasks(layout, roofline); tasks > kMostTasks) {
+    scenario.source.refuse(key,
+                           fmt::format("{} microbatches make a step of about {} tasks, and at most {} are "
+                                       "simulated; use a smaller global batch",
+                                       layout.microbatches(), tasks, kMostTasks));
+  }
+}
+
 void addRoles(const Layout& layout, const Roofline& roofline, TrainingStep& step) {
   const Parallelism& parallel = layout.job().parallel;
   const std::vector<double> loads = expertLoadsOf(layout.job());
@@ -104,12 +124,7 @@ TrainingStep generateStep(const Scenario& scenario, const Job& job) {
   const Layout layout(training, rankCount(work));
   const Gpu& gpu = scenario.hosts[work.hosts.front()].gpu;
   const Roofline roofline(gpu, layout);
-  if (const std::int64_t tasks = expectedTasks(layout, roofline); tasks > kMostTasks) {
-    scenario.source.refuse(job.key + ".training.batch",
-                           fmt::format("{} microbatches make a step of about {} tasks, and at most {} are "
-                                       "simulated; use a smaller global batch",
-                                       layout.microbatches(), tasks, kMostTasks));
-  }
+  refuseIfTooLarge(scenario, job, layout, roofline);
 
   TrainingStep step;
   step.kinds = {"tensor", "context", "expert", "pipeline", "data"};

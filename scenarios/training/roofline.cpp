@@ -21,8 +21,8 @@ Roofline::Roofline(const Gpu& gpu, const Layout& layout)
 
 Time Roofline::running(double arithmetic_seconds, double bytes, int kernels) const {
   const double moving = bytes / (toGigabytesPerSecond(gpu_.memory_rate) * 1e9 * gpu_.memory_efficiency);
-  const Time busy(roundToNearest(std::max(arithmetic_seconds, moving) * 1e12));
-  return scaledBy(busy + gpu_.kernel * kernels, slowdown_);
+  const double seconds = std::max(arithmetic_seconds, moving) + toMicroseconds(gpu_.kernel) / 1e6 * kernels;
+  return Time(roundToNearest(std::min(seconds * slowdown_, kMostSeconds) * 1e12));
 }
 
 // The rows are shared among `copies` of the matrices, one for each expert.

@@ -6,6 +6,9 @@
 // How long a GPU computes.
 namespace fabsim::training {
 
+// Of a step's computing, so that the clock cannot overflow. No kernel is given more.
+inline constexpr double kMostSeconds = 10'000;
+
 // A block's kernels, for one microbatch on one rank. Backward, each multiply is made twice: for the gradient
 // of its input, and for that of its weights.
 struct BlockTimes {

@@ -25,9 +25,9 @@ enum class AttentionKernel { Cudnn, Flash2, Flash1, Unfused };
 
 // How other kernels compare with Transformer Engine's. `./dev training` fits these.
 struct KernelFigures {
-  double eager_traffic = 1.45;    // to memory, of all but multiplies and attention
-  double flash_on_hopper = 2.27;  // FlashAttention's time on GPUs whose newer instructions it does not use
-  double flash1 = 1.45;           // its first version's time over its second's
+  double eager_traffic = 1.54;    // to memory, of all but multiplies and attention
+  double flash_on_hopper = 2.39;  // FlashAttention's time on GPUs whose newer instructions it does not use
+  double flash1 = 1.29;           // its first version's time over its second's
 
   bool operator==(const KernelFigures&) const = default;
 };

@@ -68,7 +68,9 @@ TEST(TrainingModels, MistakesAreNamed) {
   EXPECT_THAT(refusalOfStep(1, {"model.num_key_value_heads=5"}), HasSubstr("does not divide the 32"));
   EXPECT_THAT(refusalOfStep(1, {"hosts.gpu=A100", "precision=fp8"}), HasSubstr("has no fp8"));
   EXPECT_THAT(refusalOfStep(1, {"expert_imbalance=2"}), HasSubstr("cannot be above 1"));
-  EXPECT_THAT(refusalOfStep(1, {"batch.global=8000000"}), HasSubstr("at most 4000000"));
+  EXPECT_THAT(refusalOfStep(1, {"batch.global=8000000"}), HasSubstr("sequences, not tokens"));
+  EXPECT_THAT(refusalOfStep(1, {"batch.global=10000", "sequence=64", "parallel.tensor=8"}),
+              HasSubstr("at most 4000000"));
   EXPECT_THAT(refusalOfStep(1, {"hosts.gpu.speeds=[1, 0.5]"}), HasSubstr("each of the host's 8 GPUs"));
   EXPECT_THAT(findingsOf(trainingWith(1, {"measured_step=2s"})),
               Contains("inert jobs.0.training.measured_step"));
