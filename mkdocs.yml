@@ -15,6 +15,7 @@ nav:
       - Tutorial: tutorial.md
   - Guides:
       - guides/predict.md
+      - guides/training.md
       - guides/diagnose.md
       - guides/tune.md
       - guides/buy.md

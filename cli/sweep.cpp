@@ -34,7 +34,7 @@ void fillJournal(const whatif::Sweep& sweep, const whatif::Ranks& ranks, whatif:
   using Form = whatif::SweepRows::Form;
   const std::size_t cases = sweep.grid().size(), earlier = journal.finished();
   if (earlier > 0) console.note(fmt::format("fabsim: going on after {} of {} cases", earlier, cases));
-  const whatif::SweepRows rows(sweep.grid(), prints_csv ? Form::Csv : Form::Table);
+  const whatif::SweepRows rows(sweep.grid(), prints_csv ? Form::Csv : Form::Table, sweep.ofSteps());
   const auto show = [&](const std::string& text) {
     return prints_csv ? console.write(Kind::SweepTable, [&] { return text; }) : console.print(text);
   };
@@ -80,7 +80,7 @@ ExitCode sweepGrid(const SweepArguments& arguments, Console& console) {
   whatif::Journal journal(file, fingerprint, sweep.grid().size());
   fillJournal(sweep, ranks, journal, arguments.prints_csv, console);
 
-  const whatif::SweepReport report(sweep.grid(), journal.results());
+  const whatif::SweepReport report(sweep.grid(), journal.results(), sweep.ofSteps());
   console.write(Kind::SweepResult, [&] { return report.json(); });
   if (!arguments.prints_csv) {
     console.print(report.notes());

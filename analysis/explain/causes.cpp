@@ -35,12 +35,6 @@ bool mentions(std::string_view text, std::string_view name) {
   return false;
 }
 
-// Equipment that slows only a step's hidden calls does not slow the step.
-bool hidesTraffic(const SimulationResult& simulation) {
-  const std::optional<StepTimes>& step = simulation.jobs.front().step;
-  return step && step->compute + step->bubble >= scaledBy(step->time, 1 - kLasts);
-}
-
 // What one simulation shows of a place or a fault. Each weight is roughly a share of the time.
 class Evidence {
  public:

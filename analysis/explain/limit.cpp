@@ -95,9 +95,11 @@ std::string describeCause(FabricType type, const SimulationResult& simulation) {
   if (!simulation.jobs.front().point && simulation.shortcuts.probes == 0) {
     return "by no one resource throughout: " + busiest;
   }
+  const char* waiting = simulation.jobs.front().step ? "ranks" : "steps";
   if (awaited != nullptr)
-    return fmt::format("partly by {}, and partly by steps waiting for one another", describeLoad(*awaited));
-  return "by steps waiting for one another, not by bandwidth: " + busiest;
+    return fmt::format("partly by {}, and partly by {} waiting for one another", describeLoad(*awaited),
+                       waiting);
+  return fmt::format("by {} waiting for one another, not by bandwidth: {}", waiting, busiest);
 }
 
 }  // namespace
@@ -119,6 +121,12 @@ const Load* awaitedLoad(const Observations& observed) {
     if (load.utilisation >= (waitsFor(observed.critical_path, load.resource) ? kIdle : kFull)) return &load;
   }
   return nullptr;
+}
+
+bool hidesTraffic(const SimulationResult& simulation) {
+  constexpr double kLeastExposed = 0.01;
+  const std::optional<StepTimes>& step = simulation.jobs.front().step;
+  return step && step->compute + step->bubble >= scaledBy(step->time, 1 - kLeastExposed);
 }
 
 CriticalPath withoutComputing(CriticalPath path) {

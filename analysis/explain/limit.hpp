@@ -15,6 +15,9 @@ std::string describeLoad(const Load& load);
 // The busiest of the resources that the critical path waited for. Null if those were mostly idle.
 const Load* awaitedLoad(const Observations& observed);
 
+// Whether it is a step with so little exposed communication that no link or NIC can be said to slow it.
+bool hidesTraffic(const SimulationResult& simulation);
+
 // Of a training step, that of its communication.
 CriticalPath withoutComputing(CriticalPath path);
 

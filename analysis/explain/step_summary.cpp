@@ -212,17 +212,11 @@ std::string describeStepLimit(const Cluster& cluster, const SimulationResult& si
 }
 
 std::string describeHeadroom(const StepSummary& summary) {
-  if (summary.calls.empty() || summary.time_us == 0) return "The step makes no calls.";
-  const auto saved = [&](double time) {
-    return fmt::format("{} ({})", describeDuration(time), shareOfStep(time, summary.time_us));
-  };
-  const std::string all = saved(summary.exposedMicroseconds());
   if (std::ranges::none_of(summary.calls, &StepCalls::between_hosts))
-    return fmt::format("No call leaves its host. If calls took no time, that would save {}.", all);
-  const std::string network = fmt::format("An infinitely fast network would save at most {}",
-                                          saved(summary.time_us - summary.instant_network_us));
-  if (std::ranges::all_of(summary.calls, &StepCalls::between_hosts)) return network + ".";
-  return fmt::format("{}, or {} if calls within hosts took no time either.", network, all);
+    return "No call leaves its host, so a faster network would save nothing.";
+  const double saved = summary.time_us - summary.instant_network_us;
+  return fmt::format("An infinitely fast network would save at most {} ({}).", describeDuration(saved),
+                     shareOfStep(saved, summary.time_us));
 }
 
 std::string describeDuration(double microseconds) {

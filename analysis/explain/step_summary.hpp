@@ -62,7 +62,7 @@ StepSummary meanOf(const std::vector<StepSummary>& summaries);
 
 nlohmann::ordered_json stepJson(const StepSummary& summary);
 
-// Sentences on what limits a finished step, and on what faster communication could gain.
+// Sentences on what limits a finished step, and on what a faster network could gain.
 std::string describeStepLimit(const Cluster& cluster, const SimulationResult& simulation);
 std::string describeHeadroom(const StepSummary& summary);
 

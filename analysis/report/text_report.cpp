@@ -153,7 +153,7 @@ void TextReport::background(const Job& job, const JobResult& result) {
   } else if (!result.point && cluster_.step(0) != nullptr &&
              std::ranges::none_of(result.flows,
                                   [](const FlowResult& flow) { return flow.time.has_value(); })) {
-    line("# Background {}: {} flows, which were not timed to their end", name, result.flows.size());
+    line("# Background {}: no flow was simulated to its end", name);
   } else if (!result.point) {
     const auto finished = std::count_if(result.flows.begin(), result.flows.end(),
                                         [](const FlowResult& flow) { return flow.time.has_value(); });

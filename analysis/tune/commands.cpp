@@ -26,13 +26,13 @@ std::vector<std::string> flowLines(const FlowsJob& from, const FlowsJob& to) {
 }
 
 std::vector<std::string> jobLines(const Scenario& from_scenario, const Scenario& to_scenario) {
-  const auto* to = std::get_if<CollectiveJob>(&to_scenario.jobs.front().work);
+  const NcclJob* to = ncclJobOf(to_scenario.jobs.front());
   if (to == nullptr)
     return flowLines(std::get<FlowsJob>(from_scenario.jobs.front().work),
                      std::get<FlowsJob>(to_scenario.jobs.front().work));
   std::vector<std::string> lines;
   for (const whatif::KeyChange& change :
-       whatif::changesBetween(std::get<CollectiveJob>(from_scenario.jobs.front().work).env, to->env)) {
+       whatif::changesBetween(ncclJobOf(from_scenario.jobs.front())->env, to->env)) {
     const std::string name = input::shellWord(change.key);
     lines.push_back(change.after ? fmt::format("export {}={}", name, input::shellWord(*change.after))
                                  : "unset " + name);

@@ -251,9 +251,7 @@ const std::string* Situation::valueOf(const std::string& key) const {
   return entry == variant.values.end() ? nullptr : &entry->second;
 }
 
-const CollectiveJob* Situation::collective() const {
-  return std::get_if<CollectiveJob>(&variant.scenario.jobs.front().work);
-}
+const NcclJob* Situation::job() const { return ncclJobOf(variant.scenario.jobs.front()); }
 
 Settings Situation::everywhere(const std::string& section, const std::string& key,
                                const std::string& value) const {
@@ -277,7 +275,7 @@ Settings Situation::everywhere(const std::string& section, const std::string& ke
 }
 
 int measuredPriority(const Scenario& scenario) {
-  const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
+  const NcclJob* job = ncclJobOf(scenario.jobs.front());
   const Flow* flow = job != nullptr ? nullptr : &std::get<FlowsJob>(scenario.jobs.front().work).flows.front();
   const std::vector<Nic>& nics = scenario.hosts[job != nullptr ? job->hosts.front() : flow->from.host].nics;
   const auto on_fabric = std::ranges::find_if(nics, [](const Nic& nic) { return nic.network.empty(); });

@@ -38,7 +38,7 @@ struct Situation {
   bool allows(Scope scope) const { return scopes.contains(scope); }
   bool found(std::string_view id) const;
   const std::string* valueOf(const std::string& key) const;
-  const CollectiveJob* collective() const;  // the measured job, if it is one
+  const NcclJob* job() const;  // the measured one; null for flows
 
   // For a key of `hosts` or of `fabric.switch`: it is also set in each override or NIC that gives it.
   Settings everywhere(const std::string& section, const std::string& key, const std::string& value) const;

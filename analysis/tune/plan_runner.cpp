@@ -28,6 +28,10 @@ std::vector<Bytes> fewOf(std::vector<Bytes> sizes) {
 
 }  // namespace
 
+double leastGainOf(const Scenario& scenario) {
+  return std::holds_alternative<StepJob>(scenario.jobs.front().work) ? 0.002 : 0.01;
+}
+
 double secondsOf(const whatif::Sample& sample) {
   double events = 0;
   for (const auto& trial : sample.trials) events += static_cast<double>(trial->events);
@@ -47,7 +51,9 @@ PlanRunner::PlanRunner(const FixedScenario& baseline, const Safety& safety, cons
     has_iterations_to_spare_ =
         scenario.jobs.size() == 1 && scenario.faults.empty() && job->iterations > kFewIterations;
   } else if (!request.sizes.empty()) {
-    throw InputError("--sizes: the first job is flows, which have their own sizes");
+    throw InputError(ncclJobOf(scenario.jobs.front()) != nullptr
+                         ? "--sizes: the first job is a training step, whose calls have their own sizes"
+                         : "--sizes: the first job is flows, which have their own sizes");
   }
   try {
     const Variant whole = baseline.with(settingsOf({}, Precision::Answer));

@@ -55,8 +55,8 @@ class PlanRunner {
 // Of one of its runs.
 double secondsOf(const whatif::Sample& sample);
 
-// A change must shorten the time by so much to be worth typing.
-inline constexpr double kLeastGain = 0.01;
+// A change must shorten the time by this share to be worth typing. Most of a step is beyond any setting.
+double leastGainOf(const Scenario& scenario);
 
 inline constexpr int kSearchSeeds = 5;
 

@@ -30,6 +30,7 @@ class KnobSearch {
         screening_seeds_(screeningSeeds(safety)),
         seeds_(seedsFrom(screening_seeds_.front(), kSearchSeeds)),
         original_seconds_(secondsOf(runner.screen({})) * runner.sizesPerScreened()),
+        least_gain_(leastGainOf(safety.original().variant.scenario)),
         found_(found) {}
 
   void run() {
@@ -44,7 +45,12 @@ class KnobSearch {
  private:
   // Each knob gets its first visit before any gets its second.
   std::optional<Knob> nextKnob() {
-    std::vector<Knob> knobs = speedingKnobs(safety_.situationOf(best_), runner_.screen(best_.plan));
+    const Sample seen = runner_.screen(best_.plan);
+    // No setting wins back more of a step than its exposed communication.
+    const std::optional<explain::StepSummary>& step = seen.first().readings.front().step;
+    if (step && step->exposedMicroseconds() < least_gain_ * step->time_us && !losesPackets(seen))
+      return std::nullopt;
+    std::vector<Knob> knobs = speedingKnobs(safety_.situationOf(best_), seen);
     std::erase_if(knobs, [&](const Knob& knob) {
       return settled_.contains(knob.name) || visits_[knob.name] == kMostVisits;
     });
@@ -102,7 +108,7 @@ class KnobSearch {
     const std::optional<whatif::Ratio> ratio = whatif::ratioOverall(best, tried, kConfidence);
     if (!ratio || slowsSomeSize(best, tried)) return std::nullopt;
     if (losesPackets(best) && !losesPackets(tried)) return std::min(ratio->mean, 1.0);
-    if (ratio->mean > 1 - kLeastGain) return std::nullopt;
+    if (ratio->mean > 1 - least_gain_) return std::nullopt;
     return surely && ratio->high >= 1 ? std::nullopt : std::optional(ratio->mean);
   }
 
@@ -128,7 +134,7 @@ class KnobSearch {
     double lead = 0;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       const std::optional<double> score = scoreOf(candidates[i].change, samples[i], best, false);
-      if (!score || (leader != nullptr && *score >= lead * (1 - kLeastGain))) continue;
+      if (!score || (leader != nullptr && *score >= lead * (1 - least_gain_))) continue;
       leader = &candidates[i];
       lead = *score;
     }
@@ -150,7 +156,7 @@ class KnobSearch {
   PlanRunner& runner_;
   Safety::Examined best_;
   Seeds screening_seeds_, seeds_;
-  double original_seconds_;
+  double original_seconds_, least_gain_;
   std::map<std::string, int> visits_;
   std::set<std::string> settled_;  // tried since the last gain
   Found& found_;

@@ -118,7 +118,7 @@ class Tuner {
       const bool protects = !gain.cures.empty() || both[0].failures() > both[1].failures() ||
                             (losesPackets(both[0]) && !losesPackets(both[1]));
       gain.error = whatif::errorOverall(both[0], both[1]);
-      if (protects || (gain.ratio && gain.ratio->mean <= 1 - kLeastGain)) continue;
+      if (protects || (gain.ratio && gain.ratio->mean <= 1 - leastGainOf(whole.variant.scenario))) continue;
       plan_ = std::move(without);
       return false;
     }

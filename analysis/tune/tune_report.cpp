@@ -43,7 +43,9 @@ std::string openingText(const Tuning& tuning) {
 std::string gainsText(const Tuning& tuning) {
   if (tuning.gains.empty() && !tuning.untried.empty())
     return "The budget ran out before the search was done, so it is not known whether a change would gain.\n";
-  if (tuning.gains.empty()) return "No change within the scope gains 1% or removes a cause of loss.\n";
+  if (tuning.gains.empty())
+    return fmt::format("No change within the scope gains {:g}% or removes a cause of loss.\n",
+                       100 * leastGainOf(tuning.before));
   std::string text = "Changes, each against the tuned cluster without it:\n";
   for (const Gain& gain : tuning.gains) {
     for (const std::string& setting : gain.change.settings) text += "  " + input::oneLine(setting) + "\n";
@@ -55,7 +57,7 @@ std::string gainsText(const Tuning& tuning) {
       text += ", which is within the shortcuts' estimated error";
     }
     text += gain.cures.empty() ? "\n" : fmt::format("; avoids [{}]\n", fmt::join(gain.cures, "], ["));
-    if (!gain.cures.empty() && gain.ratio && gain.ratio->low > 1 + kLeastGain)
+    if (!gain.cures.empty() && gain.ratio && gain.ratio->low > 1 + leastGainOf(tuning.before))
       text += "      It costs this job time, and stays because it removes that risk.\n";
     if (!gain.change.caution.empty()) text += "      " + gain.change.caution + "\n";
     if (!gain.assumed.empty())
@@ -133,8 +135,10 @@ std::string textOf(const Tuning& tuning, const Recipes& recipes) {
                       tuning.spent_seconds, tuning.budget_seconds);
   text += tuning.untried.empty()
               ? "Every setting that can matter here was tried.\n"
-              : fmt::format("It did not reach {}: raise --budget, or choose smaller --sizes.\n",
-                            someOf(tuning.untried));
+              : fmt::format("It did not reach {}: raise --budget{}.\n", someOf(tuning.untried),
+                            std::holds_alternative<StepJob>(tuning.before.jobs.front().work)
+                                ? ""
+                                : ", or choose smaller --sizes");
   if (!tuning.few_sizes.empty()) {
     text += fmt::format("Single changes were tried and weighed at {} of the sizes, from {} to {}.\n",
                         tuning.few_sizes.size(), describeSize(tuning.few_sizes.front()),

@@ -18,7 +18,7 @@ const char* const kUnsetting =
 
 // LL128 can corrupt data on some equipment, so whoever ruled it out by name is taken at their word.
 bool forbidsLl128(const Situation& situation, const std::string& name) {
-  const auto& env = std::get<CollectiveJob>(situation.original.scenario.jobs.front().work).env;
+  const auto& env = ncclJobOf(situation.original.scenario.jobs.front())->env;
   if (name != "NCCL_PROTO" || !env.contains(name)) return false;
   const std::string list = input::lowered(env.at(name));
   return list.find("ll128", list.find('^')) != std::string::npos;
@@ -44,7 +44,7 @@ Knob gidIndexKnob(const Situation& situation) {
   const std::string key = std::string(kEnv) + "NCCL_IB_GID_INDEX";
   if (nccl::Release(releasesFor(situation).oldest).finds_gid)
     return variableKnob(situation, "NCCL_IB_GID_INDEX", {});
-  const std::vector<Nic>& nics = situation.variant.scenario.hosts[situation.collective()->hosts.front()].nics;
+  const std::vector<Nic>& nics = situation.variant.scenario.hosts[situation.job()->hosts.front()].nics;
   const auto nic = std::ranges::find_if(nics, [](const Nic& each) { return each.network.empty(); });
   if (nic == nics.end()) return {key, {}};
   return {key,
@@ -55,8 +55,7 @@ Knob gidIndexKnob(const Situation& situation) {
 
 // The other variables that the job sets, which can only be taken away.
 void addRemovals(const Situation& situation, std::vector<Knob>& knobs) {
-  for (const auto& [name, value] :
-       std::get<CollectiveJob>(situation.original.scenario.jobs.front().work).env) {
+  for (const auto& [name, value] : ncclJobOf(situation.original.scenario.jobs.front())->env) {
     const std::string key = std::string(kEnv) + name;
     const auto is_idle = [&](const Finding& finding) {
       return finding.key == key &&
@@ -92,16 +91,45 @@ Knob flowKnob(const Situation& situation, const std::string& key, const std::vec
 
 Knob nicNamesKnob(const Situation& situation) {
   input::Words names;
-  for (const Nic& nic : situation.variant.scenario.hosts[situation.collective()->hosts.front()].nics) {
+  for (const Nic& nic : situation.variant.scenario.hosts[situation.job()->hosts.front()].nics) {
     if (nic.network.empty()) names.emplace_back(nic.name);
   }
   return variableKnob(situation, "NCCL_IB_HCA", {"\"=" + input::joined(names, ",") + "\""});
 }
 
+// What the measured job calls.
+struct Calls {
+  std::optional<Collective> tuned;  // that has an algorithm to choose; of a step, the one that takes longest
+  int channels = 1;                 // the most that it used
+  bool sends = false;               // some are sends and receives
+};
+
+Calls callsIn(const Situation& situation, const whatif::Sample& seen) {
+  Calls calls;
+  if (const auto* job = std::get_if<CollectiveJob>(&situation.variant.scenario.jobs.front().work)) {
+    calls.sends = nccl::isPointToPoint(job->collective);
+    if (!calls.sends) calls.tuned = job->collective;
+  }
+  for (const whatif::Reading& reading : seen.first().readings) {
+    if (reading.point) calls.channels = std::max(calls.channels, reading.point->channels);
+    if (!reading.step) continue;
+    for (const explain::StepCalls& each : reading.step->longestCalls(reading.step->calls.size())) {
+      if (nccl::isPointToPoint(each.collective)) {
+        calls.sends |= each.between_hosts;
+      } else if (!calls.tuned) {
+        calls.tuned = each.collective;
+        calls.channels = each.choice.channels;
+      }
+    }
+  }
+  return calls;
+}
+
 // For this collective alone where the release has that form. Before 2.24 it would match nothing.
-std::vector<std::string> listsFor(const Situation& situation, std::vector<std::string> lists) {
+std::vector<std::string> listsFor(const Situation& situation, Collective tuned,
+                                  std::vector<std::string> lists) {
   if (!nccl::Release(releasesFor(situation).oldest).strict_lists) return lists;
-  std::string collective(nameOf(situation.collective()->collective));
+  std::string collective(nameOf(tuned));
   std::erase(collective, '_');
   for (std::string& list : lists) list = fmt::format("\"{}:{}\"", collective, list);
   return lists;
@@ -109,31 +137,29 @@ std::vector<std::string> listsFor(const Situation& situation, std::vector<std::s
 
 // A plain list without Ring leaves the other collectives nothing. From 2.24 they then fail, and from 2.19
 // they may fall back to Ring with any protocol, LL128 included where it is unsafe.
-std::vector<std::string> algorithmLists(const Situation& situation) {
+std::vector<std::string> algorithmLists(const Situation& situation, Collective tuned) {
   const check::Releases releases = releasesFor(situation);
   const nccl::Release oldest(releases.oldest);
   if (!oldest.strict_lists && releases.newest >= 19) return {"ring", "\"ring,tree\""};
   std::vector<std::string> lists{"ring", "tree"};
   if (oldest.has_nvls_tree) lists.emplace_back("nvlstree");
-  return listsFor(situation, lists);
+  return listsFor(situation, tuned, lists);
 }
 
-void addTunerKnobs(const Situation& situation, const whatif::Sample& seen, std::vector<Knob>& knobs) {
+void addTunerKnobs(const Situation& situation, Collective tuned, int channels, std::vector<Knob>& knobs) {
   constexpr int kMostChannels = 32;
   const std::string other_sizes = "It also applies to the sizes and collectives that were not tuned.";
   const bool by_collective = nccl::Release(releasesFor(situation).oldest).strict_lists;
   const std::string of_lists =
       by_collective ? "It also applies to the sizes that were not tuned." : other_sizes;
-  int channels = 1;
-  for (const whatif::Reading& reading : seen.first().readings)
-    channels = std::max(channels, reading.point.value().channels);
   std::vector<std::string> more;
   for (int count = 2 * channels; count <= std::min(kMostChannels, 4 * channels); count *= 2)
     more.push_back(std::to_string(count));
 
-  knobs.push_back(variableKnob(situation, "NCCL_ALGO", algorithmLists(situation), of_lists));
+  knobs.push_back(variableKnob(situation, "NCCL_ALGO", algorithmLists(situation, tuned), of_lists));
   // LL128 is never forced: where NCCL leaves it out, it can corrupt data.
-  knobs.push_back(variableKnob(situation, "NCCL_PROTO", listsFor(situation, {"simple", "ll"}), of_lists));
+  knobs.push_back(
+      variableKnob(situation, "NCCL_PROTO", listsFor(situation, tuned, {"simple", "ll"}), of_lists));
   knobs.push_back(variableKnob(situation, "NCCL_MIN_NCHANNELS", more,
                                "Each channel takes a multiprocessor from the job's own kernels."));
   knobs.push_back(variableKnob(situation, "NCCL_MAX_NCHANNELS", {std::to_string(std::max(1, channels / 2))},
@@ -156,7 +182,7 @@ std::vector<Knob> repairingVariables(const Situation& situation) {
   const Scenario& scenario = situation.variant.scenario;
   const bool roce = scenario.fabric.type == FabricType::Roce;
   std::vector<Knob> knobs;
-  if (situation.collective() == nullptr) {
+  if (situation.job() == nullptr) {
     if (roce) knobs.push_back(flowKnob(situation, "tc", losslessClass(situation), kTrustDscp));
     return knobs;
   }
@@ -165,7 +191,7 @@ std::vector<Knob> repairingVariables(const Situation& situation) {
     // Unsetting it is one more class, and only the rule chooses among those.
     std::erase_if(knobs.back().positions,
                   [](const Change& change) { return change.settings.front().ends_with("=null"); });
-    if (situation.found("cannot-connect") || situation.collective()->env.contains("NCCL_IB_GID_INDEX"))
+    if (situation.found("cannot-connect") || situation.job()->env.contains("NCCL_IB_GID_INDEX"))
       knobs.push_back(gidIndexKnob(situation));
   }
   knobs.push_back(nicNamesKnob(situation));
@@ -176,11 +202,11 @@ std::vector<Knob> repairingVariables(const Situation& situation) {
 std::vector<Knob> speedingVariables(const Situation& situation, const whatif::Sample& seen) {
   if (!situation.allows(Scope::Nccl)) return {};
   const bool hashed = seen.first().has_choice_of_paths;
-  if (situation.collective() == nullptr) {
+  if (situation.job() == nullptr) {
     if (!hashed) return {};
     return {flowKnob(situation, "qps", {"2", "4", "8", "16"})};
   }
-  const CollectiveJob& job = *situation.collective();
+  const NcclJob& job = *situation.job();
   const Fabric& fabric = situation.variant.scenario.fabric;
   std::vector<Knob> knobs;
   const auto add = [&](const char* name, const std::vector<std::string>& values, const char* caution = "") {
@@ -199,13 +225,13 @@ std::vector<Knob> speedingVariables(const Situation& situation, const whatif::Sa
   if (situation.found("no-gpudirect"))
     add("NCCL_NET_GDR_LEVEL", {"PHB", "SYS"},
         "Some CPUs forward GPUDirect traffic slowly or not at all: try it on two hosts first.");
-  if (nccl::isPointToPoint(job.collective)) {
+  const Calls calls = callsIn(situation, seen);
+  if (calls.sends) {
     add("NCCL_NCHANNELS_PER_NET_PEER", {"2", "4", "8"});
     add("NCCL_P2P_NET_CHUNKSIZE", {"262144", "524288"});
     add("NCCL_PXN_DISABLE", {"1"});
-  } else {
-    addTunerKnobs(situation, seen, knobs);
   }
+  if (calls.tuned) addTunerKnobs(situation, *calls.tuned, calls.channels, knobs);
   // A variable that the user set, and that slows the job, is the likeliest find.
   const auto offered = std::ssize(knobs);
   addRemovals(situation, knobs);

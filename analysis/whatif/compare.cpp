@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "analysis/whatif/verdict.hpp"
 
@@ -14,14 +15,17 @@ Spread spreadOf(const Sample& sample, std::size_t row) {
   Spread spread;
   spread.choice = sample.first().readings[row].choice;
   std::vector<double> times;
+  std::vector<explain::StepSummary> steps;
   for (const auto& trial : sample.trials) {
     if (const std::optional<double> time = trial->readings[row].time_us) times.push_back(*time);
+    if (const auto& step = trial->readings[row].step) steps.push_back(*step);
   }
   spread.failures = static_cast<int>(sample.trials.size() - times.size());
   if (times.empty()) return spread;
   spread.fastest_us = *std::ranges::min_element(times);
   spread.slowest_us = *std::ranges::max_element(times);
   spread.time_us = spread.fastest_us == spread.slowest_us ? times.front() : estimateRatio(times, true).mean;
+  if (!steps.empty()) spread.time_us = spread.step.emplace(explain::meanOf(steps)).time_us;
   spread.busbw = sample.first().readings[row].busGigabytesPerSecond(*spread.time_us);
   return spread;
 }
@@ -68,7 +72,13 @@ void explainRow(const Comparison& comparison, const Side& before, const Side& af
   const auto append = [&](const std::string& sentence) {
     row.reason += (row.reason.empty() || sentence.empty() ? "" : " ") + sentence;
   };
-  if (row.verdict == Verdict::NoEffect) {
+  const std::string of_parts =
+      row.before.step && row.after.step
+          ? describeStepChange(*row.before.step, *row.after.step, row.verdict != Verdict::NoEffect)
+          : "";
+  if (!of_parts.empty()) {
+    append(of_parts);
+  } else if (row.verdict == Verdict::NoEffect) {
     append(whyNoEffect(comparison, before, after));
   } else {
     append(describeChoice(comparison.changes, before, after, row));
@@ -100,6 +110,8 @@ SizePairs pairRows(const Scenario& before, const Scenario& after) {
     std::vector<std::int64_t> keys;
     if (const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work)) {
       for (const Bytes size : job->sizes) keys.push_back(size.count());
+    } else if (std::holds_alternative<StepJob>(scenario.jobs.front().work)) {
+      keys.push_back(std::numeric_limits<std::int64_t>::min());
     } else {
       for (const Flow& flow : std::get<FlowsJob>(scenario.jobs.front().work).flows)
         keys.push_back(-1 - flow.entry);
@@ -113,6 +125,10 @@ SizePairs pairRows(const Scenario& before, const Scenario& after) {
     const auto match = std::ranges::find(new_keys, old_keys[row]);
     if (match != new_keys.end()) pairs.emplace_back(row, match - new_keys.begin());
   }
+  if (std::holds_alternative<StepJob>(before.jobs.front().work) !=
+      std::holds_alternative<StepJob>(after.jobs.front().work))
+    after.source.refuse("jobs.0",
+                        "a training step compares only with another, and one side's first job is none");
   if (pairs.empty())
     after.source.refuse(
         "jobs.0", "the two sides have no size or flow in common; -b, -e and -f give both the same sizes");
@@ -122,6 +138,7 @@ SizePairs pairRows(const Scenario& before, const Scenario& after) {
 Comparison comparisonOfRows(const Variant& old_variant, const Sample& before, const Variant& new_variant,
                             const Sample& after, const Seeds& seeds, const SizePairs& rows) {
   Comparison comparison;
+  comparison.of_step = std::holds_alternative<StepJob>(old_variant.scenario.jobs.front().work);
   comparison.changes = changesBetween(old_variant.values, new_variant.values);
   std::erase_if(comparison.changes, [](const KeyChange& change) { return change.key == "seed"; });
   // What the user wrote comes before what follows from it.

@@ -19,7 +19,8 @@ struct Spread {
   double fastest_us = 0, slowest_us = 0;
   double busbw = 0;
   int failures = 0;
-  std::optional<NcclChoice> choice;  // on the first seed
+  std::optional<NcclChoice> choice;          // on the first seed
+  std::optional<explain::StepSummary> step;  // the mean of those that finished
 };
 
 enum class Verdict { Faster, Slower, NoEffect, Unclear, Fails, Repaired, BothFail };
@@ -40,6 +41,7 @@ struct Comparison {
   KeyValues kept, new_defaults;  // as a Variant's
   Seeds seeds;                   // one, where they cannot matter
   bool seed_matters = false;
+  bool of_step = false;
   std::vector<Row> rows;
   std::vector<Finding> added, removed, lasting;
   bool interrupted = false;  // so rows are missing

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/explain/findings.hpp"
-#include "analysis/whatif/compare.hpp"
+#include "analysis/whatif/verdict.hpp"
 #include "scenarios/format/text.hpp"
 
 namespace fabsim::whatif {
@@ -17,7 +17,27 @@ std::string_view wordOf(Verdict verdict) {
 
 std::string columnsOf(const Spread& spread) {
   if (!spread.time_us) return fmt::format("{:>12} {:>8}", "failed", "");
-  return fmt::format("{:>12.1f} {:>8.2f}", *spread.time_us, spread.busbw);
+  if (!spread.step) return fmt::format("{:>12.1f} {:>8.2f}", *spread.time_us, spread.busbw);
+  const std::optional<double> rate = spread.step->tokensPerSecond();
+  return fmt::format("{:>12.2f} {:>8}", *spread.time_us / 1e3, rate ? fmt::format("{:.0f}", *rate) : "-");
+}
+
+// Of a step that finished on both sides.
+std::string tableOfParts(const std::vector<Row>& rows) {
+  if (rows.empty()) return "";
+  const std::optional<explain::StepSummary>&before = rows.front().before.step,
+        &after = rows.front().after.step;
+  if (!before || !after) return "";
+  std::string text =
+      fmt::format("\n{:>18} {:>12} {:>12} {:>12}\n", "part", "before (ms)", "after (ms)", "change (ms)");
+  for (const PartChange& part : changesOfParts(*before, *after)) {
+    text += fmt::format("{:>18} {:>12.2f} {:>12.2f} {:>+12.2f}\n", input::excerpt(part.after.label()),
+                        part.before.time_us / 1e3, part.after.time_us / 1e3, part.growth() / 1e3);
+  }
+  const std::optional<double> old_rate = before->tokensPerSecond(), rate = after->tokensPerSecond();
+  if (old_rate && rate)
+    text += fmt::format("\nTokens a second change by {}.\n", describeChange(*rate / *old_rate));
+  return text;
 }
 
 std::string intervalOf(const Row& row) {
@@ -76,15 +96,17 @@ Json valueOrNull(const std::optional<Value>& value) {
 Json objectOf(const Spread& spread) {
   const auto if_finished = [&](double value) { return spread.time_us ? Json(value) : Json(); };
   const auto of_choice = [&](auto member) { return spread.choice ? Json((*spread.choice).*member) : Json(); };
-  return {{"time_us", valueOrNull(spread.time_us)},
-          {"fastest_us", if_finished(spread.fastest_us)},
-          {"slowest_us", if_finished(spread.slowest_us)},
-          {"busbw_GBps", if_finished(spread.busbw)},
-          {"failures", spread.failures},
-          {"algorithm", of_choice(&NcclChoice::algorithm)},
-          {"protocol", of_choice(&NcclChoice::protocol)},
-          {"channels", of_choice(&NcclChoice::channels)},
-          {"nics", of_choice(&NcclChoice::nics)}};
+  Json object{{"time_us", valueOrNull(spread.time_us)},
+              {"fastest_us", if_finished(spread.fastest_us)},
+              {"slowest_us", if_finished(spread.slowest_us)},
+              {"busbw_GBps", spread.step ? Json() : if_finished(spread.busbw)},
+              {"failures", spread.failures},
+              {"algorithm", of_choice(&NcclChoice::algorithm)},
+              {"protocol", of_choice(&NcclChoice::protocol)},
+              {"channels", of_choice(&NcclChoice::channels)},
+              {"nics", of_choice(&NcclChoice::nics)}};
+  if (spread.step) object["step"] = explain::stepJson(*spread.step);
+  return object;
 }
 
 Json objectOf(const Row& row) {
@@ -104,12 +126,15 @@ Json objectOf(const Row& row) {
 constexpr const char* kRowLayout = "{:>10} {} {} {:>8} {:>{}}  {}\n";
 constexpr int kIntervalWidth = 20;
 
-std::string headingOf(bool seed_matters) {
+std::string headingOf(const Comparison& comparison) {
+  const bool seed_matters = comparison.seed_matters, step = comparison.of_step;
   const auto heads = [](const char* first, const char* second) {
     return fmt::format("{:>12} {:>8}", first, second);
   };
-  return fmt::format("{:>10} {} {} {:>8}\n", "", heads("before", "busbw"), heads("after", "busbw"), "time") +
-         fmt::format(kRowLayout, "size", heads("(us)", "(GB/s)"), heads("(us)", "(GB/s)"), "change",
+  const char* rate = step ? "tokens" : "busbw";
+  const std::string units = step ? heads("(ms)", "(1/s)") : heads("(us)", "(GB/s)");
+  return fmt::format("{:>10} {} {} {:>8}\n", "", heads("before", rate), heads("after", rate), "time") +
+         fmt::format(kRowLayout, step ? "" : "size", units, units, "change",
                      seed_matters ? "95% interval" : "", seed_matters ? kIntervalWidth : 0, "verdict");
 }
 
@@ -132,15 +157,15 @@ std::string describeKept(const std::string& key, const std::string& value, const
 }
 
 std::string tableOf(const Comparison& comparison) {
-  std::string text = headingOf(comparison.seed_matters);
+  std::string text = headingOf(comparison);
   for (const Row& row : comparison.rows) text += lineOf(row, comparison.seed_matters);
-  return text + reasonsOf(comparison.rows);
+  return text + tableOfParts(comparison.rows) + reasonsOf(comparison.rows);
 }
 
 std::string ComparisonText::newRows(const Comparison& comparison) {
   std::string text = seed_matters_ ? "" : changesOf(comparison);
   // Seeds may begin to matter at a larger size, whose rows then need a column more.
-  if (seed_matters_ != comparison.seed_matters) text += headingOf(comparison.seed_matters);
+  if (seed_matters_ != comparison.seed_matters) text += headingOf(comparison);
   seed_matters_ = comparison.seed_matters;
   for (; rows_ < comparison.rows.size(); ++rows_)
     text += lineOf(comparison.rows[rows_], comparison.seed_matters);
@@ -150,7 +175,7 @@ std::string ComparisonText::newRows(const Comparison& comparison) {
 std::string ComparisonText::rest(const Comparison& comparison) {
   std::string text = newRows(comparison);
   if (comparison.interrupted) text += "Interrupted: only the rows that had finished are shown.\n";
-  text += reasonsOf(comparison.rows) + "\n";
+  text += tableOfParts(comparison.rows) + reasonsOf(comparison.rows) + "\n";
   text +=
       comparison.seed_matters
           ? fmt::format(

@@ -12,7 +12,19 @@ namespace {
 // A size of no elements takes no time on either side.
 std::optional<double> ratioOfTimes(const Reading& before, const Reading& after) {
   if (!before.time_us || !after.time_us) return std::nullopt;
-  return *before.time_us > 0 && *after.time_us > 0 ? *after.time_us / *before.time_us : 1;
+  if (*before.time_us <= 0 || *after.time_us <= 0) return 1;
+  // Steps of different batches compare by the time for a token.
+  const std::optional<double> old_tokens = before.step ? before.step->tokens : std::nullopt;
+  const std::optional<double> new_tokens = after.step ? after.step->tokens : std::nullopt;
+  return *after.time_us / *before.time_us * (old_tokens && new_tokens ? *old_tokens / *new_tokens : 1);
+}
+
+bool makeSameCalls(const Reading& before, const Reading& after) {
+  if (!before.step || !after.step) return before.choice == after.choice;
+  return std::ranges::equal(before.step->calls, after.step->calls,
+                            [](const explain::StepCalls& a, const explain::StepCalls& b) {
+                              return a.sameCall(b) && a.choice == b.choice;
+                            });
 }
 
 // Sides that NCCL runs alike, and that take the same shortcuts, are mostly off in the same direction. Half of
@@ -21,7 +33,7 @@ double errorOfRatio(const Reading& before, const Reading& after) {
   constexpr double kLeftOfShared = 0.5;
   const Shortcuts &a = before.shortcuts, &b = after.shortcuts;
   const bool alike =
-      before.choice == after.choice && a.rails == b.rails && a.extent.has_value() == b.extent.has_value();
+      makeSameCalls(before, after) && a.rails == b.rails && a.extent.has_value() == b.extent.has_value();
   return alike ? std::abs(a.error - b.error) + kLeftOfShared * std::min(a.error, b.error) : a.error + b.error;
 }
 

@@ -20,8 +20,9 @@ std::optional<std::string> keyOfLoad(const Host& host, const Load& load, const s
   const bool in_nvswitch =
       point && (point->algorithm == Algorithm::Nvls || point->algorithm == Algorithm::NvlsTree);
   if (load.resource == Resource::Channel) {
+    if (!point) return std::nullopt;
     if (in_nvswitch) return "hosts.gpu.nvls_GBps";
-    if (point.value().algorithm == Algorithm::Peers) return "hosts.gpu.peer_GBps";
+    if (point->algorithm == Algorithm::Peers) return "hosts.gpu.peer_GBps";
     return fmt::format("hosts.gpu.{}.copy_GBps", nccl::nameOf(point->protocol));
   }
   if (load.resource == Resource::Link) return std::nullopt;
@@ -74,13 +75,18 @@ std::vector<Reliance> decidingKeys(const Cluster& cluster, const SimulationResul
   const Observations& observed = simulation.observed;
   const std::optional<Point>& point = simulation.jobs.front().point;
   if (point && point->waits_for_cpu) return {{"hosts.gpu.enqueue", "sets the limit", true}};
-  if (observed.busiest.empty()) return {};
   std::vector<Reliance> keys;
-  const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
+  if (const auto* step = std::get_if<StepJob>(&scenario.jobs.front().work); step != nullptr && step->training)
+    keys.push_back({"hosts.gpu.multiply_efficiency", "sets most of the computing"});
+  if (observed.busiest.empty() || hidesTraffic(simulation)) return keys;
+  const NcclJob* job = ncclJobOf(scenario.jobs.front());
   if (const Load* top = awaitedLoad(observed); top != nullptr && top->utilisation >= kAtItsLimit) {
     if (const auto key = keyOfLoad(scenario.hosts[job != nullptr ? job->hosts.front() : 0], *top, point))
-      keys.push_back(
-          {*key, fmt::format("sets the limit ({:.1f} GB/s)", toGigabytesPerSecond(top->rate)), true});
+      keys.push_back({*key,
+                      fmt::format("sets the limit{} ({:.1f} GB/s)",
+                                  cluster.step(0) != nullptr ? " of the longest calls" : "",
+                                  toGigabytesPerSecond(top->rate)),
+                      true});
   }
   addOfCriticalPath(cluster, simulation, keys);
   const bool loads_links = std::ranges::any_of(observed.busiest, [](const Load& load) {

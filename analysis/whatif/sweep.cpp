@@ -15,23 +15,25 @@ Json rowOf(const Reading& reading, const Variant& variant) {
   const Point point = reading.point.value_or(Point());
   const bool finished = reading.time_us.has_value(), collective = reading.point.has_value();
   const double busbw = reading.busGigabytesPerSecond(reading.time_us.value_or(0));
-  return {{"label", reading.label},
-          {"bytes", reading.size.count()},
-          {"time_us", when(finished, reading.time_us.value_or(0))},
-          {"algbw_GBps", when(finished, busbw / reading.bus_factor)},
-          {"busbw_GBps", when(finished, busbw)},
-          {"algorithm", when(collective, nccl::nameOf(point.algorithm))},
-          {"protocol", when(collective, nccl::nameOf(point.protocol))},
-          {"channels", when(collective, point.channels)},
-          {"nics", when(collective, reading.choice.value_or(NcclChoice()).nics)},
-          {"fidelity", reading.shortcuts.any() ? "fast" : "packet"},
-          {"estimated_error", reading.shortcuts.error},
-          {"pause_frames", reading.counters.pause_frames},
-          {"drops", reading.counters.drops},
-          {"retransmits", reading.counters.retransmits},
-          {"ecn_marks", reading.counters.ecn_marks},
-          {"limit", when(finished, reading.limit)},
-          {"rests_on", relianceJson(leftToDefaults(reading.deciding_keys, variant))}};
+  Json row{{"label", reading.label},
+           {"bytes", reading.size.count()},
+           {"time_us", when(finished, reading.time_us.value_or(0))},
+           {"algbw_GBps", when(finished && !reading.step, busbw / reading.bus_factor)},
+           {"busbw_GBps", when(finished && !reading.step, busbw)},
+           {"algorithm", when(collective, nccl::nameOf(point.algorithm))},
+           {"protocol", when(collective, nccl::nameOf(point.protocol))},
+           {"channels", when(collective, point.channels)},
+           {"nics", when(collective, reading.choice.value_or(NcclChoice()).nics)},
+           {"fidelity", reading.shortcuts.any() ? "fast" : "packet"},
+           {"estimated_error", reading.shortcuts.error},
+           {"pause_frames", reading.counters.pause_frames},
+           {"drops", reading.counters.drops},
+           {"retransmits", reading.counters.retransmits},
+           {"ecn_marks", reading.counters.ecn_marks},
+           {"limit", when(finished, reading.limit)},
+           {"rests_on", relianceJson(leftToDefaults(reading.deciding_keys, variant))}};
+  if (reading.step) row["step"] = explain::stepJson(*reading.step);
+  return row;
 }
 
 // Defaults that took another value along with a change. A model's figures are what the change asks for.
@@ -67,6 +69,7 @@ Sweep::Sweep(FixedScenario baseline, Settings changes, Grid grid, RunOptions opt
     try {
       Variant variant = variantOf(index);
       checkRunnable(Cluster(variant.scenario));
+      of_steps_ = std::holds_alternative<StepJob>(variant.scenario.jobs.front().work);
       first_valid_ = std::move(variant.values);
       return;
     } catch (const InputError& error) {

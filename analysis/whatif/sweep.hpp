@@ -47,6 +47,7 @@ class Sweep {
   Sweep(FixedScenario baseline, Settings changes, Grid grid, RunOptions options);
 
   const Grid& grid() const { return grid_; }
+  bool ofSteps() const { return of_steps_; }
 
   // Of everything that decides the results.
   std::string fingerprint() const;
@@ -65,6 +66,7 @@ class Sweep {
   Grid grid_;
   RunOptions options_;
   KeyValues baseline_values_, first_valid_;
+  bool of_steps_ = false;
 };
 
 // Deals out a sweep's cases, and puts each result on disk as it comes in, so that a killed sweep can go on.

@@ -91,12 +91,45 @@ std::string settingsOfCase(const Json& each) {
   return fmt::format("{}", fmt::join(settings, " "));
 }
 
+// Of a row of a sweep of steps. They are null if the step failed.
+Json figuresOfStep(const Json& row) {
+  Json figures{{"tokens_per_s", nullptr},
+               {"mfu", nullptr},
+               {"compute_us", nullptr},
+               {"bubble_us", nullptr},
+               {"exposed_us", nullptr}};
+  if (!row.contains("step")) return figures;
+  for (const auto& figure : figures.items()) figure.value() = row["step"][figure.key()];
+  double exposed = 0;
+  for (const Json& kind : row["step"]["exposed_us"]) exposed += kind.get<double>();
+  figures["exposed_us"] = exposed;
+  return figures;
+}
+
+// Of the steps that fit in their GPUs' memory. Empty if there is none, or for other jobs.
+std::string describeFastestStep(const Json& cases) {
+  const Json* best = nullptr;
+  double most = 0;
+  for (const Json& each : cases) {
+    if (each["rows"].empty()) continue;
+    const Json rate = figuresOfStep(each["rows"].front())["tokens_per_s"];
+    const auto overflows = [](const Json& finding) { return finding["id"] == "gpu-memory"; };
+    if (rate.is_null() || rate <= most || std::ranges::any_of(each["findings"], overflows)) continue;
+    best = &each;
+    most = rate;
+  }
+  if (best == nullptr) return "";
+  return fmt::format("Of the cases that fit in GPU memory, the fastest has {}: {:.0f} tokens/s.",
+                     settingsOfCase(*best), most);
+}
+
 // Sentences on what a sweep's table does not show: defaults that stayed or followed, and better equipment
 // that is slower. `cases` are Sweep::runCase's, in order. Each row gains its `note`, and each case loses what
 // only this needed.
 std::vector<std::string> annotateCases(const Grid& grid, Json& cases) {
   constexpr std::size_t kMostRowNotes = 12;
   std::vector<std::string> notes;
+  if (std::string fastest = describeFastestStep(cases); !fastest.empty()) notes.push_back(std::move(fastest));
   const std::map<std::string, std::string> new_defaults = valuesAcross(cases, "unheld");
   for (const auto& [key, value] : valuesAcross(cases, "kept"))
     notes.push_back(fmt::format("{}; --set {}=null lets it follow.",
@@ -138,29 +171,33 @@ std::string findingIdsOf(const Json& result) {
   return input::joined(ids, " ");
 }
 
-std::string csvOf(const Json& result) {
-  std::string start = cellOf(result["case"]);
-  for (const auto& value : result["values"]) start += "," + cellOf(value);
-  start += "," + cellOf(result["status"]);
-  const std::string end = fmt::format(",{},{}\n", findingIdsOf(result), cellOf(result["error"]));
-  if (result["rows"].empty()) return start + std::string(kCsvColumns.size(), ',') + end;
-  std::string text;
-  for (const auto& row : result["rows"]) {
-    text += start;
-    for (const char* column : kCsvColumns) text += "," + cellOf(row[column]);
-    text += end;
-  }
-  return text;
+std::string figureText(const Json& value, const char* format, double factor = 1) {
+  return value.is_null() ? "" : fmt::format(fmt::runtime(format), factor * value.get<double>());
 }
 
 }  // namespace
 
-SweepRows::SweepRows(const Grid& grid, Form form) : grid_(grid), form_(form) {
-  for (const Axis& axis : grid.axes()) {
+SweepRows::SweepRows(const Grid& grid, Form form, bool of_steps)
+    : grid_(grid), of_steps_(of_steps), form_(form) {
+  for (const Axis& axis : grid_.axes()) {
     std::size_t& width = widths_.emplace_back(input::oneLine(axis.key).size());
     for (const std::string& value : axis.values) width = std::max(width, input::excerpt(value).size());
   }
   widths_.insert(widths_.end(), {10, 12, 12});
+}
+
+std::string SweepRows::csvOf(const Json& result) const {
+  std::string start = cellOf(result["case"]);
+  for (const auto& value : result["values"]) start += "," + cellOf(value);
+  start += "," + cellOf(result["status"]);
+  std::string text;
+  for (const auto& row : result["rows"].empty() ? Json::array({Json::object()}) : result["rows"]) {
+    text += start;
+    for (const char* column : kCsvColumns) text += "," + cellOf(row.value(column, Json()));
+    for (const Json& figure : of_steps_ ? figuresOfStep(row) : Json()) text += "," + cellOf(figure);
+    text += fmt::format(",{},{}\n", findingIdsOf(result), cellOf(result["error"]));
+  }
+  return text;
 }
 
 // The last column is left as it is.
@@ -175,10 +212,17 @@ std::string SweepRows::heading() const {
   std::vector<std::string> cells;
   for (const Axis& axis : grid_.axes())
     cells.push_back(form_ == Form::Csv ? input::csvField(axis.key) : input::oneLine(axis.key));
-  if (form_ == Form::Csv)
-    return fmt::format("case,{},status,{},findings,error\n", fmt::join(cells, ","),
-                       fmt::join(kCsvColumns, ","));
-  cells.insert(cells.end(), {"size", "time (us)", "busbw (GB/s)", "findings"});
+  if (form_ == Form::Csv) {
+    std::vector<std::string> columns(kCsvColumns.begin(), kCsvColumns.end());
+    const Json more = of_steps_ ? figuresOfStep(Json::object()) : Json();
+    for (const auto& figure : more.items()) columns.push_back(figure.key());
+    return fmt::format("case,{},status,{},findings,error\n", fmt::join(cells, ","), fmt::join(columns, ","));
+  }
+  if (of_steps_) {
+    cells.insert(cells.end(), {"step (ms)", "tokens/s", "MFU", "findings"});
+  } else {
+    cells.insert(cells.end(), {"size", "time (us)", "busbw (GB/s)", "findings"});
+  }
   return aligned(cells);
 }
 
@@ -197,21 +241,29 @@ std::string SweepRows::of(const std::string& finished) const {
     add({"", result["status"].get<std::string>(), "", result["error"].get<std::string>()});
   for (const auto& row : result["rows"]) {
     const bool failed = row["time_us"].is_null();
-    add({row["label"].get<std::string>(),
-         failed ? "failed" : fmt::format("{:.1f}", row["time_us"].get<double>()),
-         failed ? "" : fmt::format("{:.2f}", row["busbw_GBps"].get<double>()), findingIdsOf(result)});
+    if (of_steps_) {
+      const Json figures = figuresOfStep(row);
+      add({failed ? "failed" : figureText(row["time_us"], "{:.2f}", 1e-3),
+           figureText(figures["tokens_per_s"], "{:.0f}"), figureText(figures["mfu"], "{:.1f}%", 100),
+           findingIdsOf(result)});
+    } else {
+      add({row["label"].get<std::string>(), failed ? "failed" : figureText(row["time_us"], "{:.1f}"),
+           figureText(row["busbw_GBps"], "{:.2f}"), findingIdsOf(result)});
+    }
   }
   return text;
 }
 
-SweepReport::SweepReport(const Grid& grid, const std::vector<std::string>& results)
-    : report_(std::make_shared<Json>()), csv_(SweepRows(grid, SweepRows::Form::Csv).heading()) {
+SweepReport::SweepReport(const Grid& grid, const std::vector<std::string>& results, bool of_steps)
+    : report_(std::make_shared<Json>()) {
+  const SweepRows lines(grid, SweepRows::Form::Csv, of_steps);
+  csv_ = lines.heading();
   Json keys, cases = Json::array();
   for (const Axis& axis : grid.axes()) keys.push_back(axis.key);
   for (const std::string& result : results) {
     if (result.empty()) continue;
     cases.push_back(Json::parse(result));
-    csv_ += csvOf(cases.back());
+    csv_ += lines.of(result);
   }
   const std::vector<std::string> notes = annotateCases(grid, cases);
   const bool interrupted = cases.size() < results.size();

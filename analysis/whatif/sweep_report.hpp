@@ -12,7 +12,7 @@ class SweepRows {
  public:
   enum class Form { Table, Csv };
 
-  SweepRows(const Grid& grid, Form form);
+  SweepRows(const Grid& grid, Form form, bool of_steps);
 
   std::string heading() const;
 
@@ -20,9 +20,11 @@ class SweepRows {
   std::string of(const std::string& finished) const;
 
  private:
+  std::string csvOf(const nlohmann::ordered_json& result) const;
   std::string aligned(const std::vector<std::string>& cells) const;
 
   const Grid& grid_;
+  bool of_steps_;
   Form form_;
   std::vector<std::size_t> widths_;
 };
@@ -30,7 +32,7 @@ class SweepRows {
 class SweepReport {
  public:
   // From Sweep::runCase's line for each case. It is empty for those that an interrupt kept from finishing.
-  SweepReport(const Grid& grid, const std::vector<std::string>& results);
+  SweepReport(const Grid& grid, const std::vector<std::string>& results, bool of_steps = false);
 
   // What follows the table: the defaults that stayed or followed, and what the results rest on.
   std::string notes() const;

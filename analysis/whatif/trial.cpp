@@ -15,7 +15,7 @@ namespace {
 
 double wireShareOf(const Cluster& cluster) {
   double share = 0;
-  for (const Cluster::Traffic& traffic : cluster.trafficOf(0)) {
+  for (const Cluster::Traffic& traffic : cluster.trafficOf(0, /*distinct=*/true)) {
     const Encapsulation wire =
         encapsulate(cluster.scenario().fabric, cluster.settingsOf(traffic.from),
                     cluster.settingsOf(traffic.to), traffic.traffic_class, traffic.transport);
@@ -67,6 +67,10 @@ double Reading::busGigabytesPerSecond(double at_time_us) const {
   return at_time_us > 0 ? bus_factor * static_cast<double>(size.count()) / at_time_us / 1e3 : 0;
 }
 
+double resolutionOf(const Scenario& scenario) {
+  return std::holds_alternative<StepJob>(scenario.jobs.front().work) ? kStepResolution : kSizeResolution;
+}
+
 bool Trial::usedSeed() const {
   return std::any_of(readings.begin(), readings.end(), [](const Reading& each) { return each.used_seed; });
 }
@@ -89,7 +93,11 @@ Trial readTrial(const Cluster& cluster, const RunResult& result) {
                                routesOf(cluster.communicator(0))};
   for (const SimulationResult& simulation : result.simulations) {
     shared.deciding_keys = decidingKeys(cluster, simulation, trial.has_choice_of_paths);
-    trial.readings.push_back(readingOf(causes, simulation, shared));
+    Reading& reading = trial.readings.emplace_back(readingOf(causes, simulation, shared));
+    if (cluster.step(0) == nullptr) continue;
+    reading.label = "step";
+    reading.step = explain::summaryOfStep(cluster, simulation);
+    if (reading.step) reading.time_us = reading.step->time_us;
   }
   if (const auto* job = std::get_if<FlowsJob>(&work); job != nullptr && !result.simulations.empty())
     trial.readings =

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/explain/step_summary.hpp"
 #include "models/cluster/cluster.hpp"
 #include "models/evaluate/evaluator.hpp"
 #include "models/evaluate/seeds.hpp"
@@ -67,13 +68,14 @@ nlohmann::ordered_json relianceJson(const std::vector<Reliance>& all);
 // A paragraph that lists each once, from rows of JSON with `label` and `rests_on`. Empty if there is none.
 std::string relianceText(const nlohmann::ordered_json& rows);
 
-// One size of the measured collective, or the slowest flow of one entry of `flows`.
+// One size of the measured collective, the slowest flow of one entry of `flows`, or a training step.
 struct Reading {
   std::string label;
   Bytes size;
   double bus_factor = 1;
   std::optional<double> time_us;  // absent if it failed
   std::optional<Point> point;
+  std::optional<explain::StepSummary> step;
   Shortcuts shortcuts;
   Counters counters;
   std::string limit;
@@ -85,6 +87,11 @@ struct Reading {
 
   double busGigabytesPerSecond(double at_time_us) const;
 };
+
+// The least change in time that counts. A size stops iterating once it is steady within the first. Most of a
+// step is computing, which is the same every time.
+inline constexpr double kSizeResolution = 0.01, kStepResolution = 0.001;
+double resolutionOf(const Scenario& scenario);
 
 // What is kept of one run.
 struct Trial {

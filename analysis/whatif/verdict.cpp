@@ -1,5 +1,7 @@
 #include "analysis/whatif/verdict.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,9 +10,6 @@
 
 namespace fabsim::whatif {
 namespace {
-
-// A size stops iterating once it is steady within this.
-constexpr double kResolution = 0.01;
 
 // Assumed: with fewer, ECMP's few outcomes repeat by chance, and Student's interval is then too narrow.
 constexpr std::size_t kEnoughSeeds = 5;
@@ -46,13 +45,13 @@ double unevenness(const Side& side) {
 Doubt doubtOfIterations(const Side& before, const Side& after) {
   if (iterationsOf(before) != iterationsOf(after)) {
     return {
-        kResolution + std::max(unevenness(before), unevenness(after)),
+        kSizeResolution + std::max(unevenness(before), unevenness(after)),
         "The sides average different numbers of iterations, which can differ by as much; give both the same "
         "-n."};
   }
   const auto stopped_early = [](const Side& side) {
     return largestOf(side, [&](const Reading& reading) {
-      return reading.point && reading.point->iterations < iterationsOf(side) ? kResolution : 0;
+      return reading.point && reading.point->iterations < iterationsOf(side) ? kSizeResolution : 0;
     });
   };
   const double of_one = std::abs(unevenness(before) - unevenness(after)) / iterationsOf(before);
@@ -64,7 +63,8 @@ Doubt doubtOfIterations(const Side& before, const Side& after) {
 
 Doubt doubtOfShortcuts(const Side& before, const Side& after) {
   return {errorOfRow(before.sample, before.row, after.sample, after.row),
-          "The shortcuts' estimated errors could make as much; use --fidelity packet."};
+          std::string("The shortcuts' estimated errors could make as much; use --fidelity packet") +
+              (before.reading().step ? ", on a smaller step if this one takes too long." : ".")};
 }
 
 bool rangesOverlap(const Row& row) {
@@ -77,7 +77,9 @@ void judgeTimes(const std::vector<KeyChange>& changes, const Side& before, const
   const Ratio& ratio = row.ratio.value();
   const Doubt doubt = std::max(doubtOfIterations(before, after), doubtOfShortcuts(before, after),
                                [](const Doubt& a, const Doubt& b) { return a.margin < b.margin; });
-  row.margin = std::max(kResolution, doubt.margin);
+  const double resolution = resolutionOf(before.variant.scenario);
+  const double tolerance = toleranceOf(Fidelity::Auto) * (resolution / kSizeResolution);
+  row.margin = std::max(resolution, doubt.margin);
   const bool few_seeds = !(before.reading().certain && after.reading().certain) &&
                          (before.sample.seed_matters || after.sample.seed_matters) &&
                          before.sample.trials.size() < kEnoughSeeds;
@@ -85,8 +87,8 @@ void judgeTimes(const std::vector<KeyChange>& changes, const Side& before, const
   row.verdict = Verdict::Unclear;
   if (!ratio.low) {
     row.reason = "One seed is one draw of the fabric's luck; give more --seeds.";
-  } else if (*ratio.low > 1 - kResolution && *ratio.high < 1 + kResolution &&
-             (ratio.mean == 1 || doubtOfShortcuts(before, after).margin <= toleranceOf(Fidelity::Auto))) {
+  } else if (*ratio.low > 1 - resolution && *ratio.high < 1 + resolution &&
+             (ratio.mean == 1 || doubtOfShortcuts(before, after).margin <= tolerance)) {
     row.verdict = Verdict::NoEffect;
   } else if (only_iterations) {
     row.reason =
@@ -95,8 +97,9 @@ void judgeTimes(const std::vector<KeyChange>& changes, const Side& before, const
              ((*ratio.low <= 1 && *ratio.high >= 1) || (few_seeds && rangesOverlap(row)))) {
     row.reason = "Seeds differ by more than the change does; more --seeds may tell.";
   } else if (std::max(ratio.mean, 1 / ratio.mean) - 1 <= row.margin) {
-    row.reason =
-        doubt.margin > kResolution ? doubt.reason : "It is within 1%, and some seeds go beyond that.";
+    row.reason = doubt.margin > resolution
+                     ? doubt.reason
+                     : fmt::format("It is within {:g}%, and some seeds go beyond that.", 100 * resolution);
   } else {
     row.verdict = ratio.mean < 1 ? Verdict::Faster : Verdict::Slower;
   }

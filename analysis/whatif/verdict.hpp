@@ -22,4 +22,17 @@ std::string whyNoEffect(const Comparison& comparison, const Side& before, const 
 // empty.
 std::string whatHides(const Side& before, const Side& after);
 
+// One part of a step on both sides. It has no time on a side that lacks it.
+struct PartChange {
+  explain::StepPart before, after;
+
+  double growth() const { return after.time_us - before.time_us; }
+};
+
+std::vector<PartChange> changesOfParts(const explain::StepSummary& before, const explain::StepSummary& after);
+
+// Which parts and calls made the change, and which changes in calls are hidden. Empty if none changed.
+std::string describeStepChange(explain::StepSummary before, const explain::StepSummary& after,
+                               bool time_changed);
+
 }  // namespace fabsim::whatif

@@ -38,6 +38,9 @@ jobs:                           # the first is measured, and any others are back
     env:
       NCCL_IB_TC: 128           # DSCP 32, so priority 4
       # NCCL_ALGO: Ring
+  # To measure a training step, make this the only job:
+  # - training: {model: llama3-8b, parallel: {tensor: 2}, batch: {global: 64}, sequence: 8192}
+  #   env: {NCCL_IB_TC: 128}
 )";
 }
 

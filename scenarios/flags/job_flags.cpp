@@ -247,7 +247,11 @@ FlaggedScenario loadFlagged(const std::filesystem::path& file, const std::vector
   std::vector<std::string> placed = settings;
   if (const input::Words names{"nthreads", "ngpus", "np", "npernode"}; !flags.typed(names).empty()) {
     const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
-    if (job == nullptr) flags.refuse(names, "the first job is flows, which has no processes");
+    if (job == nullptr) {
+      flags.refuse(names, ncclJobOf(scenario.jobs.front()) != nullptr
+                              ? "the first job is a training step; place it with jobs.0.hosts and jobs.0.gpus"
+                              : "the first job is flows, which has no processes");
+    }
     for (const Change& change : placeProcesses(flags, *job)) placed.push_back(change.setting());
     scenario = loadChanged(file, changes, placed);
   }
@@ -287,7 +291,8 @@ std::string describeWithoutFile(std::vector<std::string>& settings, bool flags_g
   const auto gives = [&](const std::string& wanted) {
     return std::ranges::any_of(settings, [&](const std::string& setting) {
       const std::string key = input::lowered(input::trimmed(setting.substr(0, setting.find('='))));
-      return key == "jobs" || key == "jobs.0" || key.starts_with("jobs.0.flows") || key.starts_with(wanted);
+      return key == "jobs" || key == "jobs.0" || key.starts_with("jobs.0.flows") ||
+             key.starts_with("jobs.0.training") || key.starts_with("jobs.0.trace") || key.starts_with(wanted);
     });
   };
   // nccl-tests' own default.

@@ -34,6 +34,21 @@ TEST(Api, ReportsWhatTheCommandPrintsAtEachFidelity) {
             shell.run(command + "packet --plain").out);
 }
 
+TEST(Api, GivesThePartsOfAStep) {
+  const fabsim::Cluster cluster(
+      fabsim::parseScenario("{hosts: {count: 2, gpus: 1}, fabric: {speed: 100G}, jobs: [{training: {batch: "
+                            "{global: 2}, sequence: 512, "
+                            "model: {num_hidden_layers: 2, hidden_size: 256, intermediate_size: 512, "
+                            "num_attention_heads: 8, vocab_size: 256}}}]}"));
+  const fabsim::RunResult result = fabsim::run(cluster);
+  const fabsim::StepTimes& step = result.simulations.at(0).jobs.at(0).step.value();
+  fabsim::Time parts = step.compute + step.bubble;
+  for (const auto& [kind, time] : step.exposed) parts += time;
+  EXPECT_NEAR(ratio(parts, step.time), 1, 1e-6);
+  EXPECT_NEAR(step.tokens_per_second.value() * toMicroseconds(step.time) / 1e6, 2 * 512, 1e-6);
+  EXPECT_THAT(fabsim::textReport(cluster, result), HasSubstr("exposed data"));
+}
+
 TEST(Api, GivesPointsAndCounters) {
   const fabsim::Scenario scenario = fabsim::parseScenario(kAllreduce);
   const fabsim::RunResult result = fabsim::run(fabsim::Cluster(scenario));

@@ -61,7 +61,9 @@ std::vector<Case> examples() {
   std::vector<Case> cases;
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(FABSIM_SOURCE_DIR "/scenarios/examples")) {
-    if (entry.path().extension() != ".yaml") continue;
+    // A real model's step has too many packets.
+    if (entry.path().extension() != ".yaml" || entry.path().filename().string().starts_with("training-"))
+      continue;
     cases.push_back({entry.path().filename(),
                      [file = entry.path()](const auto& settings) { return loadScenario(file, settings); }});
   }

@@ -95,6 +95,19 @@ TEST_F(Browser, ARunsCurvesAreItsResultsAndNamesStayText) {
   EXPECT_THAT(shell_.read("page.html"), HasSubstr("Permission is hereby granted"));
 }
 
+TEST_F(Browser, AStepShowsItsPartsAndItsStages) {
+  shell_.write("s.yaml",
+               "hosts: {count: 2, gpus: 1}\nfabric: {speed: 100G}\n"
+               "jobs: [{training: {model: {num_hidden_layers: 2, hidden_size: 256, intermediate_size: 512, "
+               "num_attention_heads: 8, vocab_size: 256}, parallel: {pipeline: 2}, batch: {global: 4}, "
+               "sequence: 512}}]\n");
+  ASSERT_NO_FATAL_FAILURE(open("fabsim run s.yaml"));
+  const Json& step = result_["jobs"][0]["step"];
+  EXPECT_EQ(figure("The parts of the step")["series"][0][1], step["bubble_us"]);
+  EXPECT_THAT(figure("Each stage over time")["shapes"].dump(),
+              ContainsRegex("forward.*pipeline.*forward.*pipeline"));
+}
+
 // Four senders share one link: it is always busy, and each of them is paused for most of the time.
 TEST_F(Browser, AnIncastShowsItsPausesAndQueues) {
   shell_.write("s.yaml",

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/report/html/page.hpp"
+#include "analysis/report/html/stages.hpp"
 #include "scenarios/format/json_text.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -122,7 +123,8 @@ std::string runDetails(const Cluster& cluster, const RunResult& result) {
   const Json details{{"cluster", describeCluster(cluster.scenario())},
                      {"devices", describeDevices(cluster.topology())},
                      {"links", describeLinks(cluster)},
-                     {"views", views}};
+                     {"views", views},
+                     {"stages", describeStages(cluster, result)}};
   return details.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -14,6 +14,8 @@ function changeText(ratio) {
 // The rows of a collective are sizes; those of flows are entries of the job's list.
 const areSizes = (rows) => rows.length > 1 && !rows[0].label.startsWith('flows.');
 
+const areSteps = (rows) => rows[0]?.label === 'step';
+
 function intervalText({time_ratio_low: low, time_ratio_high: high}) {
   return known(low) ? spanText(distinct([low, high].map(changeText))) : MISSING;
 }
@@ -21,9 +23,9 @@ function intervalText({time_ratio_low: low, time_ratio_high: high}) {
 function changeTiles({rows, seeds_matter: lucky}) {
   const [row] = descending(rows, (each) => each.bytes);
   if (!row) return [];
-  const side = (label, {busbw_GBps: rate, time_us: time, failures}) =>
-      ({label: `${label}, ${row.label}`, value: known(time) ? rateText(rate) : 'Fails', tone: failures > 0 ? 'bad' : 'plain',
-         detail: known(time) && timeText(time) + failuresText(failures)});
+  const side = (label, {busbw_GBps: rate, time_us: time, failures, step}) =>
+      ({label: `${label}, ${row.label}`, value: !known(time) ? 'Fails' : step ? timeText(time) : rateText(rate), tone: failures > 0 ? 'bad' : 'plain',
+         detail: known(time) && (step ? tokensText(step.tokens_per_s) : timeText(time)) + failuresText(failures)});
   const change = {
     label: `Change in time, ${row.label}`,
     value: known(row.time_ratio) ? changeText(row.time_ratio) : sentence(row.verdict),
@@ -73,6 +75,7 @@ function seedRange(side, key) {
 }
 
 function beforeAndAfter({rows, seeds_matter: lucky}) {
+  if (areSteps(rows)) return stepChangeFigure(rows[0]);
   const sides = [{label: 'Before', side: 'before', colour: GREY, dashed: true}, {label: 'After', side: 'after', colour: PALETTE[0], radius: 4.5}];
   if (areSizes(rows)) {
     const sorted = descending(rows, (row) => -row.bytes);
@@ -119,11 +122,13 @@ function relianceNote(rows) {
 function comparisonTable({rows, seeds_matter: lucky}) {
   const time = ({time_us: value, failures}) => known(value) ? timeText(value) + failuresText(failures) : 'failed';
   return table(rows, {
-    [rows[0].label.startsWith('flows.') ? 'Flows' : '>Size']: (row) => row.label,
+    [rows[0].label.startsWith('flows.') ? 'Flows' : areSteps(rows) ? 'Job' : '>Size']: (row) => row.label,
     '>Before': (row) => time(row.before),
     '>After': (row) => time(row.after),
-    '>busbw before': (row) => rateText(row.before.busbw_GBps),
-    '>busbw after': (row) => rateText(row.after.busbw_GBps),
+    '>busbw before': !areSteps(rows) && ((row) => rateText(row.before.busbw_GBps)),
+    '>busbw after': !areSteps(rows) && ((row) => rateText(row.after.busbw_GBps)),
+    '>Tokens/s before': areSteps(rows) && ((row) => whole(row.before.step?.tokens_per_s)),
+    '>Tokens/s after': areSteps(rows) && ((row) => whole(row.after.step?.tokens_per_s)),
     '>Change in time': (row) => changeText(row.time_ratio),
     '>95% interval': lucky && intervalText,
     'Verdict': (row) => el(`span.toned.${toneOfRow(row)}`, row.verdict),

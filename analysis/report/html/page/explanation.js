@@ -12,9 +12,9 @@ function differenceFigure(differences) {
   }));
 }
 
-function pathFigure({parts, time_us, extrapolated}) {
+function pathFigure({parts, time_us, extrapolated}, ofStep) {
   const bars = descending(parts, (part) => part.share).map((part) => ({label: sentence(part.name), value: part.share}));
-  const caption = `the critical path of ${timeText(time_us)}${extrapolated ? ', from the part that was simulated' : ''}`;
+  const caption = `the critical path of ${timeText(time_us)}${ofStep ? ' of exposed communication' : ''}${extrapolated ? ', from the part that was simulated' : ''}`;
   return bars.length > 0 && figure('Where the time went', caption, barChart(bars, linearAxis('', percent)));
 }
 
@@ -36,13 +36,13 @@ function congestionCard({message, flows}) {
   })));
 }
 
-function explanationSection({limit, explanation}) {
+function explanationSection({limit, explanation}, ofStep) {
   if (!limit) return null;
   const {bound, critical_path: path, resources, differences, congestion, not_validated: caveats} = explanation;
   return section(
       'What limits it', el('p.lead', prose(limit)), differenceFigure(differences),
       bound && boundText(bound), congestion?.map(congestionCard),
-      columns(path && pathFigure(path), resourceFigure(resources)),
+      columns(path && pathFigure(path, ofStep), resourceFigure(resources)),
       caveats.length > 0 &&
           note(el('strong', 'Not validated against hardware: '), `${caveats.map(({message}) => message).join('; ')}.`));
 }

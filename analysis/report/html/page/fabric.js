@@ -29,11 +29,12 @@ function coverageText(view, method) {
   const part = method?.extrapolated;
   return [
     `These figures cover the ${timeText(endOf(view))} that were simulated`,
+    method?.probes > 0 && ' in one probe: of the calls between hosts that take longest, on the groups that stood for the rest',
     part ? `: ${whole(part.simulated)} of the operation's ${whole(part.of)} ${part.unit}, start and end included. ` : '. ',
     method?.rails_as_one > 1 && `One rail stood for all ${method.rails_as_one}. `,
     method?.skipped_iterations > 0 && `${counted(method.skipped_iterations, 'later iteration')} did not need simulating. `,
     view.not_simulated > 0 && 'A link that was left out shows the one that stood for it, where that is known. ',
-    (part || view.not_simulated > 0 || method?.skipped_iterations > 0) &&
+    (part || view.not_simulated > 0 || method?.skipped_iterations > 0 || method?.probes > 0) &&
         ['For every packet on every link, use ', el('code', '--fidelity packet'), '.'],
   ];
 }
@@ -82,13 +83,13 @@ function fabricView(cabling, view, method, credits) {
   ];
 }
 
-function fabricSection(cabling, details, points) {
+function fabricSection(cabling, details, {points, step}) {
   if (details.views.length === 0) return null;
   const pointOf = (view) => points?.[view.point];
   const views = descending(details.views, (view) => -(pointOf(view)?.bytes ?? 0));
   const labels = views.map((view) => sizeText(pointOf(view)?.bytes) + (pointOf(view)?.time_us === null ? ' (failed)' : ''));
   const draw = (index) =>
-      fabricView(cabling, views[index], pointOf(views[index])?.method, details.cluster.type === 'infiniband');
+      fabricView(cabling, views[index], (step ?? pointOf(views[index]))?.method, details.cluster.type === 'infiniband');
   const only = views.length === 1 && points ? ` at ${labels[0]}` : '';
   const menu = chooser('Message size', labels, views.indexOf(details.views[0]), draw);
   return fill(section(`The fabric${only}`, menu), {id: 'fabric'}, []);

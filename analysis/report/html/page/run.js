@@ -116,8 +116,11 @@ function flowFigures(flows, cabling) {
   ];
 }
 
-function jobSection(job, index, cabling) {
-  const title = `${index > 0 ? 'Background: ' : ''}${job.name} \u00b7 ${job.collective ?? counted(job.flows.length, 'flow')}`;
+const workOf = (job) => job.collective ?? (job.flows ? 'flows' : 'training step');
+
+function jobSection(job, index, cabling, stages) {
+  const title = `${index > 0 ? 'Background: ' : ''}${job.name} \u00b7 ${job.flows ? counted(job.flows.length, 'flow') : workOf(job)}`;
+  if ('step' in job) return section(title, stepFigures(job.step, stages));
   if (job.flows) return section(title, flowFigures(job.flows, cabling));
   const curves = collectiveCurves(job.points);
   return section(title, curves, curves ? folded('Every size', pointTable(job.points)) : pointTable(job.points));
@@ -127,16 +130,16 @@ function runPage(result, details) {
   const cabling = new Cabling(details);
   const [measured, ...background] = result.jobs;
   return {
-    title: measured.collective ? `Predicted ${measured.collective}` : 'Predicted flows',
+    title: `Predicted ${workOf(measured)}`,
     subtitle: clusterText(cabling, details.cluster),
     body: [
       result.interrupted && el('p.alert', 'The run was interrupted, so some results are missing.'),
-      tiles(...(measured.flows ? flowTiles(measured.flows) : collectiveTiles(measured.points)),
+      tiles(...(measured.flows ? flowTiles(measured.flows) : measured.points ? collectiveTiles(measured.points) : stepTiles(measured.step)),
             ...counterTiles(result.counters, details.cluster.type), findingsTile(result.findings)),
       findingsSection(result.findings),
-      jobSection(measured, 0, cabling),
-      explanationSection(result),
-      fabricSection(cabling, details, measured.points),
+      jobSection(measured, 0, cabling, details.stages),
+      explanationSection(result, 'step' in measured),
+      fabricSection(cabling, details, measured),
       background.map((job, index) => jobSection(job, index + 1, cabling)),
     ],
   };

@@ -23,11 +23,20 @@ function sweepSizes(cases) {
   return descending(sizes, (size) => size.bytes);
 }
 
+// What cases are ranked by, of which more is better.
+function rankingOf(cases) {
+  const step = cases.find(({rows}) => rows[0]?.step)?.rows[0].step;
+  if (!step) return {name: 'bandwidth', unit: 'GB/s', text: rateText, of: (row) => row.busbw_GBps};
+  if (known(step.tokens_per_s)) return {name: 'throughput', unit: 'tokens/s', text: tokensText, of: (row) => row.step?.tokens_per_s};
+  return {name: 'throughput', unit: 'steps/s', text: (rate) => `${digits(rate, 4)} steps/s`, of: (row) => row.step && 1e6 / row.time_us};
+}
+
 // Each case with its `row` at one size, its `rate` if that finished, and otherwise what it `lacks` one for.
 function casesAt(cases, size) {
+  const ranking = rankingOf(cases);
   return cases.map((each) => {
     const row = size?.rowOf(each);
-    const rate = row?.busbw_GBps ?? null;
+    const rate = (row && ranking.of(row)) ?? null;
     return {...each, row, rate, lacks: known(rate) ? null : row ? 'failed' : each.rows.length ? 'not run' : each.status};
   });
 }
@@ -54,7 +63,7 @@ function keyFigure(cases, key, caption, linesOf) {
     return failed > 0 ? [{x, text: `${whole(failed)} of ${whole(some.length)}`}] : [];
   });
   const series = [...linesOf(steps), ...failureMarks('Failed or refused', crosses)];
-  return figure(key, caption, lineChart(series, categoryAxis([...groups.keys()]), linearAxis('GB/s', digits), 250));
+  return figure(key, caption, lineChart(series, categoryAxis([...groups.keys()]), linearAxis(rankingOf(cases).unit, digits), 250));
 }
 
 // Where the other keys have few combinations, each is a line.
@@ -62,7 +71,7 @@ function keyLines(cases, key, others) {
   const names = distinct(cases.map((each) => caseName(each, others)));
   const caption = others.length > 0 && `a line for each ${others.join(', ')}`;
   return names.length < PALETTE.length && keyFigure(cases, key, caption, (steps) => names.map((name) => ({
-    label: name || 'Bandwidth',
+    label: name || sentence(rankingOf(cases).name),
     points: steps.map((some, x) => ({x, y: some.find((each) => caseName(each, others) === name).rate})),
     radius: steps.length > 40 ? 1.5 : 3,
   })));
@@ -87,10 +96,14 @@ function sweepAtSize(cases, keys) {
   const varied = keys.filter((key) => valuesOf(cases, key).length > 1);
   const figureOf = (key) => keyLines(cases, key, varied.filter((other) => other !== key)) || keySummary(cases, key);
   const counter = (key) => ranked.some(({row}) => row[key] > 0) && (({row}) => whole(row[key]));
+  const [{name, text}, {step}] = [rankingOf(cases), ranked[0].row];
   const list = caseTable(ranked, keys, {
     '>Size': ranked.some(({row}) => row.bytes !== ranked[0].row.bytes) && (({row}) => sizeText(row.bytes)),
     '>Time': ({row}) => timeText(row.time_us),
-    '>busbw': ({rate}) => rateText(rate),
+    [step ? '>Throughput' : '>busbw']: ({rate}) => text(rate),
+    '>MFU': known(step?.mfu) && (({row}) => percent(row.step?.mfu)),
+    '>Bubble': step && (({row}) => percent(row.step.bubble_us / row.time_us)),
+    '>Exposed communication': step && (({row}) => percent(exposedTime(row.step) / row.time_us)),
     'Algorithm': ranked[0].row.algorithm && (({row}) => choiceOf(row)),
     '>Pause frames': counter('pause_frames'),
     '>Drops': counter('drops'),
@@ -98,7 +111,7 @@ function sweepAtSize(cases, keys) {
   return [
     columns(varied.map(figureOf)),
     varied.length > 1 && sweepGrid(cases, varied),
-    cases.length > 12 ? folded('The cases in order of bandwidth', list) : list,
+    cases.length > 12 ? folded(`The cases in order of ${name}`, list) : list,
   ];
 }
 
@@ -156,18 +169,20 @@ function sweepFindings(cases, keys) {
 function sweepPage({keys, cases, notes}) {
   const sizes = sweepSizes(cases);
   const atLargest = casesAt(cases, sizes[0]);
-  const ranked = rankedCases(atLargest);
+  // A step that does not fit in memory is no answer, however fast.
+  const ranked = rankedCases(atLargest.filter(({findings}) => findings.every(({id}) => id !== 'gpu-memory')));
   const failed = cases.filter((each) => each.status !== 'done');
+  const {name, text} = rankingOf(cases);
   const tile = (label, each) => {
     const ties = ranked.filter(({rate}) => rate === each.rate).length - 1;
     const detail = settingsText(each, keys) + (ties > 0 ? `, and ${counted(ties, 'other case')}` : '');
-    return {label: `${label}, ${each.row.label}`, value: rateText(each.rate), detail};
+    return {label: `${label}, ${each.row.label}`, value: text(each.rate), detail};
   };
   return {
     title: `A sweep of ${counted(cases.length, 'case')}`,
     subtitle: keys.join('  \u00d7  '),
     body: [
-      tiles(ranked[0] && tile('Highest bandwidth', ranked[0]), ranked[0] && tile('Lowest', ranked.at(-1)), {
+      tiles(ranked[0] && tile(`Highest ${name}`, ranked[0]), ranked[0] && tile('Lowest', ranked.at(-1)), {
         label: 'Failed or refused',
         value: failed.length > 0 ? counted(failed.length, 'case') : 'None',
         tone: failed.length > 0 ? 'bad' : 'good',
@@ -175,7 +190,7 @@ function sweepPage({keys, cases, notes}) {
       failuresSection(failed, cases, keys),
       notes.length > 0 && section('Notes', notes.map((text) => el('p', prose(text)))),
       sizes.length > 0 && section(
-          `${cases.some(({rows}) => rows[0]?.algorithm) ? 'Bus bandwidth' : 'Bandwidth'} by key${sizes.length === 1 ? `, ${sizes[0].label}` : ''}`,
+          `${cases.some(({rows}) => rows[0]?.algorithm) ? 'Bus bandwidth' : sentence(name)} by key${sizes.length === 1 ? `, ${sizes[0].label}` : ''}`,
           chooser('At', sizes.map(({label}) => label), 0, (index) => sweepAtSize(casesAt(cases, sizes[index]), keys))),
       sweepCurves(atLargest, keys, sizes[0]?.label),
       findingsSection(sweepFindings(cases, keys)),

@@ -18,7 +18,7 @@ function keysAcross(cases, keys) {
 }
 
 function gridCell(each, keys, scale, middle) {
-  const title = `${settingsText(each, keys)}: ${each.lacks ?? rateText(each.rate)}`;
+  const title = `${settingsText(each, keys)}: ${each.lacks ?? scale.text(each.rate)}`;
   if (each.lacks) return fill(el(hasFailed(each) ? 'td.failed' : 'td'), {title}, [hasFailed(each) ? '\u00d7' : MISSING]);
   const style = `background: ${scale.colour(each.rate)}${each.rate > middle ? '; color: #fff' : ''}`;
   return fill(el('td'), {title, style}, [digits(each.rate)]);
@@ -35,7 +35,8 @@ function sweepGrid(cases, keys) {
   const ranked = rankedCases(cases);
   const top = ranked[0].rate;
   const bottom = Math.min(ranked[ranked.length - 1].rate, 0.8 * top);
-  const scale = colourScale(BLUES, top, rateText, bottom);
+  const {unit, text} = rankingOf(cases);
+  const scale = colourScale(BLUES, top, text, bottom);
 
   const heading = (text, colspan, name = 'th') => fill(el(name), {colspan}, [shortened(text, 32)]);
   const head = across.map((key, level) => el(
@@ -45,7 +46,7 @@ function sweepGrid(cases, keys) {
   const body = rows.map((some) => el(
       'tr', down.map((key) => el('th.number', shortened(some[0].values[key], 32))),
       some.map((each) => gridCell(each, keys, scale, bottom + 0.45 * (top - bottom)))));
-  const caption = ['GB/s', cases.some(hasFailed) && '\u00d7 failed or was refused', rows.length > 22 && `${whole(rows.length)} rows, which scroll`];
+  const caption = [unit, cases.some(hasFailed) && '\u00d7 failed or was refused', rows.length > 22 && `${whole(rows.length)} rows, which scroll`];
   return figure('Every case', caption.filter(Boolean).join('; '),
                 tall(el('div.scroll', el('table.grid', el('thead', head, names), el('tbody', body)))), scale.legend());
 }

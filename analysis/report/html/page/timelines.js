@@ -3,6 +3,13 @@
 const endOf = (view) => view.times_us[view.times_us.length - 1];
 const timeAxis = (view) => linearAxis('Simulated time', timeText, {max: endOf(view)});
 
+// Round times, each as its share of `end` and its text.
+function timeTicks(end) {
+  const power = 10 ** Math.floor(Math.log10(end / 10));
+  const step = [2, 5, 10].map((lead) => lead * power).find((each) => end / each <= 10);
+  return range(10).map((i) => [i * step / end, timeText(i * step)]);
+}
+
 function leadingHistories(view, key, most) {
   const valueOf = (history) => view[key][history.link];
   return descending(view.histories.filter((history) => valueOf(history) > 0), valueOf).slice(0, most);
@@ -51,13 +58,11 @@ function pauseTimeline(cabling, view, measure) {
   const scale = colourScale(REDS, 1e4, measure.scale.text);
   const cells = histories.flatMap(({link, blocked}, row) => blocked.map((value, column) => (
       {row, column, value, title: `${cabling.linkName(link)} at ${timeText(starts[column])}`})));
-  const power = 10 ** Math.floor(Math.log10(endOf(view) / 10));
-  const step = [2, 5, 10].map((lead) => lead * power).find((each) => endOf(view) / each <= 10);
   const map = heatMap({
     rows: histories.map(({link}) => cabling.linkName(link)),
     columns: view.times_us,
     edges: starts.map((time) => time / endOf(view)),
-    ticks: range(10).map((i) => [i * step / endOf(view), timeText(i * step)]),
+    ticks: timeTicks(endOf(view)),
     cells,
     scale,
     width: FULL_WIDTH,
