@@ -55,7 +55,7 @@ std::string describe(const measured::StepTiming& step) {
          fmt::format(
              "\n# The calls are real, but the GPUs only wait for as long as the scenario says that they "
              "compute.\n# Those waits alone would take {:.3f} ms.\n",
-             step.instant_network_us / 1e3);
+             step.without_calls_us / 1e3);
 }
 
 }  // namespace

@@ -63,8 +63,8 @@ struct Writes {
 
 // A replayed training step.
 struct StepTiming {
-  Timing timing;                  // each sample is the slowest rank's time
-  double instant_network_us = 0;  // not measured: what the waits for computing alone would take
+  Timing timing;                // each sample is the slowest rank's time
+  double without_calls_us = 0;  // not measured: what the waits for computing alone would take
   std::optional<double> tokens_per_s{}, mfu{};
 };
 

@@ -91,7 +91,7 @@ inline void members(JsonBinder& key, measured::Writes& writes) {
 
 inline void members(JsonBinder& key, measured::StepTiming& step) {
   members(key, step.timing);
-  FABSIM_BIND(step, instant_network_us, tokens_per_s, mfu);
+  FABSIM_BIND(step, without_calls_us, tokens_per_s, mfu);
 }
 
 inline void members(JsonBinder& key, measured::Calls& calls) {

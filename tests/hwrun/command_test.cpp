@@ -166,7 +166,7 @@ TEST_F(Hwrun, TimesAStepByItsSlowestRank) {
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   const measured::StepTiming step = saved().runs.at(0).step.value();
   EXPECT_EQ(step.timing.samples_us.size(), 2);
-  EXPECT_NEAR(step.timing.time_us, step.instant_network_us + 3000, 0.01);
+  EXPECT_NEAR(step.timing.time_us, step.without_calls_us + 3000, 0.01);
   EXPECT_DOUBLE_EQ(step.tokens_per_s.value(), 4 * 1024 / step.timing.time_us * 1e6);
   EXPECT_THAT(outcome.out, HasSubstr("# Step time: "));
 }
