@@ -80,6 +80,12 @@ void noteUnread(const Source& source, std::vector<std::string>& notes) {
   if (unnamed > 0) notes.push_back(fmt::format("{}: {} more lines were not read", source.name, unnamed));
 }
 
+// hwrun's file quotes its scenario, and has no rows if it timed a training step.
+bool isMeasurementFile(const std::string& path) {
+  std::error_code absent;
+  return fs::is_regular_file(path, absent) && holds(path, output::Kind::Measurement);
+}
+
 class Importer {
  public:
   explicit Importer(bool takes_listings) : takes_listings_(takes_listings) { hosts_[""]; }
@@ -101,7 +107,7 @@ class Importer {
       if (!isJson(text) && text.find("NCCL INFO") != std::string::npos) throw InputError(name + kOnlyInfo);
       if (std::error_code absent; fs::is_regular_file(name, absent) && holds(name, output::Kind::Trace))
         throw InputError(name + ": is a trace, which has no times; give it to `fabsim schedule --against`");
-      if (!takes_listings_ && hasScenarioKeys(text))
+      if (!takes_listings_ && hasScenarioKeys(text) && !isMeasurementFile(name))
         throw InputError(name + ": is a scenario, and no measurement; name it with --scenario");
       throw InputError(
           name + ": holds no rows of nccl-tests, hwrun or perftest, and no listing of ibnetdiscover, " +
@@ -258,7 +264,7 @@ bool isScenarioFile(const std::string& path) {
   if (yaml.find(path)) return true;
   if (std::error_code absent; !fs::is_regular_file(path, absent)) return false;
   const std::string text = contentsOf(path);
-  if (!hasScenarioKeys(text)) return false;
+  if (!hasScenarioKeys(text) || isMeasurementFile(path)) return false;
   try {
     return importText(text, path).sweeps.empty();
   } catch (const InputError&) {

@@ -227,6 +227,13 @@ TEST(Import, TakesHwrunsScenarioAlong) {
   EXPECT_EQ(sweep.rows.at(0).bytes, 8);
 }
 
+TEST(Import, SaysWhyAReplayedStepGivesNoRows) {
+  const std::string file = FABSIM_SOURCE_DIR "/measurements/one-gpu-steps/ddp.json";
+  EXPECT_FALSE(isScenarioFile(file));
+  EXPECT_THAT([&] { importMeasurements({file}); },
+              ::testing::ThrowsMessage<InputError>(HasSubstr("a replayed training step is left out")));
+}
+
 TEST(Perftest, TurnsBandwidthIntoTheTimeOfAWrite) {
   const std::string text = sample("ib_write_bw.txt");
   const Sweep sweep = only(text);
