@@ -58,8 +58,11 @@ class Requester {
   std::uint32_t nextCount(std::uint32_t most) const {
     // If the first packet that is sent again is lost too, no NAK says so. A burst would be lost more often.
     if (most == 1 || !resend_.empty() || (next_ == acknowledged_ && precedes(next_, unsent_))) return 1;
-    return std::max(
-        1U, std::min({most, writes_[sending_].end - 1 - next_, window_.size() - (next_ - acknowledged_)}));
+    // Writes that take turns finish about a burst later than they would, so it is a small part of its write.
+    constexpr std::uint32_t kBurstsAWrite = 8;
+    const Posted& posted = writes_[sending_];
+    return std::max(1U, std::min({most, (posted.end - posted.first) / kBurstsAWrite, posted.end - 1 - next_,
+                                  window_.size() - (next_ - acknowledged_)}));
   }
 
   // Fills in all but the addresses, of one packet or of a burst of up to `most`.
