@@ -10,7 +10,7 @@
 
 #include "calibration/fit/calibrate.hpp"
 #include "calibration/predict/case.hpp"
-#include "models/evaluate/cache.hpp"
+#include "sim/result_cache.hpp"
 
 // Whether a measured run is as fast as its scenario says, and what would explain the difference.
 namespace fabsim::diagnosis {

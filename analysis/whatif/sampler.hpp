@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "analysis/whatif/trial.hpp"
-#include "models/evaluate/cache.hpp"
+#include "sim/result_cache.hpp"
 
 namespace fabsim::whatif {
 

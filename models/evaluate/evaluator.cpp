@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "models/workload/effort.hpp"
+#include "sim/in_order.hpp"
 #include "sim/parallel.hpp"
 
 namespace fabsim {
@@ -29,7 +30,9 @@ void Evaluator::evaluate(const Batch& batch, const Simulate& simulate, const OnD
   const int threads = std::max(1, options_.threads / static_cast<int>(items.size() / batch.sizes));
 
   std::mutex one_at_a_time;
-  std::size_t next = 0;
+  sim::InOrder in_order(pending.size(), [&](std::size_t i) {
+    if (on_done) on_done(i % variants, i / variants, pending[i].seed_matters);
+  });
   // True if this run is the first to show that the seed matters, so that the others are needed too.
   const auto run_item = [&](Item item) {
     if (interrupted()) return false;
@@ -41,9 +44,7 @@ void Evaluator::evaluate(const Batch& batch, const Simulate& simulate, const OnD
     Pending& own = pending[item.size * variants + item.variant];
     const bool needs_others = used_seed && !own.seed_matters;
     if (needs_others) own = {true, batch.seeds};
-    --own.seeds_left;
-    for (; on_done && next < pending.size() && pending[next].seeds_left == 0; ++next)
-      on_done(next % variants, next / variants, pending[next].seed_matters);
+    if (--own.seeds_left == 0) in_order.finish(item.size * variants + item.variant);
     return needs_others;
   };
   sim::forEachRun(items.size(), options_.threads, [&](std::size_t i) {

@@ -1,11 +1,11 @@
 #include "models/run/run.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 #include "models/host/enqueue.hpp"
 #include "models/run/runner.hpp"
 #include "models/workload/step_times.hpp"
+#include "sim/in_order.hpp"
 
 namespace fabsim {
 namespace {
@@ -70,22 +70,16 @@ RunResult runInOrder(const Cluster& cluster, const RunOptions& options,
   RunResult result;
   result.threads_used = static_cast<int>(
       std::min<std::size_t>(options.threads, simulations.size() * runner.simulator().partitionCount()));
-  std::mutex one_at_a_time;
-  std::size_t next = 0;
-  const auto hand_over = [&](SimulationResult& simulation) {
-    on_finished(result.simulations.emplace_back(std::move(simulation)));
-  };
+  sim::InOrder in_order(simulations.size(), [&](std::size_t i) {
+    // An interrupt leaves gaps.
+    if (std::optional<SimulationResult>& simulation = simulations[i])
+      on_finished(result.simulations.emplace_back(std::move(*simulation)));
+  });
   sim::forEachRun(simulations.size(), result.threads_used, [&](std::size_t i) {
-    std::optional<SimulationResult> simulation = runner.simulate(i);
-    const std::scoped_lock lock(one_at_a_time);
-    simulations[i] = std::move(simulation);
-    for (; next < simulations.size() && simulations[next]; ++next) hand_over(*simulations[next]);
+    simulations[i] = runner.simulate(i);
+    in_order.finish(i);
   });
   runner.simulator().addEffort(result);
-  // An interrupt leaves gaps.
-  for (; next < simulations.size(); ++next) {
-    if (simulations[next]) hand_over(*simulations[next]);
-  }
   result.interrupted = result.simulations.size() < simulations.size();
   return result;
 }

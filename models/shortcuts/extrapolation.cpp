@@ -61,7 +61,7 @@ class Extrapolation {
   // The last rank of a single iteration shows a sparse ring's pace.
   bool isSparse() const { return whole_.repetition == Repetition::Once; }
   bool isCoupled() const {
-    return whole_.call.size() == 1 && !hasRoot(job_.collective) && job_.collective != Collective::SendRecv;
+    return whole_.call.size() == 1 && fabsim::isCoupled(trials_.cluster().scenario());
   }
   bool hasMemory() const { return last_.value().result.observed.counters.anySetback() || has_clock_; }
 

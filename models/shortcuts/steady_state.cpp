@@ -104,7 +104,10 @@ bool SteadyState::hasSeenEnough(std::uint64_t events) const {
   const std::uint64_t budget =
       settings_.budget * (mean.presentError() > kDear * settings_.tolerance ? kDear : 1);
   if (events > budget && !nearly_done) return true;
-  if (seen - trial_.first_steady < 2 || events < kFewEvents) return false;
+  // Ranks that are coupled loosely can go through a cycle of several iterations.
+  const int least = isCoupled(scenario_) ? 2 : 6;
+  if (of == Question::Of::Whole && 2 * seen > wanted) return false;
+  if (seen - trial_.first_steady < least || events < kFewEvents) return false;
   return present ? mean.presentError() < settings_.tolerance
                  : neighbours_seen_ && mean.error() < settings_.tolerance;
 }

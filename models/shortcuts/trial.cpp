@@ -3,6 +3,7 @@
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include "scenarios/nccl_tests.hpp"
 
 namespace fabsim {
 namespace {
@@ -75,6 +76,11 @@ Estimate Trial::meanOver(std::int64_t iterations, std::int64_t untimed) const {
       (ratesBind(result.observed) ? kSlowdownOnceBinding : kSlowdownOfDrift) * drift * ahead, kMostSlowdown);
   const double share = rest * ratio(each.period.mean, period.mean);
   return {period, each.noise * share, each.lead * share, slowdown * share};
+}
+
+bool isCoupled(const Scenario& scenario) {
+  const auto& job = std::get<CollectiveJob>(scenario.jobs.front().work);
+  return !hasRoot(job.collective) && job.collective != Collective::SendRecv;
 }
 
 void setTime(SimulationResult& result, Time time, double error) {

@@ -57,6 +57,9 @@ struct Answer {
   double spread = 0;  // of the iterations
 };
 
+// Whether each rank of the first job needs data from every other.
+bool isCoupled(const Scenario& scenario);
+
 // Gives the point another time, which adds so much to its error.
 void setTime(SimulationResult& result, Time time, double error);
 

@@ -15,13 +15,13 @@ std::optional<Trial> Trials::run(const TrialPlan& plan, const Question& question
   if (const auto known = open_ended_.find(key);
       open_ended && known != open_ended_.end() && known->second.seen() <= iterations)
     return known->second;
-  Remembered& remembered = remembered_[{key, iterations}];
   lock.unlock();
-  remembered.work.doOnce([&] { remembered.trial = simulate(plan, question); });
+  const std::optional<Trial>& trial =
+      remembered_.get({key, iterations}, [&] { return simulate(plan, question); });
   lock.lock();
-  if (open_ended && remembered.trial && remembered.trial->holds() && remembered.trial->seen() < iterations)
-    open_ended_.try_emplace(key, *remembered.trial);
-  return remembered.trial;
+  if (open_ended && trial && trial->holds() && trial->seen() < iterations)
+    open_ended_.try_emplace(key, *trial);
+  return trial;
 }
 
 std::optional<Trial> Trials::simulate(const TrialPlan& plan, const Question& question) {

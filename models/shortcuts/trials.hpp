@@ -5,7 +5,7 @@
 
 #include "models/shortcuts/precision.hpp"
 #include "models/shortcuts/steady_state.hpp"
-#include "sim/parallel.hpp"
+#include "sim/result_cache.hpp"
 
 namespace fabsim {
 
@@ -31,10 +31,6 @@ class Trials {
   std::optional<Trial> run(const TrialPlan& plan, const Question& question);
 
  private:
-  struct Remembered {
-    sim::SharedWork work;
-    std::optional<Trial> trial;
-  };
   using Key = std::tuple<std::size_t, Bytes, int, Repetition, bool, bool, Question::Of>;
 
   std::optional<Trial> simulate(const TrialPlan& plan, const Question& question);
@@ -44,8 +40,8 @@ class Trials {
   Simulator& simulator_;
   Precision precision_;
   std::mutex mutex_;
-  std::map<std::pair<Key, std::int64_t>, Remembered> remembered_;  // by the iterations too
-  std::map<Key, Trial> open_ended_;                                // that had seen enough before their end
+  ResultCache<std::pair<Key, std::int64_t>, std::optional<Trial>> remembered_;  // by the iterations too
+  std::map<Key, Trial> open_ended_;  // that had seen enough before their end
 };
 
 }  // namespace fabsim

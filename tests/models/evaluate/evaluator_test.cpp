@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "models/evaluate/cache.hpp"
+#include "sim/result_cache.hpp"
 
 namespace fabsim {
 namespace {

@@ -40,6 +40,15 @@ TEST(Bursts, QueuePairsStillShareTheirPortPacketByPacket) {
               1, 5.0 / 32);
 }
 
+// Two channels send twelve packets a hop. As one burst each, they stayed in step and were a sixth slower.
+TEST(Bursts, ShortWritesThatTakeTurnsEndWhenTheirPacketsWould) {
+  const Settings settings{"hosts.gpu=H100", "fabric.speed=100G", "jobs.0.iterations=2"};
+  EXPECT_GT(
+      expectAgreement(collectiveScenario(32, 1, "3M", "NCCL_ALGO: Ring, NCCL_PROTO: LL128", settings), 0.01)
+          .burst,
+      Bytes());
+}
+
 TEST(Bursts, AnIncastIsPausedAndLosesNothing) {
   const SimulationResult result =
       simulate(flowsScenario(5, "{from: 1-4, to: 0, size: 8MiB}"), shortcutOptions(Fidelity::Fast));

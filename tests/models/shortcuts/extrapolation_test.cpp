@@ -124,6 +124,33 @@ TEST(Shortcuts, AFaultAtTheHeadOfALongChainShowsOnlyInLaterIterations) {
                   shortcutOptions(Fidelity::Auto, 100'000));
 }
 
+TEST(Shortcuts, ATreeIsGivenTimeToMeetItselfOnTheWayDown) {
+  const Settings settings{"fabric.speed=100G", "jobs.0.iterations=2"};
+  expectAgreement(
+      collectiveScenario(64, 1, "6M", "NCCL_ALGO: Tree, NCCL_PROTO: LL128, NCCL_IB_QPS_PER_CONNECTION: 4",
+                         settings),
+      0.03, shortcutOptions(Fidelity::Auto, 1'000'000));
+}
+
+// Every fourth iteration of this chain takes little over half as long as the others.
+TEST(Shortcuts, AChainIsWatchedForLongerThanItsCycle) {
+  const Scenario scenario = parseScenario(
+      "{hosts: {count: 16, gpu: H100, gpus: 4}, fabric: {type: infiniband, speed: 200G, topology: {leaves: "
+      "4, spines: 8}},"
+      " jobs: [{collective: broadcast, env: {NCCL_IB_QPS_PER_CONNECTION: 4}, iterations: 5, sizes: [96M]}]}");
+  RunOptions options;
+  options.fidelity = Fidelity::Auto;
+  expectAgreement(scenario, 0.03, options);
+}
+
+TEST(Shortcuts, AJobThatLuckDecidesIsSimulatedExactlyIfAffordable) {
+  const Scenario scenario = parseScenario(
+      "{seed: 7422, hosts: {count: 4, gpu: H100}, fabric: {speed: 400G, topology: {leaves: 4, spines: 8, "
+      "wiring: block}},"
+      " jobs: [{collective: all_reduce, env: {NCCL_ALGO: Ring}, iterations: 8, sizes: [64M]}]}");
+  EXPECT_EQ(expectAgreement(scenario, 0.015, shortcutOptions(Fidelity::Auto, 2'000'000)).burst, Bytes());
+}
+
 TEST(Shortcuts, CountersAreThoseOfTheWholeJob) {
   const Scenario scenario =
       collectiveScenario(4, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",

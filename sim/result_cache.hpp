@@ -1,11 +1,12 @@
 #pragma once
 
+#include <exception>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <string>
+#include <stdexcept>
 
-#include "scenarios/input_error.hpp"
+#include "sim/parallel.hpp"
 
 namespace fabsim {
 
@@ -13,20 +14,21 @@ namespace fabsim {
 template <class Key, class Result>
 class ResultCache {
  public:
-  // An InputError of `work` is remembered too, and thrown again.
+  // If `work` refuses its input, with a runtime_error, that is remembered too, and thrown again.
   template <class Work>
   const Result& get(const Key& key, const Work& work) {
     std::unique_lock lock(mutex_);
     Entry& entry = entries_[key];
     lock.unlock();
-    const std::scoped_lock working(entry.mutex);
-    if (entry.refusal) throw InputError(*entry.refusal);
-    try {
-      return entry.result ? *entry.result : entry.result.emplace(work());
-    } catch (const InputError& error) {
-      entry.refusal = error.what();
-      throw;
-    }
+    entry.shared.doOnce([&] {
+      try {
+        entry.result.emplace(work());
+      } catch (const std::runtime_error&) {
+        entry.refusal = std::current_exception();
+      }
+    });
+    if (!entry.result) std::rethrow_exception(entry.refusal);
+    return *entry.result;
   }
 
   bool contains(const Key& key) {
@@ -36,9 +38,9 @@ class ResultCache {
 
  private:
   struct Entry {
-    std::mutex mutex;
+    sim::SharedWork shared;
     std::optional<Result> result;
-    std::optional<std::string> refusal;
+    std::exception_ptr refusal;
   };
 
   std::mutex mutex_;
