@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
+#include <vector>
 #include "models/cluster/nic_paths.hpp"
 #include "models/nccl/operation.hpp"
 
@@ -23,7 +23,7 @@ struct RoutedLane {
   NicPath way;
   double bytes = 0;
   std::size_t equipment = 0;  // equal for paths whose links and switches are alike
-  boost::container::small_vector<Hop, 6> hops{};
+  std::vector<Hop> hops{};
 };
 
 // Finds the links that connections load, without a simulation. It must be given every connection between

@@ -99,10 +99,11 @@ bool SteadyState::hasSeenEnough(std::uint64_t events) const {
   // For a longer operation it is the slowest rank's pace that is wanted, so a lead does not matter.
   Estimate mean = trial_.meanOver(of == Question::Of::Endless ? kEndless : wanted);
   if (of == Question::Of::Endless) mean.lead = 0;
-  // A run of single packets that is finished has no error at all.
-  const bool nearly_done = of != Question::Of::Endless && (3 * seen >= 2 * wanted || settings_.exact);
-  const std::uint64_t budget =
-      settings_.budget * (mean.presentError() > kDear * settings_.tolerance ? kDear : 1);
+  // A run of single packets that is finished has no error at all. Each of its packet-hops is two events.
+  const bool nearly_done = of != Question::Of::Endless && 3 * seen >= 2 * wanted;
+  const std::uint64_t budget = settings_.budget * (settings_.exact ? 4 * kDear
+                                                   : mean.presentError() > kDear * settings_.tolerance ? kDear
+                                                                                                       : 1);
   if (events > budget && !nearly_done) return true;
   // Ranks that are coupled loosely can go through a cycle of several iterations.
   const int least = isCoupled(scenario_) ? 2 : 6;

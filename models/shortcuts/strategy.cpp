@@ -107,7 +107,9 @@ std::optional<Answer> Strategy::onOneRail(const SimulationPlan& plan) {
   const double luck =
       random ? std::max(answer->spread, lastingLuckOf(result.observed)) * expectedLargest(rails->count) : 0;
   // That correction is rough, so all rails are simulated instead of a large one, if they are affordable.
-  if (luck > trials_.precision().tolerance * 2 / 3 && budgetsOf(plan) < kDear) return std::nullopt;
+  if (std::max(luck * 3 / 2, luckOf(result.observed)) > trials_.precision().tolerance &&
+      budgetsOf(plan) < kDear)
+    return std::nullopt;
   setTime(result, scaledBy(result.jobs.front().point.value().time.value(), 1 + luck), luck * 2 / 3);
   multiplyCounters(result, rails->count, rails->count);
   result.shortcuts.rails = rails->count;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <mutex>
 
 #include "sim/parallel.hpp"
 #include "tests/support/comparison.hpp"
@@ -16,6 +17,11 @@ struct Case {
   std::string name;
   LoadWith load;
 };
+
+std::string describe(const Comparison& size) {
+  return fmt::format("{:+.2f}% (estimated {:.2f}%, spread {:.1f}%{})", 100 * size.difference,
+                     100 * size.estimated_error, 100 * size.spread, size.congested ? ", congested" : "");
+}
 
 void printRow(const std::string& name, std::vector<Comparison> sizes, bool (*counts)(const Comparison&)) {
   std::erase_if(sizes, std::not_fn(counts));
@@ -32,21 +38,24 @@ void printRow(const std::string& name, std::vector<Comparison> sizes, bool (*cou
              std::ranges::count_if(sizes, foreseen));
 }
 
-// Returns whether 19 sizes in 20 agree.
+// Returns whether 19 sizes in 20 agree. What `packet` can check is small enough for `auto` to spare its
+// rougher shortcuts, so each case also runs with a tenth of the budget, as one ten times as large would.
 bool report(const std::vector<Case>& cases) {
-  std::vector<std::vector<Comparison>> outcomes(cases.size());
+  RunOptions tenth;
+  tenth.budget /= 10;
+  tenth.cheap_seconds /= 10;
+  std::vector<Comparison> sizes, on_a_tenth;
+  std::mutex one_at_a_time;
   sim::forEachRun(cases.size(), sim::availableThreads(), [&](std::size_t i) {
-    outcomes[i] = compareWithPackets(cases[i].load);
-    for (const Comparison& size : outcomes[i]) {
-      fmt::print("{:+.2f}% (estimated {:.2f}%, spread {:.1f}%{}): {}\n", 100 * size.difference,
-                 100 * size.estimated_error, 100 * size.spread, size.congested ? ", congested" : "",
-                 cases[i].name);
-      std::fflush(stdout);
+    Reference reference(cases[i].load);
+    const std::vector<Comparison> usual = reference.compare(), hurried = reference.compare(tenth);
+    const std::scoped_lock lock(one_at_a_time);
+    for (std::size_t size = 0; size < usual.size(); ++size) {
+      fmt::print("{}; on a tenth {}: {}\n", describe(sizes.emplace_back(usual[size])),
+                 describe(on_a_tenth.emplace_back(hurried[size])), cases[i].name);
     }
+    std::fflush(stdout);
   });
-  std::vector<Comparison> sizes;
-  for (const std::vector<Comparison>& outcome : outcomes)
-    sizes.insert(sizes.end(), outcome.begin(), outcome.end());
   fmt::print(
       "| Sizes | Count | Median | 95th percentile | Worst | Agree | Within the estimate "
       "|\n|---|---|---|---|---|---|---|\n");
@@ -54,6 +63,7 @@ bool report(const std::vector<Case>& cases) {
   printRow("With a shortcut", sizes, [](const Comparison& size) { return size.took_shortcut; });
   printRow("With CNPs, pauses, neighbours or faults", sizes,
            [](const Comparison& size) { return size.congested; });
+  printRow("All, on a tenth of the budget", on_a_tenth, [](const Comparison& /*size*/) { return true; });
   return 20 * std::ranges::count_if(sizes, &Comparison::agrees) >= 19 * std::ssize(sizes);
 }
 

@@ -18,6 +18,21 @@ struct Comparison {
 
 using LoadWith = std::function<Scenario(const std::vector<std::string>& settings)>;
 
-std::vector<Comparison> compareWithPackets(const LoadWith& load, RunOptions options = {});
+// Runs `packet` once, for any number of comparisons.
+class Reference {
+ public:
+  explicit Reference(LoadWith load) : load_(std::move(load)), scenario_(load_({})), cluster_(scenario_) {}
+
+  // Size by size.
+  std::vector<Comparison> compare(RunOptions options = {});
+
+ private:
+  double spreadOverSeeds(std::size_t size);
+
+  LoadWith load_;
+  Scenario scenario_;
+  Cluster cluster_;
+  std::vector<RunResult> by_seed_;  // the scenario's own first
+};
 
 }  // namespace fabsim::testing

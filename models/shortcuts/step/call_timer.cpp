@@ -69,8 +69,8 @@ void CallTimer::addLength(CallTiming& timing, const Probe& probe) {
   constexpr double kErrorOfTwoLengths = 0.05;
   // Beside a fault the first call may have met its start, which `stall` accounts for.
   ProbeResult result = run(probe, timing.extent, probe.start > Time() ? 2 : 1);
-  const Time time = result.times.back();
-  timing.luck = luckOf(result.simulation.observed);
+  const Time time = result.steadyTime().period.last;
+  timing.luck = result.steadyTime().noise;
   timing.lengths.push_back({{time, time}});
   timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(result.times.size());
   timing.sample = std::move(result.simulation);
@@ -106,15 +106,11 @@ CallTiming CallTimer::amid(std::span<const RunningCall> calls, Time now) {
   CallTiming timing;
   timing.extent = shortestOf(probe);
   ProbeResult together = run(probe, timing.extent, kRepeats);
-  const ProbeResult apart = run(planProbe(calls.first(1), now), timing.extent, together.times.size());
-  // The first begins in step with the others, as no later one does.
-  const auto meanOf = [](const std::vector<Time>& times) {
-    const auto first = times.begin() + (times.size() > 1 ? 1 : 0);
-    return std::accumulate(first, times.end(), Time()) / (times.end() - first);
-  };
-  timing.time = scaledBy(std::max(meanOf(together.times) - meanOf(apart.times), Time()),
+  const ProbeResult apart =
+      run(planProbe(calls.first(1), now), timing.extent, std::min(together.times.size(), kRepeats));
+  timing.time = scaledBy(std::max(together.steadyTime().period.last - apart.steadyTime().period.last, Time()),
                          static_cast<double>(timing.extent.whole) / static_cast<double>(timing.extent.kept));
-  timing.luck = luckOf(together.simulation.observed);
+  timing.luck = together.steadyTime().noise;
   timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(together.times.size() * calls.size());
   timing.sample = std::move(together.simulation);
   return timing;
@@ -125,8 +121,8 @@ Time CallTimer::stall(RunningCall call, Time now) {
   const std::vector<Time> times = run(probe, shortestOf(probe), 2).times;
   const std::optional<Time> change = disturbances_.nextChange(now);
   const bool outlasts = change && now + times.front() > *change;
-  return times.size() == 2 && outlasts && times.front() > 2 * times.back() ? times.front() - times.back()
-                                                                           : Time();
+  return times.size() > 1 && outlasts && times.front() > 2 * times.back() ? times.front() - times.back()
+                                                                          : Time();
 }
 
 }  // namespace fabsim

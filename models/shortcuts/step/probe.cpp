@@ -7,6 +7,8 @@
 namespace fabsim {
 namespace {
 
+constexpr std::int64_t kMostRepeats = 8;
+
 // Each of a job's members has a stream, on which the ranks of its groups repeat its call.
 class ProbeProgram final : public GpuProgram {
  public:
@@ -35,12 +37,11 @@ class ProbeProgram final : public GpuProgram {
 class ProbeRun final : public Workload {
  public:
   ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times)
-      : probe_(probe), times_(times), last_{probe.start} {
+      : network_(network), probe_(probe), wanted_(probe.repeats), times_(times), last_{probe.start} {
     std::map<std::size_t, std::vector<StreamPlan>> plans;
     for (const Probe::Member& member : probe.members) {
       const bool timed = &member == probe.members.data();
-      programs_[member.source->job].add(member,
-                                        timed ? std::optional<std::int64_t>(probe.repeats) : std::nullopt);
+      programs_[member.source->job].add(member, timed ? std::optional(kMostRepeats) : std::nullopt);
       plans[member.source->job].push_back({member.source->communicator, {member.call}, member.made_before});
     }
     for (auto& [job, streams] : plans) {
@@ -58,7 +59,7 @@ class ProbeRun final : public Workload {
 
   // Goes on from the rank that it stopped at last time.
   bool done() override {
-    while (times_.size() < probe_.repeats) {
+    while (times_.size() < wanted_) {
       for (; checked_ < ranks_.size(); ++checked_) {
         const std::vector<TracedTime>& finishes = timed_->finishes(ranks_[checked_], 0);
         if (finishes.size() <= times_.size()) return false;
@@ -67,6 +68,7 @@ class ProbeRun final : public Workload {
       checked_ = 0;
       times_.push_back(latest_.at - last_.at);
       last_ = latest_;
+      if (network_.setbacksOf(std::nullopt).cnps > 0) wanted_ = kMostRepeats;
     }
     return true;
   }
@@ -83,7 +85,9 @@ class ProbeRun final : public Workload {
   Time end() const override { return last_.at; }
 
  private:
+  Network& network_;
   const Probe& probe_;
+  std::size_t wanted_;  // repeats
   std::vector<Time>& times_;
   std::map<std::size_t, ProbeProgram> programs_;  // by job, as is the next
   std::map<std::size_t, ProgramRun> runs_;
@@ -99,7 +103,10 @@ class ProbeMonitor final : public Monitor {
       : watch_(limits), budget_(budget), times_(times) {}
 
   bool stops(SimulationState& state) override {
-    return watch_.look(state.network) || (!times_.empty() && state.network.engine().events() > budget_);
+    if (watch_.look(state.network)) return true;
+    if (state.network.engine().events() <= budget_ || times_.size() == std::exchange(seen_, times_.size()))
+      return false;
+    return times_.size() > 1 || state.network.setbacksOf(std::nullopt).cnps == 0;
   }
   bool outranBursts(const Scenario& scenario, const Counters& counters) {
     watch_.lookNow(scenario, counters, 0);
@@ -109,10 +116,21 @@ class ProbeMonitor final : public Monitor {
  private:
   BurstWatch watch_;
   std::uint64_t budget_;
+  std::size_t seen_ = 0;  // repeats, since the budget was spent
   const std::vector<Time>& times_;
 };
 
 }  // namespace
+
+Estimate ProbeResult::steadyTime() const {
+  Trial trial;
+  trial.result.observed = simulation.observed;
+  trial.ends.emplace_back();
+  for (const Time time : times)
+    trial.ends.push_back({trial.ends.back().last + time, trial.ends.back().last + time});
+  trial.first_steady = times.size() > 1 ? 1 : 0;
+  return trial.steadyPeriod();
+}
 
 std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, const Probe& probe) {
   std::uint64_t events = 0;

@@ -2,6 +2,7 @@
 
 #include "models/shortcuts/precision.hpp"
 #include "models/shortcuts/step/footprints.hpp"
+#include "models/shortcuts/trial.hpp"
 #include "models/simulation/simulator.hpp"
 
 namespace fabsim {
@@ -15,7 +16,7 @@ struct Probe {
   };
 
   std::vector<Member> members;  // the first is timed
-  std::size_t repeats = 1;      // of that; fewer if they exceed the budget
+  std::size_t repeats = 1;      // of that; fewer if they exceed the budget, and more if DCQCN cuts a rate
   Time start{};
   std::vector<std::pair<std::size_t, FlowsJob>> flows{};  // by job
 };
@@ -23,6 +24,10 @@ struct Probe {
 struct ProbeResult {
   std::vector<Time> times;  // of each repeat, until its last rank finished
   SimulationResult simulation;
+
+  // Of the repeats after the first, which begins in step with other calls and takes DCQCN's first, deepest
+  // cuts.
+  Estimate steadyTime() const;
 };
 
 // With the largest bursts that it bears. Nothing if it was interrupted.

@@ -11,7 +11,7 @@ class RandomScenarios : public ::testing::TestWithParam<int> {};
 TEST_P(RandomScenarios, AutoAgreesWithPacketsOrSaysThatItMayNot) {
   const std::string yaml = randomScenario(GetParam(), {8, 1e6});
   const auto load = [&](const Settings& settings) { return parseScenario(yaml, settings); };
-  const Comparison size = compareWithPackets(load, shortcutOptions(Fidelity::Auto, 1'600'000)).front();
+  const Comparison size = Reference(load).compare(shortcutOptions(Fidelity::Auto, 1'600'000)).front();
   EXPECT_TRUE(size.agrees() || std::abs(size.difference) < 2 * size.estimated_error)
       << size.difference << " for " << yaml;
 }
