@@ -1,6 +1,5 @@
 #include "models/shortcuts/step/call_timer.hpp"
 
-#include <numeric>
 #include "models/shortcuts/shortened_call.hpp"
 #include "models/shortcuts/steady_line.hpp"
 #include "models/workload/effort.hpp"
@@ -50,7 +49,7 @@ Extent CallTimer::shortestOf(const Probe& probe) const {
 ProbeResult CallTimer::run(Probe probe, const Extent& extent, std::size_t repeats) {
   if (extent.kept < extent.whole) probe.members.front().call = shortened(probe.members.front().call, extent);
   probe.repeats = repeats;
-  std::optional<ProbeResult> result = runProbe(simulator_, precision_, probe);
+  std::optional<ProbeResult> result = runProbe(simulator_, precision_, std::move(probe));
   if (!result) throw ProbeStopped{};
   ++probes_;
   events_ += result->simulation.events;

@@ -12,9 +12,6 @@ namespace {
 // As a port: the inside of a device. Those below it are the NVLinks of a host's GPUs.
 constexpr int kInside = -3;
 
-// Equal for amounts that differ by less than a few percent, mostly.
-std::int64_t roughly(double amount) { return amount > 0 ? std::llround(16 * std::log2(amount)) : 0; }
-
 Footprint::Loads loadsOf(const Footprint& footprint) {
   Footprint::Loads loads;
   for (const Footprint::Group& group : footprint.groups) {
@@ -52,6 +49,8 @@ std::pair<std::vector<double>, bool> bytesOfLargestCall(const Source& source) {
 }
 
 }  // namespace
+
+std::int64_t roughly(double amount) { return amount > 0 ? std::llround(16 * std::log2(amount)) : 0; }
 
 Footprints::Footprints(const Cluster& cluster, std::span<const Source> sources,
                        const Disturbances& disturbances, bool every_port)

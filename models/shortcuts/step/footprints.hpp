@@ -9,6 +9,9 @@
 
 namespace fabsim {
 
+// Equal for amounts that differ by less than a few percent, mostly.
+std::int64_t roughly(double amount);
+
 // One communicator of any job.
 struct Source {
   std::size_t job = 0;

@@ -7,8 +7,6 @@
 namespace fabsim {
 namespace {
 
-constexpr std::int64_t kMostRepeats = 8;
-
 // Each of a job's members has a stream, on which the ranks of its groups repeat its call.
 class ProbeProgram final : public GpuProgram {
  public:
@@ -37,11 +35,12 @@ class ProbeProgram final : public GpuProgram {
 class ProbeRun final : public Workload {
  public:
   ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times)
-      : network_(network), probe_(probe), wanted_(probe.repeats), times_(times), last_{probe.start} {
+      : probe_(probe), times_(times), last_{probe.start} {
     std::map<std::size_t, std::vector<StreamPlan>> plans;
     for (const Probe::Member& member : probe.members) {
       const bool timed = &member == probe.members.data();
-      programs_[member.source->job].add(member, timed ? std::optional(kMostRepeats) : std::nullopt);
+      programs_[member.source->job].add(member,
+                                        timed ? std::optional<std::int64_t>(probe.repeats) : std::nullopt);
       plans[member.source->job].push_back({member.source->communicator, {member.call}, member.made_before});
     }
     for (auto& [job, streams] : plans) {
@@ -59,7 +58,7 @@ class ProbeRun final : public Workload {
 
   // Goes on from the rank that it stopped at last time.
   bool done() override {
-    while (times_.size() < wanted_) {
+    while (times_.size() < probe_.repeats) {
       for (; checked_ < ranks_.size(); ++checked_) {
         const std::vector<TracedTime>& finishes = timed_->finishes(ranks_[checked_], 0);
         if (finishes.size() <= times_.size()) return false;
@@ -68,7 +67,6 @@ class ProbeRun final : public Workload {
       checked_ = 0;
       times_.push_back(latest_.at - last_.at);
       last_ = latest_;
-      if (network_.setbacksOf(std::nullopt).cnps > 0) wanted_ = kMostRepeats;
     }
     return true;
   }
@@ -85,9 +83,7 @@ class ProbeRun final : public Workload {
   Time end() const override { return last_.at; }
 
  private:
-  Network& network_;
   const Probe& probe_;
-  std::size_t wanted_;  // repeats
   std::vector<Time>& times_;
   std::map<std::size_t, ProbeProgram> programs_;  // by job, as is the next
   std::map<std::size_t, ProgramRun> runs_;
@@ -132,7 +128,8 @@ Estimate ProbeResult::steadyTime() const {
   return trial.steadyPeriod();
 }
 
-std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, const Probe& probe) {
+std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, Probe probe) {
+  constexpr std::size_t kRepeatsUnderDcqcn = 8;
   std::uint64_t events = 0;
   for (Bytes burst = precision.quiet_burst;;) {
     ProbeResult result;
@@ -151,11 +148,13 @@ std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& preci
     std::optional<SimulationResult> simulation = simulator.simulate(burst, start, monitor);
     if (!simulation) return std::nullopt;
     simulation->events = events += simulation->events;
-    if (burst > Bytes() && (monitor.outranBursts(simulator.scenario(), simulation->observed.counters) ||
-                            simulation->observed.failure)) {
-      burst = limits.cnps ? precision.congested_burst : Bytes();
-      continue;
-    }
+    const Observations& observed = simulation->observed;
+    const bool outran = burst > Bytes() &&
+                        (monitor.outranBursts(simulator.scenario(), observed.counters) || observed.failure);
+    const bool warms_up =
+        observed.counters.cnps > 0 && std::exchange(probe.repeats, kRepeatsUnderDcqcn) < kRepeatsUnderDcqcn;
+    if (outran) burst = limits.cnps ? precision.congested_burst : Bytes();
+    if (outran || warms_up) continue;
     simulation->shortcuts.burst = burst;
     result.simulation = std::move(*simulation);
     return result;

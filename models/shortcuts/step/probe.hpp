@@ -31,6 +31,6 @@ struct ProbeResult {
 };
 
 // With the largest bursts that it bears. Nothing if it was interrupted.
-std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, const Probe& probe);
+std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, Probe probe);
 
 }  // namespace fabsim

@@ -21,18 +21,26 @@ ProbedPacing::ProbedPacing(std::span<const Source> sources, const Footprints& fo
                            std::vector<std::vector<CallChoice>> choices)
     : footprints_(footprints), disturbances_(disturbances), timer_(timer), choices_(std::move(choices)) {
   for (int source = 0; source < std::ssize(sources); ++source) {
-    std::vector<std::size_t>& signatures = signatures_.emplace_back();
+    std::vector<Kind>& kinds = kinds_.emplace_back();
     for (const StepCall& call : sources[source].groups->calls) {
-      signatures.push_back(boost::hash_value(
-          std::tuple(footprints[source].signature, call.collective, call.size.count(), call.type, call.root,
-                     call.averages, call.sends, call.sent, call.received)));
+      const auto largest = [](const std::vector<double>& factors) {
+        return factors.empty() ? 1 : std::ranges::max(factors);
+      };
+      const double bytes =
+          static_cast<double>(call.size.count() + 1) * std::max(largest(call.sent), largest(call.received));
+      const CallChoice& choice = choices_[source][kinds.size()];
+      kinds.push_back({boost::hash_value(std::tuple(
+                           footprints[source].signature, call.collective, call.type, call.root, call.sends,
+                           roughly(bytes), roughly(largest(call.sent)), roughly(largest(call.received)),
+                           choice.algorithm, choice.protocol, choice.channels)),
+                       bytes});
     }
   }
 }
 
 void ProbedPacing::restart(bool slowest) {
   slowest_ = slowest;
-  current_.assign(signatures_.size(), {});
+  current_.assign(kinds_.size(), {});
   for (auto& [signature, situation] : situations_) {
     situation.spent = Time();
     situation.calls_made = 0;
@@ -40,7 +48,7 @@ void ProbedPacing::restart(bool slowest) {
 }
 
 std::size_t ProbedPacing::signatureOf(RunningCall call, Time now) const {
-  std::size_t signature = signatures_[call.source][call.call];
+  std::size_t signature = kinds_[call.source][call.call].signature;
   if (footprints_[call.source].disturbed) boost::hash_combine(signature, disturbances_.stateAt(now));
   return signature;
 }
@@ -88,7 +96,9 @@ Pacing::Pace ProbedPacing::paceOf(int communicator, std::span<const int> running
     whole += situation.timing ? situation.timing->time : Time();
     doubt = std::hypot(doubt, situation.doubt(footprints_));
   }
-  if (slowest_) whole = scaledBy(whole, 1 + doubt);
+  const RunningCall probed = alone.calls.front();
+  whole = scaledBy(whole, kinds_[call.source][call.call].bytes / kinds_[probed.source][probed.call].bytes *
+                              (slowest_ ? 1 + doubt : 1));
   current_[communicator] = {&situation, now, whole};
   return {whole};
 }

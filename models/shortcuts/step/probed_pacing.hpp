@@ -47,6 +47,12 @@ class ProbedPacing final : public Pacing {
   Time nextChange(Time after) const override { return disturbances_.nextChange(after).value_or(kNoChange); }
 
  private:
+  // Calls of nearly one size are alike, and take time in proportion to it.
+  struct Kind {
+    std::size_t signature = 0;
+    double bytes = 0;  // at the busiest rank
+  };
+
   struct Current {
     Situation* situation = nullptr;
     Time since, whole;
@@ -60,7 +66,7 @@ class ProbedPacing final : public Pacing {
   const Disturbances& disturbances_;
   CallTimer& timer_;
   std::vector<std::vector<CallChoice>> choices_;  // by source and call, as is the next
-  std::vector<std::vector<std::size_t>> signatures_;
+  std::vector<std::vector<Kind>> kinds_;
   std::map<std::size_t, Situation> situations_;  // by signature, as are the next two
   std::set<std::size_t> never_stalled_;
   std::map<std::pair<std::size_t, Time>, Time> stalls_;
