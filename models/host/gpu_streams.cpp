@@ -47,6 +47,7 @@ void GpuStreams::startIfReady(int gpu, int stream) {
     state.charged = channelTime(gpu, state.free.at);
     return compute(gpu, stream, task->compute);
   }
+  if (kernels_[stream] == nullptr) return onFinish(gpu, stream, state.free);
   if (index > 0) state.earlier_channels += (state.finishes.back().at - state.launched) * state.channels;
   state.launched = state.free.at;
   state.channels = kernels_[stream]->channelsOf(gpu, *task->call);

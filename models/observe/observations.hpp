@@ -55,6 +55,7 @@ struct CongestionRoot {
 struct Observations {
   Time elapsed;
   Counters counters;
+  bool shared = false;             // with other jobs
   Setbacks own;                    // of the measured job
   std::vector<Load> busiest;       // one of each kind that the measured job used, the busiest first
   std::vector<LinkTraffic> links;  // in the order of their ports

@@ -185,6 +185,7 @@ Observations observe(Network& network, const Workload& measured) {
   if (const std::optional<Finding> storm = pauseStorm(network)) observed.incidents.push_back(*storm);
 
   const std::vector<Job>& jobs = network.cluster().scenario().jobs;
+  observed.shared = jobs.size() > 1;
   Time first_start = sim::kNever;
   for (const Job& job : jobs) first_start = std::min(first_start, startOf(job));
   const Time span = observed.elapsed - std::max(first_start, measured.begin());

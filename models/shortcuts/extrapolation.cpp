@@ -109,9 +109,10 @@ class Extrapolation {
     if (by_the_clock_ || needsRepeating())
       part_.repetition = by_the_clock_ ? Repetition::ForEver : Repetition::AsTimed;
     for (const std::int64_t first = extent_.kept;; extent_.kept *= 2) {
-      const Question present{std::llround(longer() * job_.iterations), Question::Of::Present};
-      if (!run(by_the_clock_ ? present
-                             : Question{part_.repetition == Repetition::Once ? 1 : job_.iterations}) ||
+      // Only the last trial needs to see what drifts, and `followJob` gives it the time.
+      const Question present{by_the_clock_ ? std::llround(longer() * job_.iterations) : job_.iterations,
+                             Question::Of::Present};
+      if (!run(part_.repetition == Repetition::Once ? Question{1} : present) ||
           (by_the_clock_ && last_.value().disturbed))
         return false;
       shorter_.push_back(last_.value());

@@ -124,7 +124,7 @@ std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
   // exact.
   const bool affords_packets = budgetsOf(given) < (given.rail ? kDear : 2 * kDear);
   TrialPlan plan{given, {}, affords_packets};
-  for (plan.burst = isCheap(given, kWorthBursts) ? Bytes() : precision.quiet_burst;;) {
+  for (plan.burst = isCheap(given, given.rail ? 1 : kWorthBursts) ? Bytes() : precision.quiet_burst;;) {
     plan.limits.cnps = plan.burst > precision.congested_burst;
     plan.limits.luck = plan.limits.cnps || affords_packets ? std::optional(toleranceOf(options_.fidelity) / 2)
                                                            : std::nullopt;

@@ -22,12 +22,15 @@ constexpr int kMostForesight = 20;
 constexpr std::array kSetbacks{&Setbacks::retransmits, &Setbacks::timeouts, &Setbacks::cnps};
 
 // Time that the critical path spent waiting is luck, unless the busiest resource was at work meanwhile.
+// Even then it may have worked for another job, which is assumed for a quarter of that time.
 double luckOfDelays(const Observations& observed, std::initializer_list<Delay> delays) {
   const CriticalPath& path = observed.critical_path;
   if (path.total() == 0 || observed.busiest.empty()) return 0;
   double waiting = 0;
   for (const Delay delay : delays) waiting += path[delay];
-  return kLuckOfDelay * std::min(waiting / path.total(), 1 - observed.busiest.front().utilisation);
+  waiting /= path.total();
+  return kLuckOfDelay * std::min(waiting, std::max(1 - observed.busiest.front().utilisation,
+                                                   observed.shared ? waiting / 4 : 0));
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ TEST(Shortcuts, EmptyChunksThatChangeTheOthersPaceAreSimulatedIfAffordable) {
   for (const Scenario& scenario :
        {collectiveScenario(60, 2, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL", {"hosts.gpu=H100"}),
         collectiveScenario(17, 8, "8", "NCCL_ALGO: Ring, NCCL_PROTO: LL128", {"hosts.gpu=H100"})}) {
-    EXPECT_GT(simulate(scenario, shortcutOptions()).shortcuts.error, 0.05);
+    EXPECT_GT(simulate(scenario, shortcutOptions(Fidelity::Auto, 100'000)).shortcuts.error, 0.05);
     EXPECT_FALSE(
         expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, RunOptions().budget)).extent);
   }
@@ -100,7 +100,7 @@ TEST(Shortcuts, TheyHoldBesideNeighboursAndFaults) {
     const Scenario scenario =
         collectiveScenario(3, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
                            {cause, "jobs.0.iterations=4"});
-    EXPECT_TRUE(expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, 400'000)).extent);
+    EXPECT_TRUE(expectAgreement(scenario, 0.03, shortcutOptions(Fidelity::Auto, 200'000)).extent);
   }
 }
 
@@ -155,7 +155,7 @@ TEST(Shortcuts, CountersAreThoseOfTheWholeJob) {
   const Scenario scenario =
       collectiveScenario(4, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
                          {"jobs.1={flows: [{from: 0, to: 1, size: 8}]}", "jobs.0.iterations=4"});
-  RunOptions options = shortcutOptions();
+  RunOptions options = shortcutOptions(Fidelity::Auto, 250'000);
   options.port_counters = true;
   const SimulationResult result = simulate(scenario, options);
   ASSERT_TRUE(result.shortcuts.extent);
