@@ -139,9 +139,9 @@ std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
     }
     Shortcuts& shortcuts = answer->result.shortcuts;
     shortcuts.burst = plan.burst;
-    if (plan.burst > Bytes())
-      shortcuts.error = std::hypot(shortcuts.error, errorOfBursts(answer->result.observed),
-                                   luckOf(answer->result.observed));
+    const Observations& observed = answer->result.observed;
+    if (plan.burst > Bytes()) shortcuts.error = std::hypot(shortcuts.error, errorOfBursts(observed));
+    if (plan.burst > Bytes() || plan.rail) shortcuts.error = std::hypot(shortcuts.error, luckOf(observed));
     return answer;
   }
 }
