@@ -16,6 +16,8 @@ constexpr double kErrorOfSharedPauses = 0.1;  // assumed, as are the next two
 constexpr Bytes kDeepQueue = kibibytes(512);
 constexpr double kWorthBursts = 4;  // cheap iterations; on less they save too little for what they risk
 
+constexpr double kWorthExactStep = 200;  // the same, for a step whose probes leave much to luck
+
 SimulationPlan planOfOne(const EqualRails& rails, const SimulationPlan& all) {
   return {{withWorkers(all.call.front(), rails.workers)}, {}, rails.kept};
 }
@@ -58,7 +60,12 @@ void Strategy::foresee() const {
 std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
   if (simulator_.interrupted()) return std::nullopt;
   const SimulationPlan plan = planOf(size_index);
-  if (probesStep()) return probeStep(cluster_, options_, trials_.precision(), simulator_);
+  if (probesStep()) {
+    std::optional<SimulationResult> probed = probeStep(cluster_, options_, trials_.precision(), simulator_);
+    if (!probed || probed->shortcuts.error < trials_.precision().tolerance / 3 ||
+        !isCheap(plan, kWorthExactStep))
+      return probed;
+  }
   if (options_.fidelity == Fidelity::Packet || cluster_.step(0) != nullptr) {
     checkMemory(cluster_, options_, plan);
     Monitor none;
@@ -79,7 +86,7 @@ bool Strategy::isCheap(const SimulationPlan& plan, double times) const {
 }
 
 bool Strategy::probesStep() const {
-  return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !isCheap({});
+  return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !isCheap({}, kWorthBursts);
 }
 
 // Of all iterations, packet by packet.

@@ -46,9 +46,11 @@ Extent CallTimer::shortestOf(const Probe& probe) const {
   return *extent;
 }
 
-ProbeResult CallTimer::run(Probe probe, const Extent& extent, std::size_t repeats) {
+ProbeResult CallTimer::run(Probe probe, const Extent& extent, std::int64_t repeats) {
   if (extent.kept < extent.whole) probe.members.front().call = shortened(probe.members.front().call, extent);
-  probe.repeats = repeats;
+  probe.turns = probe.members.front().source->turns * extent.whole / extent.kept;
+  probe.repeats = std::max<std::int64_t>(std::min(repeats, probe.turns),
+                                         disturbances_.mayStall(probe.start) || probe.start > Time() ? 2 : 1);
   std::optional<ProbeResult> result = runProbe(simulator_, precision_, std::move(probe));
   if (!result) throw ProbeStopped{};
   ++probes_;
@@ -66,10 +68,9 @@ double CallTimer::scaleOf(const Probe& probe, const Extent& extent) const {
 void CallTimer::addLength(CallTiming& timing, const Probe& probe) {
   // Two lengths cannot show that the line bends. Assumed.
   constexpr double kErrorOfTwoLengths = 0.05;
-  // Beside a fault the first call may have met its start, which `stall` accounts for.
-  ProbeResult result = run(probe, timing.extent, probe.start > Time() ? 2 : 1);
-  const Time time = result.steadyTime().period.last;
-  timing.luck = result.steadyTime().noise;
+  ProbeResult result = run(probe, timing.extent, 1);
+  const Time time = result.mean.period.last;
+  timing.luck = result.mean.noise;
   timing.lengths.push_back({{time, time}});
   timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(result.times.size());
   timing.sample = std::move(result.simulation);
@@ -100,16 +101,16 @@ void CallTimer::refine(CallTiming& timing, RunningCall call, Time now) {
 
 // It runs as often with the others as without, so that only the difference is carried over.
 CallTiming CallTimer::amid(std::span<const RunningCall> calls, Time now) {
-  constexpr std::size_t kRepeats = 4;
+  constexpr std::int64_t kRepeats = 4;
   const Probe probe = planProbe(calls, now);
   CallTiming timing;
   timing.extent = shortestOf(probe);
   ProbeResult together = run(probe, timing.extent, kRepeats);
   const ProbeResult apart =
-      run(planProbe(calls.first(1), now), timing.extent, std::min(together.times.size(), kRepeats));
-  timing.time = scaledBy(std::max(together.steadyTime().period.last - apart.steadyTime().period.last, Time()),
+      run(planProbe(calls.first(1), now), timing.extent, std::min(std::ssize(together.times), kRepeats));
+  timing.time = scaledBy(std::max(together.mean.period.last - apart.mean.period.last, Time()),
                          static_cast<double>(timing.extent.whole) / static_cast<double>(timing.extent.kept));
-  timing.luck = together.steadyTime().noise;
+  timing.luck = together.mean.noise;
   timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(together.times.size() * calls.size());
   timing.sample = std::move(together.simulation);
   return timing;

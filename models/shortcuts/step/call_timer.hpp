@@ -52,7 +52,7 @@ class CallTimer {
  private:
   Probe planProbe(std::span<const RunningCall> calls, Time now) const;
   Extent shortestOf(const Probe& probe) const;
-  ProbeResult run(Probe probe, const Extent& extent, std::size_t repeats);
+  ProbeResult run(Probe probe, const Extent& extent, std::int64_t repeats);
   void addLength(CallTiming& timing, const Probe& probe);
   double scaleOf(const Probe& probe, const Extent& extent) const;
 

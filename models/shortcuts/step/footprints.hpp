@@ -18,6 +18,7 @@ struct Source {
   const NcclJob* work = nullptr;
   const nccl::Communicator* communicator = nullptr;
   const ProcessGroups* groups = nullptr;
+  std::int64_t turns = 0;  // the calls that it makes while the first job's step lasts
 };
 
 // What a communicator's traffic uses, by its largest call.

@@ -58,7 +58,7 @@ class ProbeRun final : public Workload {
 
   // Goes on from the rank that it stopped at last time.
   bool done() override {
-    while (times_.size() < probe_.repeats) {
+    while (std::ssize(times_) < probe_.repeats) {
       for (; checked_ < ranks_.size(); ++checked_) {
         const std::vector<TracedTime>& finishes = timed_->finishes(ranks_[checked_], 0);
         if (finishes.size() <= times_.size()) return false;
@@ -116,20 +116,26 @@ class ProbeMonitor final : public Monitor {
   const std::vector<Time>& times_;
 };
 
-}  // namespace
-
-Estimate ProbeResult::steadyTime() const {
+Estimate meanOf(const Probe& probe, const std::vector<Time>& times, const Observations& observed) {
+  constexpr double kLuckOfRates = 0.2;  // where they bind, and too few repeats show it; assumed
+  if (times.empty()) return {};
   Trial trial;
-  trial.result.observed = simulation.observed;
+  trial.result.observed = observed;
   trial.ends.emplace_back();
   for (const Time time : times)
     trial.ends.push_back({trial.ends.back().last + time, trial.ends.back().last + time});
   trial.first_steady = times.size() > 1 ? 1 : 0;
-  return trial.steadyPeriod();
+  // Beside a fault the first may have met its start, which is accounted for as a stall.
+  Estimate mean = probe.start > Time() ? trial.steadyPeriod() : trial.meanOver(probe.turns);
+  mean.noise =
+      std::max(trial.steadyPeriod().noise, times.size() < 4 && ratesBind(observed) ? kLuckOfRates : 0);
+  return mean;
 }
 
+}  // namespace
+
 std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& precision, Probe probe) {
-  constexpr std::size_t kRepeatsUnderDcqcn = 8;
+  const std::int64_t under_dcqcn = std::max(std::min<std::int64_t>(probe.turns, 8), probe.repeats);
   std::uint64_t events = 0;
   for (Bytes burst = precision.quiet_burst;;) {
     ProbeResult result;
@@ -152,10 +158,13 @@ std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& preci
     const bool outran = burst > Bytes() &&
                         (monitor.outranBursts(simulator.scenario(), observed.counters) || observed.failure);
     const bool warms_up =
-        observed.counters.cnps > 0 && std::exchange(probe.repeats, kRepeatsUnderDcqcn) < kRepeatsUnderDcqcn;
+        observed.counters.cnps > 0 && std::exchange(probe.repeats, under_dcqcn) < under_dcqcn;
     if (outran) burst = limits.cnps ? precision.congested_burst : Bytes();
     if (outran || warms_up) continue;
     simulation->shortcuts.burst = burst;
+    result.mean = meanOf(probe, result.times, observed);
+    if (burst > Bytes() && observed.counters.packet_hops > 0)
+      result.mean.noise = std::hypot(result.mean.noise, errorOfBursts(observed));
     result.simulation = std::move(*simulation);
     return result;
   }

@@ -16,7 +16,8 @@ struct Probe {
   };
 
   std::vector<Member> members;  // the first is timed
-  std::size_t repeats = 1;      // of that; fewer if they exceed the budget, and more if DCQCN cuts a rate
+  std::int64_t repeats = 1;     // of that; fewer if they exceed the budget, and more if DCQCN cuts a rate
+  std::int64_t turns = 1;       // the repeats that it stands for
   Time start{};
   std::vector<std::pair<std::size_t, FlowsJob>> flows{};  // by job
 };
@@ -24,10 +25,8 @@ struct Probe {
 struct ProbeResult {
   std::vector<Time> times;  // of each repeat, until its last rank finished
   SimulationResult simulation;
-
-  // Of the repeats after the first, which begins in step with other calls and takes DCQCN's first, deepest
-  // cuts.
-  Estimate steadyTime() const;
+  Estimate
+      mean;  // of its turns; only the first begins in step with other calls, and takes DCQCN's deepest cuts
 };
 
 // With the largest bursts that it bears. Nothing if it was interrupted.

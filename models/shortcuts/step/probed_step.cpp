@@ -9,6 +9,19 @@
 namespace fabsim {
 namespace {
 
+constexpr std::int64_t kManyTurns = 1000;
+
+// By communicator.
+std::vector<std::int64_t> turnsOf(const TrainingStep& step) {
+  std::vector<std::int64_t> turns(step.communicators.size(), 1);
+  for (const Role& role : step.roles) {
+    const RoleStreams streams(step, role);
+    for (int i = 0; i < std::min<std::int64_t>(streams.count(), std::ssize(turns)); ++i)
+      turns[i] = std::max(turns[i], std::ssize(streams.tasksOn(i)));
+  }
+  return turns;
+}
+
 // Every job that calls NCCL, as a step. A background collective's is one call.
 struct Traffic {
   explicit Traffic(const Cluster& cluster) {
@@ -18,8 +31,10 @@ struct Traffic {
       const auto* collective = std::get_if<CollectiveJob>(&cluster.scenario().jobs[job].work);
       const TrainingStep& step = collective != nullptr ? addCollective(*collective) : *cluster.step(job);
       steps.push_back({&step, work->start});
+      const std::vector<std::int64_t> turns = turnsOf(step);
       for (std::size_t i = 0; i < step.communicators.size(); ++i)
-        sources.push_back({job, work, &cluster.communicators(job)[i], &step.communicators[i]});
+        sources.push_back({job, work, &cluster.communicators(job)[i], &step.communicators[i],
+                           job > 0 ? kManyTurns : turns[i]});
       std::ranges::move(choicesOf(step, cluster.communicators(job)), std::back_inserter(choices));
     }
   }
