@@ -15,7 +15,7 @@ class InOrder {
   void finish(std::size_t item) {
     const std::scoped_lock lock(mutex_);
     finished_[item] = true;
-    for (; next_ < finished_.size() && finished_[next_]; ++next_) hand_on_(next_);
+    while (next_ < finished_.size() && finished_[next_]) hand_on_(next_++);
   }
 
  private:

@@ -91,20 +91,22 @@ std::vector<PartChange> changesOfParts(const StepSummary& before, const StepSumm
       (side == &before ? known->before : known->after) = part;
     }
   }
+  // Steps of different batches are compared for equally many tokens.
+  const double scale = before.tokens && after.tokens ? *after.tokens / *before.tokens : 1;
+  for (PartChange& part : parts) {
+    part.before.time_us *= scale;
+    part.before.calls_us *= scale;
+  }
   return parts;
 }
 
-std::string describeStepChange(StepSummary before, const StepSummary& after, bool time_changed) {
+std::string describeStepChange(const StepSummary& before, const StepSummary& after, bool time_changed) {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string> sentences;
   if (before.tokens && after.tokens && before.tokens != after.tokens) {
     sentences.push_back(
-        fmt::format("A step has {:.0f} tokens instead of {:.0f}, so each change is for equally many.",
+        fmt::format("A step has {:.0f} tokens instead of {:.0f}, so the earlier parts are scaled to as many.",
                     *after.tokens, *before.tokens));
-    for (explain::StepPart& part : before.parts) {
-      part.time_us *= *after.tokens / *before.tokens;
-      part.calls_us *= *after.tokens / *before.tokens;
-    }
   }
   std::vector<PartChange> parts = changesOfParts(before, after);
   std::ranges::stable_sort(parts, std::greater(),

@@ -32,7 +32,7 @@ struct PartChange {
 std::vector<PartChange> changesOfParts(const explain::StepSummary& before, const explain::StepSummary& after);
 
 // Which parts and calls made the change, and which changes in calls are hidden. Empty if none changed.
-std::string describeStepChange(explain::StepSummary before, const explain::StepSummary& after,
+std::string describeStepChange(const explain::StepSummary& before, const explain::StepSummary& after,
                                bool time_changed);
 
 }  // namespace fabsim::whatif

@@ -22,7 +22,7 @@ struct Packet {
     Marked = 128,  // by ECN
   };
 
-  static constexpr std::uint32_t kQueuePairMask = (1 << 22) - 1, kMostInBurst = 255;
+  static constexpr std::uint32_t kQueuePairMask = (1 << 22) - 1, kMostInBurst = 255, kMostMarks = 31;
 
   std::uint32_t queue_pair : 22 = 0;  // its index in the receiving NIC
   std::uint32_t count : 8 = 1;        // of packets
@@ -34,7 +34,8 @@ struct Packet {
   std::uint16_t frame_bytes = 0;  // from the MAC header to the FCS
   std::uint16_t payload_bytes = 0;
   std::uint16_t ingress_port = 0;  // while a switch holds it
-  std::uint8_t priority = 0;
+  std::uint8_t priority : 3 = 0;
+  std::uint8_t marks : 5 = 0;  // of a marked burst, how many of its packets are
   std::uint8_t flags = 0;
 
   bool is(Flag flag) const { return (flags & flag) != 0; }
@@ -53,11 +54,11 @@ struct ControlFrame {
 
   Packet encode() const {
     Packet packet;
-    packet.priority = priorities;
+    packet.flags = priorities;
     packet.sequence = amount;
     return packet;
   }
-  static ControlFrame decode(const Packet& packet) { return {packet.priority, packet.sequence}; }
+  static ControlFrame decode(const Packet& packet) { return {packet.flags, packet.sequence}; }
 };
 
 using NetworkProcess = sim::Process<Packet>;

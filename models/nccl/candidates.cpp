@@ -105,7 +105,8 @@ std::set<Algorithm> findCandidates(const SourceMap& source, const Job& job, cons
 
   const std::string why = reasons.empty() ? "the list is empty" : fmt::format("{}", fmt::join(reasons, "; "));
   if (environment.release.strict_lists)
-    source.refuse(key, "leaves the job's collective no algorithm, so NCCL fails: " + why);
+    source.refuse(key, fmt::format("leaves the job's {} no algorithm, so NCCL fails: {}",
+                                   nameOf(call.collective), why));
   findings.push_back(
       {"algorithm-fallback", Severity::Warning, key,
        fmt::format(

@@ -193,6 +193,13 @@ class Builder {
           return std::count_if(ranks.begin(), ranks.end(),
                                [&](int rank) { return placeOf(work_, rank).position == host; });
         };
+        if (const auto* step = std::get_if<StepJob>(&job_.work);
+            step && ranksOn(position) != ranksOn(islands.front().first)) {
+          refuse(step->training ? "training.parallel" : "trace",
+                 fmt::format("one group has {} ranks on {} and {} on another host, which is not modelled; "
+                             "choose sizes with which each stage fills whole hosts",
+                             ranksOn(position), name, ranksOn(islands.front().first)));
+        }
         refuse(
             ranksOn(position) == ranksOn(islands.front().first) ? "hosts" : "split",
             fmt::format(

@@ -99,7 +99,6 @@ void NicPort::refreshPauses() {
 }
 
 void NicPort::notifyOfCongestion(QueuePair& receiver) {
-  ++counters_.marked_received;
   const std::optional<Packet> cnp = receiver.connection.onMark(host_.now());
   if (!cnp) return;
   ++counters_.cnps_sent;
@@ -114,7 +113,10 @@ void NicPort::onPacket(const Packet& packet) {
   }
   if (!admit(packet, local)) return;
   counters_.payload_received += packet.payload_bytes;
-  if (packet.is(Packet::Marked)) notifyOfCongestion(local);
+  if (packet.is(Packet::Marked)) {
+    counters_.marked_received += packet.marks;
+    notifyOfCongestion(local);
+  }
 
   const bool was_quiet = pending_.empty();
   local.connection.receive(packet, firstStored(packet), responses_);

@@ -188,7 +188,7 @@ Observations observe(Network& network, const Workload& measured) {
   observed.shared = jobs.size() > 1;
   Time first_start = sim::kNever;
   for (const Job& job : jobs) first_start = std::min(first_start, startOf(job));
-  const Time span = observed.elapsed - std::max(first_start, measured.begin());
+  const Time span = observed.elapsed - first_start;
   if (span <= Time()) return observed;
 
   Observer observer(network, span);

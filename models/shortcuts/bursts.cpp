@@ -64,8 +64,9 @@ void BurstWatch::lookNow(const Scenario& scenario, const Counters& counters, dou
   const auto cuts = [](const Fault& fault) { return fault.kind == Fault::Kind::LinkDown; };
   const bool links_lose =
       counters.corrupted_frames > 0 || std::any_of(scenario.faults.begin(), scenario.faults.end(), cuts);
-  outran_ |= (limits_->cnps && counters.cnps > 0) || (limits_->luck && luck > *limits_->luck) ||
-             counters.buffer_drops > 0 || (counters.retransmits > 0 && !links_lose);
+  outran_ |= (counters.cnps > 0 && (limits_->cnps || (limits_->pauses && counters.pause_frames > 0))) ||
+             (limits_->luck && luck > *limits_->luck) || counters.buffer_drops > 0 ||
+             (counters.retransmits > 0 && !links_lose);
 }
 
 }  // namespace fabsim

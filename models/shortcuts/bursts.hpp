@@ -12,6 +12,7 @@ Bytes burstSize(const Cluster& cluster, double share);
 // What bursts are too large for, besides loss.
 struct BurstLimits {
   bool cnps = false;             // under DCQCN, large bursts change the odds
+  bool pauses = false;           // under it, any bursts raise the peaks that cause them
   std::optional<double> luck{};  // the most of it, since any bursts change a run's
 };
 

@@ -7,6 +7,7 @@
 
 #include "models/shortcuts/extrapolation.hpp"
 #include "models/shortcuts/shortened_call.hpp"
+#include "models/shortcuts/shortened_flows.hpp"
 
 namespace fabsim {
 namespace {
@@ -34,7 +35,10 @@ double eventsOfRun(const Cluster& cluster, const SimulationPlan& largest, const 
   const Scenario& scenario = cluster.scenario();
   const double each = effortOf(cluster, largest).events(precision.quiet_burst > Bytes() ? kUsualBurst : 1);
   const auto* job = std::get_if<CollectiveJob>(&scenario.jobs.front().work);
-  if (job == nullptr) return each;
+  if (job == nullptr) {
+    const bool shortens = precision.tolerance > 0 && cluster.step(0) == nullptr && canShortenFlows(scenario);
+    return shortens ? std::min(each, 2.0 * kDear * static_cast<double>(precision.budget)) : each;
+  }
   const double few = std::min<double>(job->iterations, kFewIterations);
   const bool runs_on = hasClock(scenario) || canCutRates(scenario, *job);
   const double whole = each * (runs_on ? job->iterations : few);

@@ -35,22 +35,42 @@ std::map<std::size_t, FlowsJob> scaledFlows(const Scenario& scenario, double sha
   return jobs;
 }
 
-void restoreSizes(SimulationResult& result, const Scenario& scenario, double share) {
+// Counts go on as they did since the trial before, which leaves out what only the start causes. Nothing says
+// how well a flow of another job has settled, so those get no time.
+SimulationResult wholeOf(SimulationResult last, const Counts& before, const Scenario& scenario,
+                         const Extent& extent) {
+  Trial trial{std::move(last)};
+  trial.steady = since(before, countsOf(trial.result));
+  const double longer = static_cast<double>(extent.whole) / static_cast<double>(extent.kept);
+  SimulationResult result = continued(trial, scaledBy(trial.steady.time, 2 * (longer - 1)));
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
     for (std::size_t i = 0; i < result.jobs[job].flows.size(); ++i) {
       FlowResult& flow = result.jobs[job].flows[i];
       flow.size = std::get<FlowsJob>(scenario.jobs[job].work).flows[i].size;
-      if (job > 0 && flow.time) flow.time = scaledBy(*flow.time, 1 / share);
+      if (job > 0) flow.time.reset();
     }
   }
-  multiplyCounters(result, 1 / share, 1 / share);
   Observations& observed = result.observed;
-  observed.elapsed = scaledBy(observed.elapsed, 1 / share);
+  observed.elapsed = scaledBy(observed.elapsed, longer);
   observed.critical_path =
-      observed.critical_path.scaledTo(Time(roundToNearest(observed.critical_path.total() / share)));
+      observed.critical_path.scaledTo(Time(roundToNearest(observed.critical_path.total() * longer)));
+  result.shortcuts.extent = extent;
+  return result;
+}
+
+// A queue that grows with the trials' length will pause or drop in the end, however straight their line is.
+bool stillFills(std::span<const Counts> trials) {
+  const auto peak = [&](std::size_t back) {
+    return trials[trials.size() - 1 - back].total.peak_switch_buffer;
+  };
+  return peak(0) - peak(1) > std::max(scaledBy(peak(1) - peak(2), 1.5), peak(0) / 4);
 }
 
 }  // namespace
+
+bool canShortenFlows(const Scenario& scenario) {
+  return chunksOfSmallest(scenario) >= std::int64_t{2} * kFirstThree;
+}
 
 // With every size and start scaled alike, flows meet each other as they would, for a part of the time.
 std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan) {
@@ -65,6 +85,7 @@ std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan) {
 
   TrialPlan part = plan;
   std::vector<std::vector<Estimate>> times;  // by flow and trial
+  std::vector<Counts> counts;
   for (;; extent.kept *= 2) {
     const double share = static_cast<double>(extent.kept) / static_cast<double>(extent.whole);
     part.flows = scaledFlows(scenario, share);
@@ -78,18 +99,21 @@ std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan) {
     times.resize(flows.size());
     for (std::size_t i = 0; i < flows.size(); ++i)
       times[i].push_back({{flows[i].time.value(), flows[i].time.value()}, luckOf(result.observed)});
-    if (times.front().size() < 3) continue;
+    counts.push_back(countsOf(result));
+    if (counts.size() < 3) continue;
 
+    Time last_end;
     for (std::size_t i = 0; i < flows.size(); ++i) {
       const Estimate line = periodOfWhole(times[i], extent, {});
       flows[i].time = line.period.last;
-      result.shortcuts.error = std::max(result.shortcuts.error, line.noise);
+      const Time end = std::get<FlowsJob>(scenario.jobs.front().work).flows[i].start + line.period.last;
+      if (end > last_end) result.shortcuts.error = line.noise;
+      last_end = std::max(last_end, end);
     }
     const bool may_go_on = 4 * extent.kept <= extent.whole && 2 * result.events <= kDear * precision.budget;
-    if (result.shortcuts.error > precision.tolerance / 2 && may_go_on) continue;
-    restoreSizes(result, scenario, share);
-    result.shortcuts.extent = extent;
-    return answer;
+    if (may_go_on && (stillFills(counts) || result.shortcuts.error > precision.tolerance / 2)) continue;
+    if (stillFills(counts)) return withWholeOperations(trials, plan);
+    return Answer{wholeOf(std::move(result), counts[counts.size() - 2], scenario, extent)};
   }
 }
 

@@ -4,6 +4,8 @@
 
 namespace fabsim {
 
+bool canShortenFlows(const Scenario& scenario);
+
 // For a first job of flows. Nothing if it was interrupted.
 std::optional<Answer> extrapolateFlows(Trials& trials, const TrialPlan& plan);
 

@@ -1,7 +1,6 @@
 #include "models/shortcuts/steady_state.hpp"
 
 #include <cmath>
-#include <map>
 
 #include "models/observe/observe.hpp"
 #include "models/shortcuts/precision.hpp"
@@ -13,15 +12,6 @@ namespace {
 constexpr std::uint64_t kFewEvents = 1 << 19;
 
 constexpr std::int64_t kEndless = 1'000'000;  // iterations
-
-Counts since(const Counts& earlier, Counts later) {
-  later.time -= earlier.time;
-  later.total.forEachCount(earlier.total, [](std::int64_t& count, std::int64_t before) { count -= before; });
-  std::map<std::pair<PortRef, std::string>, std::int64_t> before;
-  for (const PortCounter& counter : earlier.ports) before[{counter.port, counter.name}] = counter.value;
-  for (PortCounter& counter : later.ports) counter.value -= before[{counter.port, counter.name}];
-  return later;
-}
 
 // DCQCN lowers a rate that does not bind a little with every mark, for tens of milliseconds, and the time
 // shows nothing of that until it does bind. Inverses give most weight to the rates that are nearest to it.
@@ -114,7 +104,7 @@ bool SteadyState::hasSeenEnough(std::uint64_t events) const {
 }
 
 Trial SteadyState::trialOf(SimulationResult result) {
-  const Counts all{result.observed.elapsed, result.observed.counters, result.telemetry.counters};
+  const Counts all = countsOf(result);
   trial_.steady = trial_.first_steady > 0 ? since(snapshots_[trial_.first_steady - 1].counts, all) : all;
   trial_.result = std::move(result);
   bursts_.lookNow(scenario_, all.total, luckOf(trial_.result.observed));

@@ -8,6 +8,7 @@
 #include "models/shortcuts/shortened_call.hpp"
 #include "models/shortcuts/shortened_flows.hpp"
 #include "models/shortcuts/step/probed_step.hpp"
+#include "models/workload/step_times.hpp"
 
 namespace fabsim {
 namespace {
@@ -63,7 +64,7 @@ std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
   if (probesStep()) {
     std::optional<SimulationResult> probed = probeStep(cluster_, options_, trials_.precision(), simulator_);
     if (!probed || probed->shortcuts.error < trials_.precision().tolerance / 3 ||
-        !isCheap(plan, kWorthExactStep))
+        !affordsWholeStep(kWorthExactStep))
       return probed;
   }
   if (options_.fidelity == Fidelity::Packet || cluster_.step(0) != nullptr) {
@@ -85,8 +86,12 @@ bool Strategy::isCheap(const SimulationPlan& plan, double times) const {
   return secondsOfEvents(effortOf(cluster_, plan).events()) < times * options_.cheap_seconds;
 }
 
+bool Strategy::affordsWholeStep(double times) const {
+  return isCheap({}, times) && replayStep(*cluster_.step(0), {}, 0).end < sim::kHorizon / 2;
+}
+
 bool Strategy::probesStep() const {
-  return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !isCheap({}, kWorthBursts);
+  return cluster_.step(0) != nullptr && trials_.precision().tolerance > 0 && !affordsWholeStep(kWorthBursts);
 }
 
 // Of all iterations, packet by packet.
@@ -133,6 +138,7 @@ std::optional<Answer> Strategy::withLargestBursts(const SimulationPlan& given) {
   TrialPlan plan{given, {}, affords_packets};
   for (plan.burst = isCheap(given, given.rail ? 1 : kWorthBursts) ? Bytes() : precision.quiet_burst;;) {
     plan.limits.cnps = plan.burst > precision.congested_burst;
+    plan.limits.pauses = affords_packets && !plan.rail;
     plan.limits.luck = plan.limits.cnps || affords_packets ? std::optional(toleranceOf(options_.fidelity) / 2)
                                                            : std::nullopt;
     std::optional<Answer> answer =

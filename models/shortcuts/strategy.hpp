@@ -19,6 +19,7 @@ class Strategy {
 
  private:
   bool isCheap(const SimulationPlan& plan, double times = 1) const;
+  bool affordsWholeStep(double times) const;
   bool probesStep() const;
   double budgetsOf(const SimulationPlan& plan) const;
   SimulationPlan planOf(std::size_t size_index) const;

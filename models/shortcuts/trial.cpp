@@ -3,6 +3,7 @@
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <map>
 #include "scenarios/nccl_tests.hpp"
 
 namespace fabsim {
@@ -34,6 +35,18 @@ double luckOfDelays(const Observations& observed, std::initializer_list<Delay> d
 }
 
 }  // namespace
+
+Counts since(const Counts& earlier, Counts later) {
+  later.time -= earlier.time;
+  later.total.forEachCount(earlier.total, [](std::int64_t& count, std::int64_t before) {
+    count = std::max<std::int64_t>(count - before, 0);
+  });
+  std::map<std::pair<PortRef, std::string>, std::int64_t> before;
+  for (const PortCounter& counter : earlier.ports) before[{counter.port, counter.name}] = counter.value;
+  for (PortCounter& counter : later.ports)
+    counter.value = std::max<std::int64_t>(counter.value - before[{counter.port, counter.name}], 0);
+  return later;
+}
 
 double Trial::spread() const {
   const int count = seen() - first_steady;

@@ -14,6 +14,11 @@ struct Counts {
   std::vector<PortCounter> ports;
 };
 
+inline Counts countsOf(const SimulationResult& result) {
+  return {result.observed.elapsed, result.observed.counters, result.telemetry.counters};
+}
+Counts since(const Counts& earlier, Counts later);
+
 // The mean of some iterations, most of which may not have been simulated.
 struct Estimate {
   Finishes period;

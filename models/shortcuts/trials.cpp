@@ -8,7 +8,7 @@ namespace fabsim {
 std::optional<Trial> Trials::run(const TrialPlan& plan, const Question& question) {
   if (!plan.flows.empty()) return simulate(plan, question);
   const Key key(signatureOf(plan.call), plan.burst, plan.rail ? plan.rail->gpu : -1, plan.repetition,
-                plan.limits.cnps, plan.limits.luck.has_value(), question.of);
+                plan.limits.cnps, plan.limits.luck.has_value(), plan.affordable, question.of);
   const bool open_ended = question.of == Question::Of::Endless;
   const std::int64_t iterations = question.iterations;
   std::unique_lock lock(mutex_);

@@ -31,7 +31,7 @@ class Trials {
   std::optional<Trial> run(const TrialPlan& plan, const Question& question);
 
  private:
-  using Key = std::tuple<std::size_t, Bytes, int, Repetition, bool, bool, Question::Of>;
+  using Key = std::tuple<std::size_t, Bytes, int, Repetition, bool, bool, bool, Question::Of>;
 
   std::optional<Trial> simulate(const TrialPlan& plan, const Question& question);
 

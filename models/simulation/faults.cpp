@@ -6,6 +6,8 @@
 namespace fabsim {
 namespace {
 
+constexpr Time kForEver{std::numeric_limits<std::int64_t>::max() / 2};
+
 struct Interval {
   Time begin, end;
 
@@ -13,7 +15,7 @@ struct Interval {
 };
 
 Interval during(const Fault& fault) {
-  return {fault.at, fault.duration ? fault.at + *fault.duration : sim::kHorizon};
+  return {fault.at, fault.duration ? fault.at + *fault.duration : kForEver};
 }
 
 // When routes avoid its links. A flap that is over before they react changes none.
@@ -37,23 +39,26 @@ std::set<Time> instantsOfFaults(const Scenario& scenario) {
     const Interval avoided = whileAvoided(fault, scenario.fabric.reroute_delay);
     instants.insert({during(fault).begin, during(fault).end, avoided.begin, avoided.end});
   }
+  instants.erase(instants.lower_bound(kForEver), instants.end());
   return instants;
 }
 
-FaultTimeline::FaultTimeline(Network& network)
-    : network_(network),
-      faults_(network.cluster().scenario().faults),
-      instants_(instantsOfFaults(network.cluster().scenario())) {}
+FaultTimeline::FaultTimeline(Network& network, FaultClock clock)
+    : network_(network), faults_(network.cluster().scenario().faults), clock_(clock) {
+  for (const Time instant : instantsOfFaults(network.cluster().scenario())) {
+    if (instant <= clock.origin || !clock.frozen) instants_.insert(std::max(instant - clock.origin, Time()));
+  }
+}
 
 void FaultTimeline::advance() {
-  const Time now = instants_.extract(instants_.begin()).value();
+  const Time now = clock_.origin + instants_.extract(instants_.begin()).value();
   changeLinks(now);
   changeRoutes(now);
   for (const Fault& fault : faults_) {
-    if (fault.kind != Fault::Kind::NicStalled || fault.at != now) continue;
+    if (fault.kind != Fault::Kind::NicStalled || clock_.frozen || !during(fault).contains(now)) continue;
     const NicRef nic = std::get<NicRef>(fault.links.a);
     Time& free_at = network_.host(nic.host).nic(nic.nic).storing.free_at;
-    free_at = std::max(free_at, during(fault).end);
+    free_at = std::max(free_at, std::min(during(fault).end - clock_.origin, sim::kHorizon));
   }
 }
 
@@ -75,15 +80,17 @@ void FaultTimeline::changeLinks(Time now) {
         if (!during(fault).contains(now)) continue;
         state.speed = std::min(state.speed, fault.speed.value_or(state.speed));
         state.bit_error_rate = std::max(state.bit_error_rate, fault.bit_error_rate.value_or(0));
-        state.down |= fault.kind == Fault::Kind::LinkDown;
+        const bool lasts =
+            !fault.duration && whileAvoided(fault, cluster.scenario().fabric.reroute_delay).contains(now);
+        state.down |= fault.kind == Fault::Kind::LinkDown && (lasts || !clock_.frozen);
       }
     }
   }
   for (const auto& [end, state] : states) {
     const Socket& whole = cluster.topology()[end];
     const LinkCoding coding(cluster.scenario().fabric.type, whole.speed, whole.fec, state.bit_error_rate);
-    network_.port(end).change(now, state.speed, coding, state.down);
-    network_.device(end.device).revisit(end.port, now);
+    network_.port(end).change(now - clock_.origin, state.speed, coding, state.down);
+    network_.device(end.device).revisit(end.port, now - clock_.origin);
   }
 }
 

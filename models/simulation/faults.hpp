@@ -6,10 +6,16 @@
 
 namespace fabsim {
 
+// For a simulation that stands for a later part of a job.
+struct FaultClock {
+  Time origin;          // the job's time at the simulation's start
+  bool frozen = false;  // what lasts stays as it is then, and what only interrupts traffic is left out
+};
+
 // Plays a scenario's faults, and the changes of routes that follow them, between the engine's runs.
 class FaultTimeline {
  public:
-  explicit FaultTimeline(Network& network);
+  explicit FaultTimeline(Network& network, FaultClock clock = {});
 
   Time next() const { return instants_.empty() ? sim::kNever : *instants_.begin(); }
 
@@ -22,7 +28,8 @@ class FaultTimeline {
 
   Network& network_;
   const std::vector<Fault>& faults_;
-  std::set<Time> instants_;
+  FaultClock clock_;
+  std::set<Time> instants_;  // of the simulation
   std::set<PortRef> avoided_;
 };
 

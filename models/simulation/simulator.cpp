@@ -69,11 +69,12 @@ std::optional<SimulationResult> Simulator::simulate(const SimulationPlan& plan, 
   return simulate(plan.burst, start, monitor);
 }
 
-std::optional<SimulationResult> Simulator::simulate(Bytes burst, const Workloads& start, Monitor& monitor) {
+std::optional<SimulationResult> Simulator::simulate(Bytes burst, const Workloads& start, Monitor& monitor,
+                                                    FaultClock clock) {
   if (interrupted()) return std::nullopt;
   Network network(cluster_, partitions_, burst);
   if (options_.port_counters) startCounting(network);
-  SimulationState state{network, start(network)};
+  SimulationState state{network, start(network), FaultTimeline(network, clock)};
   Workload& measured = *state.workloads.front();
 
   SimulationResult result;

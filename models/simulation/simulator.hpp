@@ -46,7 +46,8 @@ class Simulator {
 
   // The same with other workloads than the scenario's jobs. The first is measured.
   using Workloads = std::function<std::vector<std::unique_ptr<Workload>>(Network&)>;
-  std::optional<SimulationResult> simulate(Bytes burst, const Workloads& start, Monitor& monitor);
+  std::optional<SimulationResult> simulate(Bytes burst, const Workloads& start, Monitor& monitor,
+                                           FaultClock clock = {});
 
   const Scenario& scenario() const { return cluster_.scenario(); }
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }

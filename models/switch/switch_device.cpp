@@ -116,6 +116,7 @@ inline void SwitchDevice::markIfCongested(std::uint32_t out, Packet& packet, std
   }
   if (marks == 0 || !packet.is(Packet::Data) || !packet.ecn_capable || packet.is(Packet::Marked)) return;
   packet.flags |= Packet::Marked;
+  packet.marks = std::min(marks, +Packet::kMostMarks) & Packet::kMostMarks;
   ecn_marks_[out] += marks;
 }
 

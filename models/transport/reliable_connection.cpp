@@ -32,7 +32,7 @@ Packet headerOf(const ConnectionSettings& given) {
   header.queue_pair = given.remote_queue_pair & Packet::kQueuePairMask;
   header.keeps_order = given.encapsulation.keeps_order;
   header.ecn_capable = given.encapsulation.ecn_capable;
-  header.priority = static_cast<std::uint8_t>(given.encapsulation.priority);
+  header.priority = given.encapsulation.priority & (kPriorities - 1);
   return header;
 }
 
@@ -72,7 +72,7 @@ std::optional<Packet> ReliableConnection::onMark(Time now) {
   next_cnp_at_ = now + dcqcn_->min_time_between_cnps;
   Packet cnp = header_;
   cnp.flags = Packet::Cnp;
-  cnp.priority = static_cast<std::uint8_t>(priorityOf(4 * dcqcn_->cnp_dscp));
+  cnp.priority = priorityOf(4 * dcqcn_->cnp_dscp) & (kPriorities - 1);
   cnp.frame_bytes = static_cast<std::uint16_t>(framing().cnpBytes());
   return cnp;
 }

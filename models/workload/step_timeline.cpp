@@ -88,6 +88,7 @@ class StepPlayer {
     std::size_t launched = 0;
     bool stalled = false;
     Time began;
+    std::optional<Time> sender_launched;  // of a send whose receiver has not
     std::vector<Time> times;
   };
 
@@ -148,7 +149,11 @@ class StepPlayer {
       } else {
         role.channels += pacing_.channelsOf(stream.communicator, task.call);
         Calls& calls = calls_[stream.communicator];
-        if (++calls.launched == calls.streams.size()) beginCall(stream, task.call);
+        if (++calls.launched == calls.streams.size()) {
+          beginCall(stream, task.call);
+        } else if (isSender(role, task)) {
+          calls.sender_launched = now_;
+        }
       }
     }
     const double speed =
@@ -161,12 +166,27 @@ class StepPlayer {
     }
   }
 
+  bool isSender(const PlayedRole& role, const StepTask& task) const {
+    const ProcessGroups& communicator = steps_[role.job].step->communicators[task.communicator];
+    const std::set<std::pair<int, int>>& sends = communicator.calls[task.call].sends;
+    return sends.size() == 1 &&
+           std::ranges::count(role.role->ranks, communicator.groups.front()[sends.begin()->first]) > 0;
+  }
+
   void beginCall(const Stream& stream, int call) {
     under_way_ += isMeasured(stream) ? 1 : 0;
     calls_[stream.communicator].began = now_;
     running_[stream.communicator] = call;
     restart(stream.communicator);
     pace(stream.communicator);
+    const std::optional<Time> sending_since =
+        std::exchange(calls_[stream.communicator].sender_launched, std::nullopt);
+    if (Work& work = work_[stream.communicator]; sending_since && work.whole > Time()) {
+      const Time whole = std::exchange(work.whole, std::nullopt).value();
+      work.left -=
+          std::min(pacing_.headStartOf(stream.communicator, call), ratio(now_ - *sending_since, whole));
+      setPace(stream.communicator, whole);
+    }
     for (const int neighbour : pacing_.neighboursOf(stream.communicator)) pace(neighbour);
   }
 

@@ -27,6 +27,9 @@ class Pacing {
   virtual void onEnd(int communicator, Time now) = 0;
 
   virtual int channelsOf(int communicator, int call) const = 0;
+
+  // The share of a send that can be made before its receiver has launched it.
+  virtual double headStartOf(int /*communicator*/, int /*call*/) const { return 0; }
   virtual std::span<const int> neighboursOf(int /*communicator*/) const { return {}; }
   virtual Time nextChange(Time /*after*/) const { return kNoChange; }
 };

@@ -58,31 +58,20 @@ Time busyTime(const TrainingStep& step, const StepRecord& record, std::size_t ro
   return busy;
 }
 
-// Computing and the calls inside hosts, as means over ranks. What kernels cost the computing beside them goes
-// to the first kind that has any.
-void addTimeInHosts(StepTimes& times, const TrainingStep& step, const StepRecord& instant,
-                    const StepRecord& in_hosts, const Timed& timed) {
-  double ranks = 0;
-  for (const Role& role : step.roles) ranks += static_cast<double>(role.ranks.size());
+// The mean over ranks of what `busyTime` gives. If `own_speed`, each rank computes at its own, not at its
+// role's.
+Time meanBusyTime(const TrainingStep& step, const StepRecord& record, int kinds, bool own_speed = false) {
+  double sum = 0, ranks = 0;
   for (std::size_t role = 0; role < step.roles.size(); ++role) {
     double slowdowns = 0, slowest = 0;
     for (const int rank : step.roles[role].ranks) {
-      slowdowns += step.slowdownOf(rank);
-      slowest = std::max(slowest, step.slowdownOf(rank));
+      slowdowns += own_speed ? step.slowdownOf(rank) : 1;
+      slowest = std::max(slowest, own_speed ? step.slowdownOf(rank) : 1);
     }
-    Time busy = busyTime(step, instant, role, 0);
-    times.compute += scaledBy(busy, slowdowns / slowest / ranks);
-    std::set<int> kinds;
-    for (const StepTask& task : step.roles[role].tasks) {
-      if (!task.computes() && timed[task.communicator])
-        kinds.insert(step.communicators[task.communicator].kind);
-    }
-    for (const int kind : kinds) {
-      const Time before = std::exchange(busy, std::max(busy, busyTime(step, in_hosts, role, kind + 1)));
-      times.exposed[kind].second +=
-          scaledBy(busy - before, static_cast<double>(step.roles[role].ranks.size()) / ranks);
-    }
+    sum += static_cast<double>(busyTime(step, record, role, kinds).count()) * slowdowns / slowest;
+    ranks += static_cast<double>(step.roles[role].ranks.size());
   }
+  return Time(roundToNearest(sum / ranks));
 }
 
 }  // namespace
@@ -110,21 +99,31 @@ StepTimes splitStep(const TrainingStep& step, std::span<const nccl::Communicator
 
   Timed timed(communicators.size());
   const auto replay = [&] { return playAsRecorded(step, record, timed).value().record; };
-  const StepRecord instant = replay();
-  for (std::size_t i = 0; i < timed.size(); ++i)
-    timed[i] = std::ranges::all_of(communicators[i].groups,
-                                   [](const nccl::Group& group) { return group.agreement.hosts == 1; });
-  const StepRecord in_hosts = replay();
-  addTimeInHosts(times, step, instant, in_hosts, timed);
-  times.bubble = in_hosts.end - times.compute;
-  for (const auto& [kind, time] : times.exposed) times.bubble -= time;
-
-  Time end = in_hosts.end;
-  for (std::size_t kind = 0; kind < step.kinds.size(); ++kind) {
+  // Whether a kind has any such communicators, whose calls take time from now on.
+  const auto add = [&](int kind, bool only_in_hosts) {
     const Timed before = timed;
-    for (std::size_t i = 0; i < timed.size(); ++i)
-      timed[i] = timed[i] || step.communicators[i].kind == static_cast<int>(kind);
-    if (timed == before) continue;
+    for (std::size_t i = 0; i < timed.size(); ++i) {
+      const auto isInHost = [](const nccl::Group& group) { return group.agreement.hosts == 1; };
+      if (step.communicators[i].kind == kind &&
+          (!only_in_hosts || std::ranges::all_of(communicators[i].groups, isInHost)))
+        timed[i] = true;
+    }
+    return timed != before;
+  };
+  StepRecord played = replay();
+  times.compute = meanBusyTime(step, played, 0, /*own_speed=*/true);
+  Time busy = meanBusyTime(step, played, 0);
+  for (int kind = 0; kind < std::ssize(step.kinds); ++kind) {
+    if (!add(kind, true)) continue;
+    played = replay();
+    const Time before = std::exchange(busy, std::max(busy, meanBusyTime(step, played, kind + 1)));
+    times.exposed[kind].second = busy - before;
+  }
+  Time end = played.end;
+  times.bubble = end - times.compute;
+  for (int kind = 0; kind < std::ssize(step.kinds); ++kind) {
+    times.bubble -= times.exposed[kind].second;
+    if (!add(kind, false)) continue;
     const Time earlier = std::exchange(end, std::max(end, replay().end));
     times.exposed[kind].second += end - earlier;
   }

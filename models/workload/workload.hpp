@@ -39,9 +39,6 @@ class Workload {
   // The earliest time at which it may begin or cease to send. What repeats within `iteration` is no change.
   virtual Time nextChange(Time iteration) const = 0;
 
-  // When it began, if that was later than the scenario says.
-  virtual Time begin() const { return {}; }
-
   // The last time that its result depends on, which may lie ahead of the engine's clock.
   virtual Time end() const { return {}; }
 };

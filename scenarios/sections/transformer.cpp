@@ -24,6 +24,11 @@ const Node& modelCatalogue() {
 std::string declaredNameOf(const std::string& name) {
   static const std::map<std::string, std::string> others{{"num_local_experts", "num_experts"},
                                                          {"n_routed_experts", "num_experts"},
+                                                         {"moe_num_experts", "num_experts"},
+                                                         {"moe_k", "num_experts_per_tok"},
+                                                         {"moe_num_shared_experts", "n_shared_experts"},
+                                                         {"moe_layer_start_index", "first_k_dense_replace"},
+                                                         {"moe_layer_interval", "moe_layer_freq"},
                                                          {"n_layer", "num_hidden_layers"},
                                                          {"n_layers", "num_hidden_layers"},
                                                          {"n_embd", "hidden_size"},
@@ -53,6 +58,22 @@ std::vector<std::string> keepShapeKeys(Node& model) {
     return true;
   });
   return others;
+}
+
+// A config.json has many keys that cost nothing, so only those that would change its shape are looked for.
+void refuseOtherShapes(const Node& config) {
+  for (const Node& member : config.children) {
+    const std::string name = lowered(member.name), value = lowered(member.text);
+    const bool in_use =
+        member.kind != Node::Kind::Empty && value != "false" && value != "0" && value != "null";
+    const auto begins = [&](std::string_view start) { return name.starts_with(start); };
+    if (in_use && std::ranges::any_of(
+                      Words{"mamba_", "hybrid_", "linear_", "multi_query", "intermediate_size_"}, begins)) {
+      member.refuse(
+          "describes layers of a kind that is not modelled; give the nearest plain transformer as a map of "
+          "keys, or replay a trace");
+    }
+  }
 }
 
 bool isOfFamily(const Section& model, const Words& families) {
@@ -114,6 +135,7 @@ void inlineModelFile(Node& model, const std::filesystem::path& folder, FileTexts
   Node config = language != nullptr ? *language : whole;
   config.path = model.path;
   if (!config.isMap()) config.refuse("expected the keys of a Hugging Face config.json");
+  refuseOtherShapes(config);
   keepShapeKeys(config);
   config.erase("base");
   check(config, declaredModel());

@@ -23,7 +23,7 @@ Probe CallTimer::planProbe(std::span<const RunningCall> calls, Time now) const {
     disturbed |= footprints_[sources[i]].disturbed;
   }
   if (!disturbed) return probe;
-  probe.start = std::min(now, sim::kHorizon / 2);
+  probe.clock = {now, /*frozen=*/true};
   for (std::size_t job = 0; job < cluster_.scenario().jobs.size(); ++job) {
     if (FlowsJob flows = disturbances_.flowsAt(job, now); !flows.flows.empty())
       probe.flows.emplace_back(job, std::move(flows));
@@ -48,11 +48,14 @@ Extent CallTimer::shortestOf(const Probe& probe) const {
 
 ProbeResult CallTimer::run(Probe probe, const Extent& extent, std::int64_t repeats) {
   if (extent.kept < extent.whole) probe.members.front().call = shortened(probe.members.front().call, extent);
-  probe.turns = probe.members.front().source->turns * extent.whole / extent.kept;
-  probe.repeats = std::max<std::int64_t>(std::min(repeats, probe.turns),
-                                         disturbances_.mayStall(probe.start) || probe.start > Time() ? 2 : 1);
+  if (repeats != kOnlyOnce) probe.turns = probe.members.front().source->turns * extent.whole / extent.kept;
+  probe.repeats = std::clamp<std::int64_t>(repeats, 1, probe.turns);
+  const bool meets_flows = !probe.flows.empty();
   std::optional<ProbeResult> result = runProbe(simulator_, precision_, std::move(probe));
   if (!result) throw ProbeStopped{};
+  // How long a flow lasts beside the step is only estimated. Assumed.
+  constexpr double kDoubtOfFlows = 0.15;
+  if (meets_flows) result->mean.noise = std::max(result->mean.noise, kDoubtOfFlows);
   ++probes_;
   events_ += result->simulation.events;
   if (result->simulation.observed.failure) throw ProbeStopped{std::move(result->simulation)};
@@ -110,19 +113,27 @@ CallTiming CallTimer::amid(std::span<const RunningCall> calls, Time now) {
       run(planProbe(calls.first(1), now), timing.extent, std::min(std::ssize(together.times), kRepeats));
   timing.time = scaledBy(std::max(together.mean.period.last - apart.mean.period.last, Time()),
                          static_cast<double>(timing.extent.whole) / static_cast<double>(timing.extent.kept));
-  timing.luck = together.mean.noise;
+  // It may also begin in step with the others every time, as it did the first.
+  timing.luck = std::max(together.mean.noise,
+                         std::abs(ratio(together.times.front(), together.mean.period.last) - 1) / 2);
   timing.scale = scaleOf(probe, timing.extent) / static_cast<double>(together.times.size() * calls.size());
   timing.sample = std::move(together.simulation);
   return timing;
 }
 
-Time CallTimer::stall(RunningCall call, Time now) {
-  const Probe probe = planProbe({&call, 1}, now);
-  const std::vector<Time> times = run(probe, shortestOf(probe), 2).times;
-  const std::optional<Time> change = disturbances_.nextChange(now);
-  const bool outlasts = change && now + times.front() > *change;
-  return times.size() > 1 && outlasts && times.front() > 2 * times.back() ? times.front() - times.back()
-                                                                          : Time();
+// The call is probed with the faults' own clock, and with them frozen. One that is under way gets a start on
+// the fault, since whether later packets follow a lost one decides between a NAK and a timeout.
+CallTiming CallTimer::stall(std::span<const RunningCall> calls, Time began, Time now) {
+  constexpr double kNoticeable = 1.05;
+  Probe probe = planProbe(calls, now);
+  const Extent extent = shortestOf(probe);
+  const Time usual = run(probe, extent, kOnlyOnce).times.front();
+  probe.clock = {now - std::min(now - began, usual / 2), /*frozen=*/false};
+  ProbeResult faulty = run(std::move(probe), extent, kOnlyOnce);
+  CallTiming timing;
+  if (ratio(faulty.times.front(), usual) > kNoticeable) timing.time = faulty.times.front() - usual;
+  timing.sample = std::move(faulty.simulation);
+  return timing;
 }
 
 }  // namespace fabsim

@@ -44,12 +44,18 @@ class CallTimer {
   CallTiming amid(std::span<const RunningCall> calls, Time now);  // of the first
 
   // How long a call that is under way at `now` stands still, because a link is down or a NIC has stalled.
-  Time stall(RunningCall call, Time now);
+  CallTiming stall(std::span<const RunningCall> calls, Time began, Time now);
+
+  void throwIfInterrupted() const {
+    if (simulator_.interrupted()) throw ProbeStopped{};
+  }
 
   int probes() const { return probes_; }
   std::uint64_t events() const { return events_; }
 
  private:
+  static constexpr std::int64_t kOnlyOnce = 0;  // as repeats: even under DCQCN
+
   Probe planProbe(std::span<const RunningCall> calls, Time now) const;
   Extent shortestOf(const Probe& probe) const;
   ProbeResult run(Probe probe, const Extent& extent, std::int64_t repeats);

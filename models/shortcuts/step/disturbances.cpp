@@ -8,7 +8,6 @@ namespace fabsim {
 Disturbances::Disturbances(const Cluster& cluster)
     : faults_(cluster.scenario().faults), instants_(instantsOfFaults(cluster.scenario())) {
   const Scenario& scenario = cluster.scenario();
-  instants_.erase(sim::kHorizon);
   for (std::size_t fault = 0; fault < scenario.faults.size(); ++fault) {
     for (const PortRef link : cluster.linksOfFault(fault))
       devices_.insert({link.device, cluster.topology()[link].peer.device});
@@ -34,7 +33,7 @@ void Disturbances::addFlows(const Cluster& cluster, std::size_t job, const std::
   }
   for (const Flow& flow : flows) {
     senders_.push_back({job, &flow,
-                        std::max({out[topology.portOf(flow.from)], in[topology.portOf(flow.to)],
+                        std::max({2 * out[topology.portOf(flow.from)], 2 * in[topology.portOf(flow.to)],
                                   flow.rate ? transferTime(flow.size, *flow.rate) : Time()})});
   }
 }
@@ -51,7 +50,14 @@ Time Disturbances::Sender::intoRound(Time time) const {
 
 std::size_t Disturbances::stateAt(Time time) const {
   auto state = static_cast<std::size_t>(std::distance(instants_.begin(), instants_.upper_bound(time)));
-  for (const Sender& sender : senders_) boost::hash_combine(state, sender.sendsAt(time));
+  // Flows with periods of their own meet in too many ways to tell apart by more than their number.
+  int periodic = 0;
+  for (const Sender& sender : senders_) {
+    const bool sends = sender.sendsAt(time);
+    periodic += sends && sender.flow->every ? 1 : 0;
+    boost::hash_combine(state, sends && !sender.flow->every);
+  }
+  boost::hash_combine(state, periodic);
   return state;
 }
 
@@ -87,7 +93,7 @@ FlowsJob Disturbances::flowsAt(std::size_t job, Time time) const {
   for (const Sender& sender : senders_) {
     if (sender.job != job || !sender.sendsAt(time)) continue;
     Flow& flow = sending.flows.emplace_back(*sender.flow);
-    flow.start = std::min(time, sim::kHorizon / 2);
+    flow.start = Time();
     if (!sender.isSteady()) flow.every = Time(1);
   }
   return sending;

@@ -27,7 +27,7 @@ class Disturbances {
   struct Sender {
     std::size_t job = 0;
     const Flow* flow = nullptr;
-    Time sending;  // each time, if only its own job's flows share its NICs
+    Time sending;  // each time, if the step takes half of its NICs; otherwise it does not matter
 
     bool isSteady() const;
     Time intoRound(Time time) const;

@@ -135,14 +135,19 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
   const Footprint::Loads loads = loadsOf(footprint);
   std::set<std::size_t> equipment;
   std::vector<double> busiest;
+  double worst = 0;
+  // Pairs that only send to each other can drift apart from other pairs, and so get their links to
+  // themselves.
+  const bool may_drift = source.groups->calls.front().collective == Collective::SendRecv;
   for (const Footprint::Group& group : footprint.groups) {
     equipment.insert(group.equipment.begin(), group.equipment.end());
-    busiest.push_back(busiestOf(group.loads, loads));
+    busiest.push_back(busiestOf(group.loads, may_drift ? group.loads : loads));
+    worst = std::max(worst, busiestOf(group.loads, loads));
   }
   std::ranges::sort(busiest);
-  if (busiest.back() > 0) footprint.luck = 1 - busiest[busiest.size() / 2] / busiest.back();
-  footprint.signature = boost::hash_value(std::tuple(source.job, communicator.ranks, footprint.groups.size(),
-                                                     equipment, roughly(busiest.back())));
+  if (worst > 0) footprint.luck = 1 - busiest[busiest.size() / 2] / worst;
+  footprint.signature = boost::hash_value(
+      std::tuple(source.job, communicator.ranks, footprint.groups.size(), equipment, roughly(worst)));
   return footprint;
 }
 

@@ -34,8 +34,7 @@ class ProbeProgram final : public GpuProgram {
 
 class ProbeRun final : public Workload {
  public:
-  ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times)
-      : probe_(probe), times_(times), last_{probe.start} {
+  ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times) : probe_(probe), times_(times) {
     std::map<std::size_t, std::vector<StreamPlan>> plans;
     for (const Probe::Member& member : probe.members) {
       const bool timed = &member == probe.members.data();
@@ -46,9 +45,9 @@ class ProbeRun final : public Workload {
     for (auto& [job, streams] : plans) {
       network.beginJob(job);
       const NcclJob& work = *ncclJobOf(network.cluster().scenario().jobs[job]);
-      runs_.try_emplace(job, network, work, programs_[job], std::move(streams), probe.start);
+      runs_.try_emplace(job, network, work, programs_[job], std::move(streams));
     }
-    for (auto& [job, run] : runs_) run.start(probe.start);
+    for (auto& [job, run] : runs_) run.start(Time());
     const std::size_t job = probe.members.front().source->job;
     timed_ = &runs_.at(job);
     for (int rank = 0; rank < timed_->ranks(); ++rank) {
@@ -79,7 +78,6 @@ class ProbeRun final : public Workload {
     return path;
   }
   Time nextChange(Time /*iteration*/) const override { return sim::kNever; }
-  Time begin() const override { return probe_.start; }
   Time end() const override { return last_.at; }
 
  private:
@@ -125,8 +123,7 @@ Estimate meanOf(const Probe& probe, const std::vector<Time>& times, const Observ
   for (const Time time : times)
     trial.ends.push_back({trial.ends.back().last + time, trial.ends.back().last + time});
   trial.first_steady = times.size() > 1 ? 1 : 0;
-  // Beside a fault the first may have met its start, which is accounted for as a stall.
-  Estimate mean = probe.start > Time() ? trial.steadyPeriod() : trial.meanOver(probe.turns);
+  Estimate mean = trial.meanOver(probe.turns);
   mean.noise =
       std::max(trial.steadyPeriod().noise, times.size() < 4 && ratesBind(observed) ? kLuckOfRates : 0);
   return mean;
@@ -151,7 +148,7 @@ std::optional<ProbeResult> runProbe(Simulator& simulator, const Precision& preci
       }
       return workloads;
     };
-    std::optional<SimulationResult> simulation = simulator.simulate(burst, start, monitor);
+    std::optional<SimulationResult> simulation = simulator.simulate(burst, start, monitor, probe.clock);
     if (!simulation) return std::nullopt;
     simulation->events = events += simulation->events;
     const Observations& observed = simulation->observed;

@@ -18,7 +18,7 @@ struct Probe {
   std::vector<Member> members;  // the first is timed
   std::int64_t repeats = 1;     // of that; fewer if they exceed the budget, and more if DCQCN cuts a rate
   std::int64_t turns = 1;       // the repeats that it stands for
-  Time start{};
+  FaultClock clock{};
   std::vector<std::pair<std::size_t, FlowsJob>> flows{};  // by job
 };
 

@@ -1,8 +1,23 @@
 #include "models/shortcuts/step/probed_pacing.hpp"
 
 #include <boost/container_hash/hash.hpp>
+#include "models/workload/step_streams.hpp"
 
 namespace fabsim {
+namespace {
+
+// The share of a send that fits in its receiver's buffers.
+double bufferedShareOf(const Source& source, const StepCall& call) {
+  if (call.sends.size() != 1) return 0;
+  const nccl::Operation operation = operationOf(*source.communicator, call);
+  Bytes buffered;
+  for (const nccl::Worker& worker : operation.workers()) {
+    if (!worker.inputs.empty()) buffered += operation.step(worker, 0).payload * worker.window;
+  }
+  return std::min(ratio(buffered, operation.size()), 1.0);
+}
+
+}  // namespace
 
 // Until it is probed, each neighbour may take an equal share of everything.
 double ProbedPacing::Situation::reducible() const {
@@ -33,7 +48,7 @@ ProbedPacing::ProbedPacing(std::span<const Source> sources, const Footprints& fo
                            footprints[source].signature, call.collective, call.type, call.root, call.sends,
                            roughly(bytes), roughly(largest(call.sent)), roughly(largest(call.received)),
                            choice.algorithm, choice.protocol, choice.channels)),
-                       bytes});
+                       bytes, bufferedShareOf(sources[source], call)});
     }
   }
 }
@@ -41,6 +56,7 @@ ProbedPacing::ProbedPacing(std::span<const Source> sources, const Footprints& fo
 void ProbedPacing::restart(bool slowest) {
   slowest_ = slowest;
   current_.assign(kinds_.size(), {});
+  if (slowest) return;
   for (auto& [signature, situation] : situations_) {
     situation.spent = Time();
     situation.calls_made = 0;
@@ -53,7 +69,9 @@ std::size_t ProbedPacing::signatureOf(RunningCall call, Time now) const {
   return signature;
 }
 
-ProbedPacing::Situation& ProbedPacing::situationOf(RunningCall call, std::span<const int> running, Time now) {
+std::pair<const std::size_t, ProbedPacing::Situation>& ProbedPacing::situationOf(RunningCall call,
+                                                                                 std::span<const int> running,
+                                                                                 Time now) {
   const std::size_t own = signatureOf(call, now);
   auto alone = situations_.find(own);
   if (alone == situations_.end())
@@ -66,49 +84,65 @@ ProbedPacing::Situation& ProbedPacing::situationOf(RunningCall call, std::span<c
     calls.push_back({neighbour, running[neighbour]});
     others += boost::hash_value(std::pair(signatureOf(calls.back(), now), overlap));
   }
-  if (calls.size() == 1) return alone->second;
+  if (calls.size() == 1) return *alone;
   const auto [amid, is_new] = situations_.try_emplace(boost::hash_value(std::pair(own, others)));
   if (is_new) amid->second = {{calls.begin(), calls.end()}, now, std::nullopt, &alone->second};
-  return amid->second;
+  return *amid;
 }
 
-// Only a fault can stop a call, and only until the next change.
-Time ProbedPacing::stallOf(RunningCall call, Time now) {
-  const std::size_t signature = signatureOf(call, now);
-  if (!footprints_[call.source].disturbed || !disturbances_.mayStall(now) ||
+// Only a fault can stop a call, its own or a neighbour's, and only until the next change.
+Time ProbedPacing::stallOf(const Situation& situation, std::size_t signature, Time began, Time now) {
+  const auto disturbed = [&](RunningCall call) { return footprints_[call.source].disturbed; };
+  if (std::ranges::none_of(situation.calls, disturbed) || !disturbances_.mayStall(now) ||
       never_stalled_.contains(signature))
     return {};
-  const auto [known, is_new] = stalls_.try_emplace({signature, now});
-  if (is_new) known->second = timer_.stall(call, now);
-  if (known->second == Time()) never_stalled_.insert(signature);
-  return known->second;
+  const std::size_t key = boost::hash_value(std::pair(signature, now.count()));
+  if (!situations_.contains(key))
+    situations_[key] = {situation.calls, now, timer_.stall(situation.calls, began, now)};
+  Situation& stall = situations_[key];
+  const Time time = stall.timing.value().time;
+  if (time == Time()) never_stalled_.insert(signature);
+  if (!slowest_) {
+    stall.spent += time;
+    ++stall.calls_made;
+  }
+  return time;
 }
 
 Pacing::Pace ProbedPacing::paceOf(int communicator, std::span<const int> running, Time now) {
-  onEnd(communicator, now);
+  timer_.throwIfInterrupted();
+  Current& current = current_[communicator];
+  charge(current, now);
   const RunningCall call{communicator, running[communicator]};
-  if (const Time stall = stallOf(call, now); stall > Time()) return {{}, stall};
-  Situation& situation = situationOf(call, running, now);
+  auto& [signature, situation] = situationOf(call, running, now);
+  const Time began = current.began.value_or(now);
+  current = {nullptr, now, Time(), began};
+  if (const Time stall = stallOf(situation, signature, began, now); stall > Time()) return {{}, stall};
   const Situation& alone = situation.alone != nullptr ? *situation.alone : situation;
+  const Kind& kind = kinds_[call.source][call.call];
   Time whole = alone.timing.value().time;
-  double doubt = alone.doubt(footprints_);
+  // A sender is taken to wait for its receiver, although it is free once its data is in the buffers.
+  double doubt = std::hypot(alone.doubt(footprints_), kind.head_start / 2);
   if (situation.alone != nullptr) {
     whole += situation.timing ? situation.timing->time : Time();
     doubt = std::hypot(doubt, situation.doubt(footprints_));
   }
   const RunningCall probed = alone.calls.front();
-  whole = scaledBy(whole, kinds_[call.source][call.call].bytes / kinds_[probed.source][probed.call].bytes *
-                              (slowest_ ? 1 + doubt : 1));
-  current_[communicator] = {&situation, now, whole};
+  whole = scaledBy(whole, kind.bytes / kinds_[probed.source][probed.call].bytes * (slowest_ ? 1 + doubt : 1));
+  current = {&situation, now, whole, began};
   return {whole};
 }
 
-void ProbedPacing::onEnd(int communicator, Time now) {
-  const auto [situation, since, whole] = std::exchange(current_[communicator], {});
-  for (Situation* each = situation; each != nullptr && now > since; each = each->alone) {
-    each->spent += now - since;
-    each->calls_made += ratio(now - since, std::max(whole, now - since));
+void ProbedPacing::charge(const Current& current, Time now) const {
+  if (slowest_ || now == current.since) return;
+  for (Situation* each = current.situation; each != nullptr; each = each->alone) {
+    each->spent += now - current.since;
+    each->calls_made += ratio(now - current.since, std::max(current.whole, now - current.since));
   }
+}
+
+void ProbedPacing::onEnd(int communicator, Time now) {
+  charge(std::exchange(current_[communicator], {}), now);
 }
 
 bool ProbedPacing::improve(std::uint64_t most_events) {

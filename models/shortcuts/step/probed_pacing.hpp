@@ -10,7 +10,7 @@ namespace fabsim {
 // traffic that is alike share their probes, whatever their layer, microbatch or stage.
 class ProbedPacing final : public Pacing {
  public:
-  // A kind of call alone, or amid certain others.
+  // A kind of call alone, or amid certain others; or one stall of it.
   struct Situation {
     std::vector<RunningCall> calls;  // the one that is timed, and its neighbours, where they first met
     Time first_seen;
@@ -41,6 +41,9 @@ class ProbedPacing final : public Pacing {
   Pace paceOf(int communicator, std::span<const int> running, Time now) override;
   void onEnd(int communicator, Time now) override;
   int channelsOf(int communicator, int call) const override { return choices_[communicator][call].channels; }
+  double headStartOf(int communicator, int call) const override {
+    return kinds_[communicator][call].head_start;
+  }
   std::span<const int> neighboursOf(int communicator) const override {
     return footprints_[communicator].neighbours;
   }
@@ -51,25 +54,28 @@ class ProbedPacing final : public Pacing {
   struct Kind {
     std::size_t signature = 0;
     double bytes = 0;  // at the busiest rank
+    double head_start = 0;
   };
 
   struct Current {
     Situation* situation = nullptr;
     Time since, whole;
+    std::optional<Time> began;
   };
 
   std::size_t signatureOf(RunningCall call, Time now) const;
-  Situation& situationOf(RunningCall call, std::span<const int> running, Time now);
-  Time stallOf(RunningCall call, Time now);
+  std::pair<const std::size_t, Situation>& situationOf(RunningCall call, std::span<const int> running,
+                                                       Time now);
+  Time stallOf(const Situation& situation, std::size_t signature, Time began, Time now);
+  void charge(const Current& current, Time now) const;
 
   const Footprints& footprints_;
   const Disturbances& disturbances_;
   CallTimer& timer_;
   std::vector<std::vector<CallChoice>> choices_;  // by source and call, as is the next
   std::vector<std::vector<Kind>> kinds_;
-  std::map<std::size_t, Situation> situations_;  // by signature, as are the next two
+  std::map<std::size_t, Situation> situations_;  // by signature, as is the next
   std::set<std::size_t> never_stalled_;
-  std::map<std::pair<std::size_t, Time>, Time> stalls_;
   std::vector<Current> current_;  // by source
   bool slowest_ = false;
 };

@@ -92,6 +92,15 @@ std::optional<SimulationResult> probeStep(const Cluster& cluster, const RunOptio
     pacing.restart(slowest);
     return playSteps(traffic.steps, pacing).value();
   };
+  const auto errorOf = [&](Time end) {
+    try {
+      return end > Time() ? std::abs(ratio(play(true).record.end, end) - 1) : 0;
+    } catch (const ProbeStopped& stopped) {
+      // Only a slower step would meet the fault that ends it.
+      if (!stopped.failed) throw;
+      return 2 * precision.tolerance;
+    }
+  };
   SimulationResult result;
   try {
     Timeline timeline;
@@ -99,10 +108,9 @@ std::optional<SimulationResult> probeStep(const Cluster& cluster, const RunOptio
     std::uint64_t needed = 0;  // events, to time each call once
     // A change often moves a step by a percent or less, so it is worth far less error than is allowed.
     do {
-      const Time slowest = play(true).record.end;
       timeline = play(false);
+      error = errorOf(timeline.record.end);
       if (needed == 0) needed = timer.events();
-      error = timeline.record.end > Time() ? std::abs(ratio(slowest, timeline.record.end) - 1) : 0;
     } while (
         error > precision.tolerance / 10 &&
         pacing.improve(needed + precision.budget * kDear * (error > precision.tolerance / 2 ? kDear : 1)));

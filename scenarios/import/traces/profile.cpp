@@ -103,6 +103,7 @@ class ProfileReader {
       profile_.api_calls.push_back({start, end, correlation, thread, kindOfApiCall(name)});
     } else if (category == "kernel" || category.ends_with("memcpy") || category.ends_with("memset")) {
       const bool nccl = name.starts_with("nccl") || name.starts_with("rccl") || name.starts_with("void nccl");
+      if (!nccl) noteOtherLibrary(name);
       if (nccl) nccl_devices_.insert(integerOf(memberOf(args, "device")).value_or(0));
       profile_.kernels.push_back({start, end, correlation, streamOf(memberOf(args, "stream")), nccl});
     } else if (category == "cuda_sync") {
@@ -114,6 +115,19 @@ class ProfileReader {
             profile_.steps.size() + updates_.size() >
         kMostEvents)
       file_.refuse(fmt::format("has over {} kernels and CUDA calls; record fewer steps", kMostEvents));
+  }
+
+  void noteOtherLibrary(std::string_view kernel) {
+    for (const std::string_view library : {"deep_ep", "nvshmem", "userbuffers", "multimem_", "mscclpp"}) {
+      if (has_other_library_ || kernel.find(library) == std::string_view::npos) continue;
+      has_other_library_ = true;
+      recording_.findings.push_back(
+          {"trace-other-library", Severity::Warning, "",
+           fmt::format("Kernels with {} in their names communicate without NCCL. They count as computing, "
+                       "and take as long as they did whatever the network.",
+                       library),
+           "To see what the network does to that traffic, record a run that uses NCCL for it."});
+    }
   }
 
   int streamOf(const Data& stream) {
@@ -137,7 +151,7 @@ class ProfileReader {
     if (name.starts_with(kStep)) {
       profile_.steps.push_back({start, end, input::digitsValue(name.substr(kStep.size())).value_or(0)});
     } else if (name.starts_with("Optimizer.step#")) {
-      updates_.push_back(end);
+      updates_.emplace_back(end, optimizers_(std::string(name)));
     } else if (name == "nccl:coalesced") {
       mentions_.push_back({{start, end}, Mention::Source::BatchEnd});
     } else if (name == "record_param_comms") {
@@ -219,8 +233,11 @@ class ProfileReader {
     std::ranges::sort(profile_.steps, {}, &Profile::Step::start);
     if (!profile_.steps.empty() || profile_.api_calls.empty()) return;
     std::ranges::sort(updates_);
+    // A job may have several optimizers, one after another or one inside another.
+    const int last = updates_.empty() ? 0 : updates_.back().second;
+    std::erase_if(updates_, [&](const auto& update) { return update.second != last; });
     for (int i = 1; i < std::ssize(updates_); ++i)
-      profile_.steps.push_back({updates_[i - 1], updates_[i], i});
+      profile_.steps.push_back({updates_[i - 1].first, updates_[i].first, i});
     if (!profile_.steps.empty()) return;
     const double end = std::ranges::max(profile_.api_calls, {}, &Profile::ApiCall::end).end;
     profile_.steps.push_back({profile_.api_calls.front().start, end + 1, 0});
@@ -235,8 +252,10 @@ class ProfileReader {
   Recording recording_;
   Profile profile_;
   std::vector<Mention> mentions_;
-  std::vector<double> updates_;  // when each of the optimizer's ended
-  std::map<int, Data> groups_;   // the first record of each
+  std::vector<std::pair<double, int>> updates_;  // when each ended, and of which optimizer
+  Numbering<std::string> optimizers_;
+  bool has_other_library_ = false;
+  std::map<int, Data> groups_;  // the first record of each
   std::set<std::int64_t> nccl_devices_;
   Numbering<std::int64_t> streams_, threads_;
 };

@@ -58,6 +58,19 @@ TEST(Bursts, AnIncastIsPausedAndLosesNothing) {
   EXPECT_NEAR(slowestFlowMicroseconds(result) / wireMicroseconds(32 * kMebibyte, 100), 1.005, 0.005);
 }
 
+TEST(Bursts, TheNicCountsEveryPacketThatTheSwitchMarked) {
+  RunOptions options = shortcutOptions(Fidelity::Fast);
+  options.port_counters = true;
+  const SimulationResult result = simulate(
+      flowsScenario(5, "{from: 1-4, to: 0, size: 8MiB}", {"hosts.nic.congestion_control=none"}), options);
+  std::int64_t received = 0;
+  for (const PortCounter& counter : result.telemetry.counters)
+    received += counter.name == "np_ecn_marked_roce_packets" ? counter.value : 0;
+  EXPECT_GT(result.shortcuts.burst, Bytes());
+  EXPECT_GT(received, 0);
+  EXPECT_EQ(received, result.observed.counters.ecn_marks);
+}
+
 TEST(Bursts, TheyStayUnderTheMarkingThreshold) {
   const auto burstWith = [](const std::string& kmin) {
     return simulate(flowsScenario(2, kOneFlow, {"fabric.switch.ecn={kmin: " + kmin + ", kmax: 1MB}"}),
