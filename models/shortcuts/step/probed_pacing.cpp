@@ -117,7 +117,10 @@ Pacing::Pace ProbedPacing::paceOf(int communicator, std::span<const int> running
   auto& [signature, situation] = situationOf(call, running, now);
   const Time began = current.began.value_or(now);
   current = {nullptr, now, Time(), began};
-  if (const Time stall = stallOf(situation, signature, began, now); stall > Time()) return {{}, stall};
+  if (const Time stall = stallOf(situation, signature, began, now); stall > Time()) {
+    current.began = now + stall;  // so that no later probe goes back to what this has paid for
+    return {{}, stall};
+  }
   const Situation& alone = situation.alone != nullptr ? *situation.alone : situation;
   const Kind& kind = kinds_[call.source][call.call];
   Time whole = alone.timing.value().time;

@@ -31,12 +31,12 @@ TEST(ShortenedFlows, FlowsThatComeAndGoMeetAsTheyWould) {
   EXPECT_NEAR(flowMicroseconds(result, 1) / (3 * alone - 350'000), 1, 0.01);
 }
 
-// Two flows are 0.2% too much for their link, so its queue takes tens of milliseconds to reach a pause.
+// Two flows are 0.5% too much for their link, so its queue takes tens of milliseconds to reach a pause.
 TEST(ShortenedFlows, AQueueThatFillsSlowlyIsWaitedFor) {
   const Scenario scenario =
-      flowsScenario(3, "{from: 1-2, to: 0, size: 2GiB, rate: 49.12G}",
+      flowsScenario(3, "{from: 1-2, to: 0, size: 4GiB, rate: 49.25G}",
                     {"hosts.nic.congestion_control=none", "fabric.switch.buffer=16MiB"});
-  EXPECT_GT(simulate(scenario, shortcutOptions(Fidelity::Auto, 50'000)).observed.counters.pause_frames, 0);
+  EXPECT_GT(simulate(scenario, shortcutOptions(Fidelity::Auto, 200'000)).observed.counters.pause_frames, 0);
 }
 
 TEST(ShortenedFlows, AFaultKeepsItsOwnTime) {

@@ -62,6 +62,14 @@ TEST(TrainingModels, AResolvedScenarioNeedsNoConfigBesideIt) {
   EXPECT_TRUE(sameCluster(loadScenario(elsewhere.write("s.yaml", resolved.yaml)), resolved.scenario));
 }
 
+TEST(TrainingModels, AConfigWithLayersOfAnotherKindIsRefused) {
+  const ScratchFolder folder;
+  std::string text = kMixtralConfig;
+  const auto config =
+      folder.write("config.json", text.insert(text.find('{') + 1, R"("mamba_num_heads": 128, )"));
+  EXPECT_THAT(refusalOfStep(1, {"model=" + config.string()}), HasSubstr("of a kind that is not modelled"));
+}
+
 TEST(TrainingModels, MistakesAreNamed) {
   EXPECT_THAT(refusalOfStep(1, {"model=llama-70b"}), HasSubstr("did you mean llama3-70b?"));
   EXPECT_THAT(refusalOfStep(1, {"model.num_hiden_layers=2"}), HasSubstr("did you mean num_hidden_layers?"));

@@ -154,6 +154,16 @@ TEST_F(ProfileTrace, TheOptimizerMarksStepsWhereTheProfilerDoesNot) {
   EXPECT_DOUBLE_EQ(lengthWith(step, {0}), 500);
 }
 
+TEST_F(ProfileTrace, AnOptimizerInsideAnotherMarksNoStep) {
+  ProfileText text;
+  for (int i = 0; i < 3; ++i) {
+    text.call(500 * i, 500 * i, 5, {})
+        .event("user_annotation", "Optimizer.step#ZeroRedundancyOptimizer.step", 500 * i + 400, 50)
+        .event("user_annotation", "Optimizer.step#Adam.step", 500 * i + 410, 20);
+  }
+  EXPECT_DOUBLE_EQ(lengthWith(stepOfRank(text), {0}), 500);
+}
+
 TEST_F(ProfileTrace, OlderTracesGiveSizesInAnnotations) {
   ProfileText text;
   text.step(1, 0, 100).event("cpu_op", "record_param_comms", 0, 20);
