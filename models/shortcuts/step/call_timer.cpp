@@ -129,6 +129,7 @@ CallTiming CallTimer::stall(std::span<const RunningCall> calls, Time began, Time
   const Extent extent = shortestOf(probe);
   const Time usual = run(probe, extent, kOnlyOnce).times.front();
   probe.clock = {now - std::min(now - began, usual / 2), /*frozen=*/false};
+  probe.others_stop_after = precision_.budget / 4;
   ProbeResult faulty = run(std::move(probe), extent, kOnlyOnce);
   CallTiming timing;
   if (ratio(faulty.times.front(), usual) > kNoticeable) timing.time = faulty.times.front() - usual;

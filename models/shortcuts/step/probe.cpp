@@ -34,7 +34,8 @@ class ProbeProgram final : public GpuProgram {
 
 class ProbeRun final : public Workload {
  public:
-  ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times) : probe_(probe), times_(times) {
+  ProbeRun(Network& network, const Probe& probe, std::vector<Time>& times)
+      : network_(network), probe_(probe), times_(times) {
     std::map<std::size_t, std::vector<StreamPlan>> plans;
     for (const Probe::Member& member : probe.members) {
       const bool timed = &member == probe.members.data();
@@ -57,6 +58,10 @@ class ProbeRun final : public Workload {
 
   // Goes on from the rank that it stopped at last time.
   bool done() override {
+    if (probe_.others_stop_after && network_.engine().events() > *probe_.others_stop_after &&
+        !std::exchange(others_stopped_, true)) {
+      for (auto& [job, run] : runs_) run.holdAfter(1);
+    }
     while (std::ssize(times_) < probe_.repeats) {
       for (; checked_ < ranks_.size(); ++checked_) {
         const std::vector<TracedTime>& finishes = timed_->finishes(ranks_[checked_], 0);
@@ -81,7 +86,9 @@ class ProbeRun final : public Workload {
   Time end() const override { return last_.at; }
 
  private:
+  Network& network_;
   const Probe& probe_;
+  bool others_stopped_ = false;
   std::vector<Time>& times_;
   std::map<std::size_t, ProbeProgram> programs_;  // by job, as is the next
   std::map<std::size_t, ProgramRun> runs_;

@@ -19,6 +19,7 @@ struct Probe {
   std::int64_t repeats = 1;     // of that; fewer if they exceed the budget, and more if DCQCN cuts a rate
   std::int64_t turns = 1;       // the repeats that it stands for
   FaultClock clock{};
+  std::optional<std::uint64_t> others_stop_after{};       // events; for a call that may wait for seconds
   std::vector<std::pair<std::size_t, FlowsJob>> flows{};  // by job
 };
 

@@ -8,13 +8,14 @@ namespace {
 
 // The share of a send that fits in its receiver's buffers.
 double bufferedShareOf(const Source& source, const StepCall& call) {
-  if (call.sends.size() != 1) return 0;
+  if (call.collective != Collective::SendRecv) return 0;
   const nccl::Operation operation = operationOf(*source.communicator, call);
   Bytes buffered;
   for (const nccl::Worker& worker : operation.workers()) {
     if (!worker.inputs.empty()) buffered += operation.step(worker, 0).payload * worker.window;
   }
-  return std::min(ratio(buffered, operation.size()), 1.0);
+  const std::int64_t sends = call.sends.empty() ? source.communicator->ranks : std::ssize(call.sends);
+  return std::min(ratio(buffered, std::max(operation.size(), Bytes(1)) * sends), 1.0);
 }
 
 }  // namespace
