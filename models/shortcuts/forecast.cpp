@@ -16,11 +16,6 @@ namespace {
 constexpr double kLongSeconds = 20;
 constexpr Bytes kLargeMemory = mebibytes(1024);
 
-Bytes memoryOf(const Cluster& cluster, const SimulationPlan& plan) {
-  const int rails = plan.rail ? std::get<CollectiveJob>(cluster.scenario().jobs.front().work).gpus : 1;
-  return fabsim::memoryOf(cluster, effortOf(cluster, plan), rails);
-}
-
 // Fitted to the runs in docs/performance.md. Events cost more once the state outgrows the caches.
 double secondsOf(double events, Bytes memory) {
   constexpr double kSecondsToBuildAByte = 3e-9, kMostSlowdown = 2;
@@ -67,29 +62,7 @@ std::string describeWait(double seconds) {
   return fmt::format("{:.0f} days", seconds / (24 * 3600));
 }
 
-std::string describeMemory(Bytes memory) {
-  return memory < mebibytes(1000) ? fmt::format("{:.0f} MiB", std::ceil(ratio(memory, mebibytes(1))))
-                                  : fmt::format("{:.1f} GiB", ratio(memory, mebibytes(1024)));
-}
-
 }  // namespace
-
-Effort effortOf(const Cluster& cluster, const SimulationPlan& plan) {
-  if (cluster.step(0) != nullptr) return effortOfStep(cluster);
-  return plan.call.empty() ? effortOfFlows(cluster) : effortOf(cluster, plan.call.front());
-}
-
-void checkMemory(const Cluster& cluster, const RunOptions& options, const SimulationPlan& plan) {
-  if (!options.memory) return;
-  // The cluster is there already, and a large job's connections are most of it.
-  const Bytes needed = memoryOf(cluster, plan) +
-                       Bytes(sizeof(nccl::Connection)) * std::ssize(cluster.communicator(0).connections);
-  if (needed <= *options.memory) return;
-  cluster.scenario().source.refuse(
-      "jobs.0", fmt::format("needs about {} of memory, and the limit here is {}; use fewer hosts or queue "
-                            "pairs, or name one NCCL_ALGO",
-                            describeMemory(needed), describeMemory(*options.memory)));
-}
 
 bool isLarge(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
              const Precision& precision) {

@@ -1,8 +1,8 @@
 #include "models/shortcuts/shortened_flows.hpp"
 
 #include "models/shortcuts/extrapolation.hpp"
-#include "models/shortcuts/forecast.hpp"
 #include "models/shortcuts/steady_line.hpp"
+#include "models/simulation/demands.hpp"
 
 namespace fabsim {
 namespace {

@@ -1,7 +1,7 @@
 #include "models/shortcuts/trials.hpp"
 
-#include "models/shortcuts/forecast.hpp"
 #include "models/shortcuts/shortened_call.hpp"
+#include "models/simulation/demands.hpp"
 
 namespace fabsim {
 

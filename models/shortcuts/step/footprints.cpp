@@ -106,9 +106,9 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
     const nccl::Connection& connection = communicator.connections[i];
     Footprint::Group& group = footprint.groups[group_of[connection.from]];
     const RankPlace from = placeOf(job, connection.from), to = placeOf(job, connection.to);
+    const bool loaded = bytes[i] > 0;
     const auto useInside = [&](int host, int gpu) {
-      if (bytes[i] > 0)
-        group.loads.try_emplace({host, by_rails.contains(host) ? kInside - 1 - gpu : kInside});
+      if (loaded) group.loads.try_emplace({host, by_rails.contains(host) ? kInside - 1 - gpu : kInside});
     };
     if (!connection.network) {
       useInside(from.host, from.gpu);
@@ -127,7 +127,7 @@ Footprint Footprints::trace(const Source& source, ConnectionRouter& router) {
     // A connection without a path fails its job, which a probe must get to see.
     if (!lanes) group.equipment.insert(boost::hash_value(std::pair(connection.from, connection.to)));
     for (const RoutedLane& lane : lanes.value_or(std::vector<RoutedLane>()))
-      addLane(lane, bytes[i] > 0, group, footprint);
+      addLane(lane, loaded, group, footprint);
   }
   for (const auto& [nic, made] : made_before)
     footprint.made_before.emplace_back(NicRef{nic.first, nic.second}, made);

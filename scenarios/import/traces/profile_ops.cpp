@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
 #include <limits>
 #include <span>
 
@@ -29,15 +30,15 @@ class OpTracer {
     const std::vector<Launch> launches = launchesOf();
     if (launches.empty()) refuse(recording_.file, "has no calls of CUDA that launch its kernels");
     now_ = launches.front().call->start;
-    for (std::size_t i = 0; i < launches.size(); ++i) {
-      const Profile::ApiCall& call = *launches[i].call;
+    for (const Launch& launch : launches) {
+      const Profile::ApiCall& call = *launch.call;
       markSteps(call.start);
       if (call.kind == Kind::StreamWait) addStreamWait(call);
       const bool slow = call.end - call.start > kBlocked;
       const int first = static_cast<int>(recording_.ops.size());
-      for (const Profile::Kernel& kernel : launches[i].kernels) {
+      for (const Profile::Kernel& kernel : launch.kernels) {
         addCpuWork(slow ? call.start : std::min(call.end, kernel.start));
-        addKernel(kernel, call.start, launches[i].more_waits);
+        addKernel(kernel, call.start, launch.more_waits);
       }
       if (slow || call.kind > Kind::StreamWait) addBlock(call, first);
     }
@@ -91,10 +92,10 @@ class OpTracer {
       return launch.kernels.empty() && !launching.contains(launch.call->thread);
     });
     bool more = false;
-    for (auto launch = launches.rbegin(); launch != launches.rend(); ++launch) {
-      if (std::ranges::any_of(launch->kernels, &Profile::Kernel::nccl)) more = false;
-      launch->more_waits = more;
-      more = more || (launch->call->kind == Kind::StreamWait && !withinCall(launch->call->start));
+    for (Launch& launch : boost::adaptors::reverse(launches)) {
+      if (std::ranges::any_of(launch.kernels, &Profile::Kernel::nccl)) more = false;
+      launch.more_waits = more;
+      more = more || (launch.call->kind == Kind::StreamWait && !withinCall(launch.call->start));
     }
     return launches;
   }
