@@ -64,32 +64,29 @@ std::string describeWait(double seconds) {
 
 }  // namespace
 
-bool isLarge(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
-             const Precision& precision) {
-  const Bytes memory = memoryOf(cluster, largest);
-  return secondsOf(eventsOfRun(cluster, largest, precision), memory) >= kLongSeconds ||
-         memory * sizesAtOnce(cluster, options) >
-             std::min(kLargeMemory, options.memory.value_or(kLargeMemory));
-}
-
-void announce(const Cluster& cluster, const RunOptions& options, const SimulationPlan& largest,
-              const Precision& precision) {
-  const Bytes memory = memoryOf(cluster, largest);
+void announce(const Cluster& cluster, const RunOptions& options, const Precision& precision,
+              SimulationPlan largest, const std::function<SimulationPlan(const SimulationPlan&)>& reduce) {
   const std::int64_t at_once = sizesAtOnce(cluster, options);
+  Bytes memory = memoryOf(cluster, largest);
+  const auto seconds = [&] { return secondsOf(eventsOfRun(cluster, largest, precision), memory); };
+  if (seconds() < kLongSeconds &&
+      memory * at_once <= std::min(kLargeMemory, options.memory.value_or(kLargeMemory)))
+    return;
+  largest = reduce(largest);
+  memory = memoryOf(cluster, largest);
   if (options.memory && memory <= *options.memory && memory * at_once > *options.memory) {
     options.on_warning(fmt::format(
         "{} sizes at once may need {} of memory, and the limit here is {}; --threads {} would fit", at_once,
         describeMemory(memory * at_once), describeMemory(*options.memory), *options.memory / memory));
   }
-  if (const double seconds = secondsOf(eventsOfRun(cluster, largest, precision), memory);
-      seconds >= kLongSeconds || memory * at_once >= kLargeMemory) {
+  if (seconds() >= kLongSeconds || memory * at_once >= kLargeMemory) {
     const char* quicker = options.fidelity == Fidelity::Packet ? "--fidelity auto takes shortcuts, and "
                           : options.fidelity == Fidelity::Auto ? "--fidelity fast allows a larger error, and "
                                                                : "";
     options.on_warning(
         fmt::format("this run may take {} of one core and {} of memory; {}fewer iterations (-n), hosts or "
                     "bytes take less",
-                    describeWait(seconds), describeMemory(memory * at_once), quicker));
+                    describeWait(seconds()), describeMemory(memory * at_once), quicker));
   }
   checkMemory(cluster, options, largest);
 }

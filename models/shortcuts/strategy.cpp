@@ -52,10 +52,11 @@ std::optional<EqualRails> Strategy::equalRailsOf(const SimulationPlan& plan) con
 void Strategy::foresee() const {
   if (!options_.on_warning || probesStep()) return;
   const std::vector<Bytes> sizes = trials_.job() != nullptr ? trials_.job()->sizes : std::vector<Bytes>();
-  SimulationPlan largest = planOf(std::max_element(sizes.begin(), sizes.end()) - sizes.begin());
-  if (!isLarge(cluster_, options_, largest, trials_.precision())) return;
-  if (const std::optional<EqualRails> rails = equalRailsOf(largest)) largest = planOfOne(*rails, largest);
-  announce(cluster_, options_, largest, trials_.precision());
+  const std::size_t largest = std::max_element(sizes.begin(), sizes.end()) - sizes.begin();
+  announce(cluster_, options_, trials_.precision(), planOf(largest), [&](const SimulationPlan& all) {
+    const std::optional<EqualRails> rails = equalRailsOf(all);
+    return rails ? planOfOne(*rails, all) : all;
+  });
 }
 
 std::optional<SimulationResult> Strategy::simulate(std::size_t size_index) {
