@@ -22,6 +22,7 @@ class CallRoutes {
     int from = 0, to = 0;
     std::optional<int> relay{};
     bool staged = false;  // a NIC fills the buffer, in host memory
+    bool of_nic = false;
   };
 
   struct Crossing {
@@ -35,7 +36,8 @@ class CallRoutes {
     std::uint32_t first = 0;
     std::uint8_t on_write = 0, on_read = 0;
     bool through_nvls = false;
-    bool in_host_memory = false;
+    bool in_host_memory : 1 = false;
+    bool of_nic : 1 = false;
 
     bool leavesGpu() const { return on_write + on_read > 0; }
   };

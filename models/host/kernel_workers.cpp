@@ -13,6 +13,7 @@ void Kernels::reserve(std::size_t workers, std::size_t buffers) {
 std::uint32_t Kernels::addBuffer(const CallRoutes::Way& way) {
   Buffer buffer;
   buffer.route = routes_.add(way);
+  buffer.route.of_nic = way.of_nic;
   return buffers_.add(buffer);
 }
 
@@ -30,8 +31,10 @@ std::uint32_t Kernels::newWorker(int gpu, std::size_t call, const nccl::Worker& 
   const Gpu& model = streams_.rankOn(gpu).host->gpu;
   const nccl::Operation& operation = *kernels_[call][gpu].operation;
   const std::uint32_t index = workers_.add({});
+  const auto is_of_nic = [&](std::uint32_t buffer) { return buffers_[buffer].route.of_nic; };
+  const bool uses_nic = std::ranges::any_of(inputs, is_of_nic) || std::ranges::any_of(outputs, is_of_nic);
   // The network sets each send's own pace, and LL's passes are short enough to leave while the next is read.
-  Role role{stepCostsOf(model, operation.algorithm(), worker, operation.networked()), worker.protocol,
+  Role role{stepCostsOf(model, operation, worker, uses_nic), worker.protocol,
             !worker.borrows_slots && worker.protocol != nccl::Protocol::LL, model.nvls_hop,
             model.nvls_efficiency};
   for (const std::uint32_t input : inputs) {
@@ -47,11 +50,6 @@ std::uint32_t Kernels::newWorker(int gpu, std::size_t call, const nccl::Worker& 
     buffer.free.past += static_cast<int>(
         worker.borrows_slots ? std::min<std::int64_t>(worker.window, worker.steps) : worker.window);
   }
-
-  // Measured within one GPU. Between GPUs, sweeps show steps of one and two destinations to be equally fast.
-  const auto leaves_gpu = [&](std::uint32_t buffer) { return buffers_[buffer].route.leavesGpu(); };
-  if (std::ranges::any_of(inputs, leaves_gpu) || std::ranges::any_of(outputs, leaves_gpu))
-    role.costs.by_traffic = false;
 
   Worker& added = workers_[index];
   added.operation = &operation;

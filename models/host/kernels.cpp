@@ -330,8 +330,9 @@ Kernels::Busiest Kernels::busiestWorker() const {
   for (const Worker& worker : workers_) {
     if (worker.copying <= busiest.copying) continue;
     const StepCosts& costs = roles_[worker.role].costs;
-    busiest = {worker.gpu, worker.program->channel, worker.copying, std::max(costs.copy, costs.block_copy)};
-    if (costs.block_copy == Rate() && costs.each_round > transferTime(costs.round, costs.copy))
+    busiest = {worker.gpu, worker.program->channel, worker.copying,
+               std::max(costs.remote_copy, costs.block_copy)};
+    if (costs.block_copy == Rate() && costs.each_round > transferTime(costs.round, costs.remote_copy))
       busiest.rate = paceOf(costs.round, costs.each_round);
     busiest.reads_host_memory =
         costs.host_read > Rate() && (costs.hasFlags() || costs.host_read < busiest.rate);

@@ -11,6 +11,13 @@ constexpr int kFirstWithSystemFence = 90;
 constexpr double kLlPass = 512 * 8;       // threads, and the bytes of each
 constexpr double kLl128Pass = 20 * 1920;  // warps
 
+// A system fence waits for the GPU's writes to its peers. An H100 without peers took 0.8 us, about a round
+// trip over PCIe. That it grows evenly with them is inferred from sweeps of 1 to 8 GPUs a host.
+Time systemFence(const Gpu& gpu, int gpus_of_node) {
+  constexpr double kMostPeers = 7;
+  return gpu.host_load + scaledBy(gpu.fence - gpu.host_load, std::min(1.0, (gpus_of_node - 1) / kMostPeers));
+}
+
 Rate shareOf(Rate rate, const nccl::Worker& worker) {
   return gigabytesPerSecond(toGigabytesPerSecond(rate) * worker.threads);
 }
@@ -26,7 +33,7 @@ Bytes loadOfAWarp(const Gpu& gpu) {
 
 // From device/sendrecv.h. A send or a receive copies as a ring's step does, unless its warps are too few for
 // that or the others of its block use what their multiprocessor can copy.
-StepCosts peerStepCostsOf(const Gpu& gpu, const nccl::Worker& worker) {
+StepCosts peerStepCostsOf(const Gpu& gpu, const nccl::Worker& worker, Time fence) {
   constexpr Bytes kLlOfAWarp{32 * 8};
   constexpr int kWarpsToFenceApart = 3;
   const std::int64_t warps = std::llround(worker.threads * nccl::kPeerWarps);
@@ -34,14 +41,15 @@ StepCosts peerStepCostsOf(const Gpu& gpu, const nccl::Worker& worker) {
   if (worker.protocol == nccl::Protocol::LL) {
     costs.after = gpu.ll.step;
     costs.hop = gpu.ll.hop;
-    costs.copy = costs.local_copy = shareOf(gpu.ll.copy, worker);
+    costs.remote_copy = shareOf(gpu.ll.copy, worker);
+    costs.local_copy = gpu.local_copy;
     costs.pass = kLlOfAWarp * warps;
     costs.each_pass = gpu.load;
     return costs;
   }
   costs.before = gpu.simple.step;
   costs.hop = gpu.simple.hop;
-  costs.copy = std::min(gpu.simple.copy, gpu.peer_copy);
+  costs.remote_copy = std::min(gpu.simple.copy, gpu.peer_copy);
   costs.local_copy = std::min(gpu.local_copy, gpu.peer_copy);
   const bool fences_apart = !worker.outputs.empty() && warps >= kWarpsToFenceApart;
   costs.round = loadOfAWarp(gpu) * (warps - (fences_apart ? 1 : 0));
@@ -52,25 +60,25 @@ StepCosts peerStepCostsOf(const Gpu& gpu, const nccl::Worker& worker) {
   if (worker.borrows_slots) {
     // waitPeer reads in host memory whether the slot is borrowed, and then where it lies.
     costs.before += gpu.host_load * 2;
-    (fences_apart ? costs.late_fence : costs.fence) = gpu.fence;
+    (fences_apart ? costs.late_fence : costs.fence) = fence;
   }
   return costs;
 }
 
-// reduceCopy, in device/common_kernel.h, loads one source after another and then stores to each destination.
-// So a part of a block goes at the pace of its warps' waits, or of its share of the block's stores.
-StepCosts partCostsOf(const Gpu& gpu, const nccl::Worker& worker, bool networked) {
+StepCosts simpleStepCostsOf(const Gpu& gpu, const nccl::Worker& worker, bool uses_nic, Time late_fence) {
   constexpr int kWarpsOfNvlsRate = 4;
-  const nccl::BlockPart& part = worker.part;
-  const Bytes of_a_warp = loadOfAWarp(gpu);
   StepCosts costs;
-  costs.before = gpu.simple.step;
+  // A step reads a NIC's counters in host memory, and so waits for the NIC's traffic on PCIe. On an H100 the
+  // two sides of a ring's step took 4.4 us in all with the link idle, and 11 to 14 us with it full.
+  costs.before = gpu.simple.step + (uses_nic ? gpu.fence : Time());
+  costs.late_fence = late_fence;
   costs.hop = gpu.simple.hop;
-  // A warp of its own fences, while the others go on.
-  if (networked) costs.late_fence = gpu.fence;
-  const double local = toGigabytesPerSecond(gpu.local_copy), remote = toGigabytesPerSecond(gpu.simple.copy);
-  costs.copy = shareOf(gigabytesPerSecond(1 / (1 / remote + (part.destinations - 1) / local)), worker);
-  costs.local_copy = shareOf(gigabytesPerSecond(local / part.destinations), worker);
+  costs.remote_copy = shareOf(gpu.simple.copy, worker);
+  costs.local_copy = shareOf(gpu.local_copy, worker);
+  const nccl::BlockPart& part = worker.part;
+  if (part.warps == 0) return costs;
+  // reduceCopy, in device/common_kernel.h, loads one source after another, and waits for each.
+  const Bytes of_a_warp = loadOfAWarp(gpu);
   costs.round = of_a_warp * part.warps;
   costs.each_round =
       gpu.warp_sum * (part.sources - 1) +
@@ -89,45 +97,37 @@ std::int64_t roundsOf(const StepCosts& costs, const nccl::Worker& worker, const 
 
 // A step's time as a multiple of a plain copy's. An H100's block was measured to load at 200 GB/s and to
 // store at 64 GB/s, one after the other.
-double copiesOf(const nccl::Step& step) {
+double copiesOf(const nccl::BlockPart& part, const nccl::Step& step) {
   constexpr double kLoading = 64.0 / (64 + 200);
-  return kLoading * ((step.receives ? 1 : 0) + (step.loads ? 1 : 0)) +
-         (1 - kLoading) * ((step.sends ? 1 : 0) + (step.stores ? 1 : 0));
+  const int sources = std::max<int>(part.sources, (step.receives ? 1 : 0) + (step.loads ? 1 : 0));
+  const int destinations = std::max<int>(part.destinations, (step.sends ? 1 : 0) + (step.stores ? 1 : 0));
+  return kLoading * sources + (1 - kLoading) * destinations;
 }
 
 }  // namespace
 
-StepCosts stepCostsOf(const Gpu& gpu, nccl::Algorithm algorithm, const nccl::Worker& worker, bool networked) {
-  if (algorithm == nccl::Algorithm::Peers) return peerStepCostsOf(gpu, worker);
-  if (worker.part.warps > 0) return partCostsOf(gpu, worker, networked);
-  StepCosts costs;
-  if (worker.protocol == nccl::Protocol::Simple) {
-    // A step reads its counters in host memory and ends in a system fence, which both wait for the NICs'
-    // traffic on PCIe. An H100's took 4.4 us in all with its link idle, and 11 to 14 us with it full.
-    costs.before = gpu.simple.step + (networked ? gpu.fence : Time());
-    costs.hop = gpu.simple.hop;
-    costs.copy = gpu.simple.copy;
-    costs.local_copy = gpu.local_copy;
-    costs.by_traffic = true;
-    return costs;
-  }
+StepCosts stepCostsOf(const Gpu& gpu, const nccl::Operation& operation, const nccl::Worker& worker,
+                      bool uses_nic) {
+  const Time fence = systemFence(gpu, operation.gpusOfNode());
+  if (operation.algorithm() == nccl::Algorithm::Peers) return peerStepCostsOf(gpu, worker, fence);
+  // A warp of its own fences, while the others go on. Where no NIC fills PCIe, `hop` covers that.
+  if (worker.protocol == nccl::Protocol::Simple)
+    return simpleStepCostsOf(gpu, worker, uses_nic, operation.networked() ? fence : Time());
   const bool ll = worker.protocol == nccl::Protocol::LL;
   const ProtocolTiming& timing = ll ? gpu.ll : gpu.ll128;
+  StepCosts costs;
   // Threads pass their barrier and then watch the flags, so data does not wait for the step's own work.
   costs.after = timing.step;
   costs.hop = timing.hop;
   // The parts of a tree's block wait for memory most of the time, and so hardly for each other.
-  costs.copy = costs.local_copy = timing.copy;
+  costs.remote_copy = timing.copy;
+  costs.local_copy = gpu.local_copy;
   costs.pass = Bytes(std::llround((ll ? kLlPass : kLl128Pass) * worker.threads));
   costs.each_pass = gpu.load * loadsInPass(worker.protocol);
-  if (!ll && algorithm == nccl::Algorithm::Tree) {
-    // It watches one child's flags after another's, and a leaf has only the user's data to wait for.
+  // It watches one child's flags after another's, and a leaf has only the user's data to wait for.
+  if (!ll && operation.algorithm() == nccl::Algorithm::Tree)
     costs.each_pass = worker.inputs.empty() ? gpu.load : costs.each_pass * std::ssize(worker.inputs);
-    costs.local_copy = gigabytesPerSecond(toGigabytesPerSecond(gpu.local_copy) / worker.part.destinations);
-    costs.copies_while_loading = true;
-  }
-  // Its fence is taken to last one round trip over PCIe. An H100 took 0.8 us with its PCIe idle.
-  if (!ll && gpu.compute_capability >= kFirstWithSystemFence) costs.fence = gpu.host_load;
+  if (!ll && gpu.compute_capability >= kFirstWithSystemFence) costs.fence = fence;
   return costs;
 }
 
@@ -139,10 +139,8 @@ Time loadingTime(const StepCosts& costs, const nccl::Step& step) {
 
 Time copyingTime(const StepCosts& costs, const nccl::Worker& worker, const nccl::Step& step, Time loading,
                  bool leaves_gpu) {
-  const Time moving = transferTime(step.payload, leaves_gpu ? costs.copy : costs.local_copy);
-  Time time = costs.copies_while_loading && !leaves_gpu ? std::max(loading, moving) : loading + moving;
-  if (costs.by_traffic)
-    time = std::max(time, scaledBy(transferTime(step.payload, costs.local_copy), copiesOf(step)));
+  Time time = std::max(loading + (leaves_gpu ? transferTime(step.payload, costs.remote_copy) : Time()),
+                       scaledBy(transferTime(step.payload, costs.local_copy), copiesOf(worker.part, step)));
   if (costs.round > Bytes()) time = std::max(time, costs.each_round * roundsOf(costs, worker, step));
   if (step.receives && costs.host_read > Rate())
     time = std::max(time, transferTime(step.payload, costs.host_read));

@@ -9,12 +9,12 @@ namespace fabsim {
 struct StepCosts {
   Time before, after;  // its work on barriers and counters, either side of the data
   Time hop;
-  Rate copy, local_copy;  // with and without another GPU taking part
-  Bytes pass;             // what its threads read, and then write with flags, at once; zero in Simple
+  Rate remote_copy;  // where another GPU takes part
+  Rate local_copy;   // from one source to one destination, with its share of the thread block
+  Bytes pass;        // what its threads read, and then write with flags, at once; zero in Simple
   Time each_pass;
-  Time fence;  // before it tells a proxy
-
-  bool by_traffic = false;  // `local_copy` is for one source and one destination, and more take longer
+  Time fence;       // before it tells a proxy
+  Time late_fence;  // before it tells any reader, while it goes on with its next step
 
   // Where it receives through host memory: what each pass waits longer, and the most that it reads.
   Time host_wait{};
@@ -22,19 +22,18 @@ struct StepCosts {
 
   // Of a send or a receive.
   Rate block_copy{};  // what all of its thread block's copy together; zero if it copies apart from them
-  Time late_fence{};  // before it tells a proxy, while it goes on with its next step
 
-  // Of a part of a divided thread block. In Simple its warps load a round at once, and wait for it.
+  // Of those, and of a part of a divided thread block. In Simple its warps load a round at once, and wait.
   Bytes round{};
   Time each_round{};
-  bool copies_while_loading = false;  // with flags, where no other GPU takes part
 
   bool hasFlags() const { return pass > Bytes(); }
   bool operator==(const StepCosts&) const = default;
 };
 
-// `networked`: the worker's group has several nodes.
-StepCosts stepCostsOf(const Gpu& gpu, nccl::Algorithm algorithm, const nccl::Worker& worker, bool networked);
+// `uses_nic`: one of the worker's connections does.
+StepCosts stepCostsOf(const Gpu& gpu, const nccl::Operation& operation, const nccl::Worker& worker,
+                      bool uses_nic);
 
 void receiveThroughHostMemory(StepCosts& costs, const Host& host, nccl::Protocol protocol);
 

@@ -34,6 +34,7 @@ void Workers::Iterator::nextBatch() {
 
 Operation::Operation(const Communicator& communicator, const CallKind& kind, Bytes size, std::size_t group)
     : call_(callOf(kind.collective, kind.type, size, communicator.ranks)),
+      gpus_of_node_(communicator.groups[group].agreement.gpus),
       networked_(communicator.groups[group].agreement.hosts > 1) {
   const std::vector<CallPlan>& calls = communicator.groups[group].calls;
   const auto plan = std::find(calls.begin(), calls.end(), kind);

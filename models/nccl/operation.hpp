@@ -28,6 +28,7 @@ class Operation {
   double busFactor() const { return call_.bus_factor; }  // busbw / algbw
 
   bool networked() const { return networked_; }  // its group has several nodes
+  int gpusOfNode() const { return gpus_of_node_; }
 
   // On InfiniBand and Spectrum-X a message that goes as one write with its notification may not be reordered.
   bool keepsOrder() const { return keeps_order_; }
@@ -54,6 +55,7 @@ class Operation {
   Call call_;
   Choice choice_;
   int channels_ = 0;
+  int gpus_of_node_ = 0;
   bool networked_ = false;
   bool keeps_order_ = false;
   std::shared_ptr<const Program> program_;

@@ -16,9 +16,12 @@ CallRoutes::Way CommunicatorLayout::wayOf(const nccl::Connection& connection, bo
   const int gpu = inDevice(connection.from, gpuOf(connection.from));
   if (!connection.network)
     return {connection.via, gpu, inDevice(connection.to, gpuOf(connection.to)), connection.relay_gpu};
-  if (!sends) return {.staged = connection.network->to_staged};
+  if (!sends) return {.staged = connection.network->to_staged, .of_nic = true};
   const int proxy_gpu = inDevice(connection.from, connection.network->proxy_gpu);
-  return proxy_gpu != gpu ? CallRoutes::Way{nccl::Via::NvLink, gpu, proxy_gpu} : CallRoutes::Way{};
+  return {.via = proxy_gpu != gpu ? nccl::Via::NvLink : nccl::Via::Nothing,
+          .from = gpu,
+          .to = proxy_gpu,
+          .of_nic = true};
 }
 
 Memory CommunicatorLayout::memoryOf(const nccl::Connection& connection, bool sends) const {

@@ -75,8 +75,8 @@ Key gpuKey() {
               delayKey("load", "A thread block's wait for memory in each pass: once in LL, twice in LL128.")
                   .fromCatalogue(),
               delayKey("fence",
-                       "Between hosts, the fence before a collective's Simple step, or a send to a NIC, says "
-                       "that it has sent.")
+                       "What a Simple step that uses a NIC waits for PCIe, and a system fence in a job with "
+                       "eight GPUs of a host.")
                   .fromCatalogue(),
               delayKey("enqueue", "The CPU's work to enqueue one operation on one GPU.").fromCatalogue(),
               delayKey("enqueue_peer", "Its further work for each send or receive of the operation.")
@@ -85,10 +85,10 @@ Key gpuKey() {
               protocolKey("ll128", "Costs of the LL128 protocol."),
               protocolKey("simple", "Costs of the Simple protocol."),
               byteRateKey("local_GBps",
-                          "What one channel copies in a Simple step that no other GPU takes part in."),
-              delayKey(
-                  "host_load",
-                  "A thread block's round trip over PCIe to host memory, for staged data and LL128's fence.")
+                          "The most that one channel copies from one source to one destination."),
+              delayKey("host_load",
+                       "A thread block's round trip over PCIe to host memory, for staged data and a lone "
+                       "GPU's fence.")
                   .byDefault("1.16us", "measured on an H100"),
               Key("read_efficiency",
                   "The share of its PCIe slot's rate at which a GPU's data leaves for NICs.")

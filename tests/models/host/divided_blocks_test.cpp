@@ -60,13 +60,13 @@ TEST(DividedBlock, OfCollNetDirectDealsOnlyToTheOtherHeads) {
               1, 0.02);
 }
 
-TEST(DividedBlock, GoesOnWhileAWarpFences) {
+TEST(DividedBlock, WaitsForPcieOnceInEachStepThatUsesANic) {
   const auto slow = [](Gpu& gpu) {
     gpu.warp_copy = microseconds(20);
     gpu.fence = microseconds(100);
   };
-  // Seven warps pass 512 KiB down in nineteen rounds.
-  EXPECT_NEAR(eachMebibyte(2, 2, kSimpleTree, slow) / (2 * 19 * 20), 1, 0.02);
+  // Seven warps pass 512 KiB down in nineteen rounds, and go on while an eighth fences.
+  EXPECT_NEAR(eachMebibyte(2, 2, kSimpleTree, slow) / (2 * (100 + 19 * 20)), 1, 0.02);
 }
 
 TEST(DividedBlock, KeepsItsProxyBusyOnlyWithWhatItPosts) {

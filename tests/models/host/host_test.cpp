@@ -14,7 +14,7 @@ Scenario withRoundTimings(Scenario scenario, double copy_gigabytes = 1000) {
     host.gpu.nvlink_rate = gigabytesPerSecond(20);
     host.gpu.dispatch = host.gpu.load = host.gpu.fence = Time();
     host.gpu.warp_copy = host.gpu.warp_sum = Time();
-    host.gpu.local_copy = gigabytesPerSecond(copy_gigabytes);
+    host.gpu.local_copy = gigabytesPerSecond(10'000);
     host.gpu.read_efficiency = 1;
     host.gpu.enqueue = microseconds(5);
     host.gpu.enqueue_peer = microseconds(1);
@@ -111,7 +111,7 @@ TEST(Kernels, AStepThatStaysInItsGpuCopiesAtTheLocalRate) {
 }
 
 TEST(Kernels, AFenceCostsOnlyBetweenHosts) {
-  // A tree of two ranks takes three steps one after another, and two of them send.
+  // A tree of two ranks takes three steps one after another. All use a NIC, and two of them send.
   const auto added = [](int hosts, const std::string& protocol, const std::string& model) {
     const Scenario scenario =
         withRoundTimings(collectiveScenario(hosts, 2 / hosts, "8", "NCCL_ALGO: Tree, NCCL_PROTO: " + protocol,
@@ -122,10 +122,40 @@ TEST(Kernels, AFenceCostsOnlyBetweenHosts) {
     };
     return time(microseconds(3)) - time(Time());
   };
-  EXPECT_NEAR(added(2, "Simple", "A100"), 2 * 3, 0.1);
+  EXPECT_NEAR(added(2, "Simple", "A100"), 3 * 3, 0.1);
   EXPECT_NEAR(added(2, "LL128", "H100"), 2 * 3, 0.1);
   EXPECT_NEAR(added(2, "LL128", "A100"), 0, 0.01);
   EXPECT_NEAR(added(1, "Simple", "A100"), 0, 0.01);
+}
+
+TEST(Kernels, ASystemFenceGrowsWithTheGpusOfAHost) {
+  for (const int gpus : {1, 2, 8}) {
+    const Scenario scenario = withRoundTimings(collectiveScenario(
+        2, gpus, "8", "NCCL_ALGO: Tree, NCCL_PROTO: LL128", {"hosts.gpu=H100", "jobs.0.iterations=1000"}));
+    const auto time = [&](Time fence) {
+      return pointMicroseconds(simulate(withGpus(scenario, [&](Gpu& gpu) { gpu.fence = fence; })));
+    };
+    // The data crosses the network twice.
+    EXPECT_NEAR(time(microseconds(14)) - time(microseconds(7)), 2 * (gpus - 1), 0.1) << gpus;
+  }
+}
+
+// measurements/one-gpu-timings: a block copies 48.9 GB/s, but 38.8 from two sources and 27.6 to two places.
+TEST(Kernels, EachSourceAndDestinationSlowsAStep) {
+  const auto gigabytes = [](const std::string& collective) {
+    const auto time = [&](const std::string& size) {
+      return pointMicroseconds(simulate(
+          withGpus(withRoundTimings(collectiveScenario(1, 3, size, kRingSimple + ", NCCL_MAX_NCHANNELS: 1",
+                                                       {"jobs.0.collective=" + collective})),
+                   [](Gpu& gpu) {
+                     gpu.local_copy = gigabytesPerSecond(48.9);
+                     gpu.nvlink_rate = gigabytesPerSecond(1000);
+                   })));
+    };
+    return 128 * kMebibyte / (time("256M") - time("128M")) / 1000;
+  };
+  EXPECT_NEAR(gigabytes("reduce") / 38.8, 1, 0.03);
+  EXPECT_NEAR(gigabytes("broadcast") / 27.6, 1, 0.03);
 }
 
 TEST(Kernels, FlagsTakeTheirShareOfNvLink) {

@@ -53,21 +53,20 @@ TEST(Peers, IdleAFullNvLinkInEachStep) {
 }
 
 TEST(Peers, ReadHostMemoryTwiceInEachStepOnTheNetwork) {
-  // 128 steps, and at most two more to fill and empty the pipeline.
+  // 128 steps, which go on while a warp fences, and at most two more to fill and empty the pipeline.
   const double time =
       peerMicroseconds(2, 1, "scatter", "32M", 1, [](Gpu& gpu) { gpu.host_load = microseconds(4); });
   EXPECT_NEAR(time / (2 * 4 + 10), 129, 1);
 }
 
-TEST(Peers, CopyWhileTheyFenceButNotBeforeTheLastSendIsAcknowledged) {
-  const auto time = [](const std::string& size, int iterations, int fence) {
-    return peerMicroseconds(2, 1, "scatter", size, iterations,
-                            [&](Gpu& gpu) { gpu.fence = microseconds(fence); });
+TEST(Peers, BeginOnlyWhenTheLastSendIsAcknowledged) {
+  const auto time = [](int round_trip) {
+    return peerMicroseconds(2, 1, "scatter", "2K", 20,
+                            [&](Gpu& gpu) { gpu.host_load = microseconds(round_trip); });
   };
-  // Of the mean over both ranks, only the receiver's half waits for the last fence.
-  EXPECT_NEAR(time("32M", 1, 30) - time("32M", 1, 0), 30 / 2.0, 1);
-  // Eight small sends would fit in the slots, but each waits for the one before.
-  EXPECT_NEAR((time("2K", 20, 200) - time("2K", 20, 100)) / 100, 1, 0.05);
+  // Eight small sends would fit in the slots, but each waits for the two reads and the fence of the one
+  // before.
+  EXPECT_NEAR((time(200) - time(100)) / 100, 3, 0.15);
 }
 
 double sendRecvGigabytes(const std::string& hosts, const std::string& speed, const std::string& job) {
