@@ -94,9 +94,9 @@ class Extrapolation {
 
   bool findLine() {
     for (const std::int64_t first = extent_.kept;; extent_.kept *= 2) {
-      // Only the last trial needs to see what drifts, and `followJob` gives it the time.
+      // `followJob` sees to what changes by the clock. Without one, a smaller size may have asked the same.
       const Question present{by_the_clock_ ? std::llround(longer() * iterations_) : iterations_,
-                             Question::Of::Present};
+                             has_clock_ ? Question::Of::Present : Question::Of::Whole};
       if (!run(repeats() ? present : Question{1}) || (by_the_clock_ && last_.disturbed)) return false;
       shorter_.push_back(last_);
       // A change by the clock takes the same time from a short trial as from the job, and so is left out.
@@ -123,9 +123,18 @@ class Extrapolation {
     return extent_.unit == Extent::Unit::Chunks && repeats() ? Lead{1, 0} : Lead{0.5, 0.5};
   }
 
+  // Whether rates bind in the trial so many from the end, and not yet in the one before. What that costs is a
+  // step between the two, and no slope.
+  bool beginsToBind(std::size_t back) const {
+    const auto binds = [&](std::size_t i) {
+      return ratesBind(shorter_[shorter_.size() - i].result.observed);
+    };
+    return back < shorter_.size() && binds(back) && !binds(back + 1);
+  }
+
   Estimate lineOfWhole() const {
     constexpr double kDoubtOfShortPipeline = 0.05;  // assumed
-    Estimate line = periodOfWhole(periods_, extent_, lead());
+    Estimate line = periodOfWhole(std::span(periods_).last(beginsToBind(2) ? 2 : 3), extent_, lead());
     const Finishes &last = periods_.back().period, &before = periods_[periods_.size() - 2].period;
     if (sparse_) {
       line.period.mean = line.period.last;
@@ -166,10 +175,10 @@ class Extrapolation {
     const double luck = whole_.burst > Bytes() || whole_.rail ? luckOf(observed()) : 0;
     const double wanted = std::max(trials_.precision.tolerance / 2, luck);
     // The more a line is in doubt, the more budgets a longer trial is worth.
-    const double worth = line_.noise > 2 * wanted ? kDear
-                         : line_.noise > wanted   ? 1
-                         : mayStillFillItsLink()  ? 0.125
-                                                  : 0;
+    const double worth = line_.noise > 2 * wanted || beginsToBind(1) ? kDear
+                         : line_.noise > wanted                      ? 1
+                         : mayStillFillItsLink()                     ? 0.125
+                                                                     : 0;
     if (longer() >= 4 && next <= worth) return std::nullopt;
     return line_.noise <= 2 * wanted || (!whole_.affordable && budgetsOfWhole() > kDear);
   }

@@ -20,7 +20,7 @@ class SteadyState final : public Monitor {
  public:
   SteadyState(const Trials& trials, const TrialPlan& plan, const Question& question)
       : trials_(trials), plan_(plan), question_(question) {
-    if (bursts_.cnps || plan.affordable) bursts_.most_luck = toleranceOf(trials.options.fidelity) / 2;
+    if (bursts_.cnps || bursts_.pauses) bursts_.most_luck = toleranceOf(trials.options.fidelity) / 2;
   }
 
   // Nothing if it was interrupted.
@@ -141,7 +141,7 @@ Trial Trials::run(const TrialPlan& plan, const Question& question) {
 std::optional<Trial> Trials::recall(const TrialPlan& plan, const Question& question) {
   // The largest bursts give way at the first doubt anyway.
   const Key key(signatureOf(plan.call), plan.burst, plan.rail ? plan.rail->gpu : -1, plan.repetition,
-                plan.affordable && plan.burst <= precision.congested_burst, question.of);
+                plan.affordable && !plan.rail && plan.burst <= precision.congested_burst, question.of);
   std::unique_lock lock(mutex_);
   const auto known = open_ended_.find(key);
   if (known != open_ended_.end() && known->second.seen() <= question.iterations) return known->second;

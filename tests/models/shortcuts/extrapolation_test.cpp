@@ -176,6 +176,16 @@ TEST(Shortcuts, RatesThatStillFallKeepTheRunGoing) {
       10);
 }
 
+// Only operations that outlast NCCL's buffers build the queues for which DCQCN holds them back.
+TEST(Shortcuts, WhatRatesCostOnceTheyBindIsNotTakenForASlope) {
+  const RunResult result =
+      run(Cluster(collectiveScenario(8, 4, "128M, 2G", "NCCL_ALGO: NVLSTree",
+                                     {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=4"})),
+          shortcutOptions(Fidelity::Auto, 1'000'000));
+  // It is no slower than its sixteen parts would be, one after another.
+  EXPECT_LT(pointMicroseconds(result.simulations.back()), 16 * pointMicroseconds(result.simulations.front()));
+}
+
 TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
   RunOptions threaded = shortcutOptions();
   threaded.threads = 3;
