@@ -174,7 +174,12 @@ class Exposer {
     exposures.push_back({ErrorSource::OtherGpu, weightOf("gpu")});
     if (inside && firstHost().interconnect == Interconnect::Pcie)
       exposures.push_back({ErrorSource::PcieCards, 1, false, "pcie cards"});
-    if (job != nullptr && job->gpus_per_process > 1) exposures.push_back({ErrorSource::OneProcess});
+    if (job != nullptr && job->gpus_per_process > 1) {
+      exposures.push_back({ErrorSource::OneProcess});
+      // Between hosts, such runs were seen to stall for up to a millisecond or two.
+      const double stalls = std::min(1.0, ratio(mebibytes(64), std::max(size, Bytes(1))));
+      if (network) exposures.push_back({ErrorSource::OneProcessNetwork, stalls});
+    }
     const bool size_measured =
         hasMeasured(MeasuredOn::SeveralHosts, size) || (!network && hasMeasured(MeasuredOn::OneHost, size));
     const bool profiled = size_measured && profileExercised(choice, network, inside);

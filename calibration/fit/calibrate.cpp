@@ -11,12 +11,20 @@
 namespace fabsim::calibration {
 namespace {
 
-// Assumed. A cluster's figure is within about 40% of its start two times in three, and a link's within 5%.
+// Assumed. Two times in three, a figure that depends on the CPU, PCIe or the NIC is within about 40% of its
+// start. GPUs of one model differ far less, and their links least. Wider priors fit a sweep more closely,
+// and then predict the cluster's other sweeps worse than no profile does.
 constexpr double kSpread = 0.35;
-constexpr double kSpreadOfLinks = 0.05;
+constexpr double kSpreadOfGpus = 0.12;
+constexpr double kSpreadOfLinks = 0.04;
+
+// The errors of neighbouring sizes go together, so a sweep counts as at most so many independent points.
+constexpr double kWeightOfSweep = 8;
 
 double spreadOf(const Parameter& parameter) {
-  return parameter.usual > 0 && parameter.isOfLink() ? kSpreadOfLinks : kSpread;
+  return parameter.tie == Parameter::Tie::Same ? kSpread
+         : parameter.isOfLink()                ? kSpreadOfLinks
+                                               : kSpreadOfGpus;
 }
 
 // Larger sizes would take most of the time and tell little more, unless the sweep has few others.
@@ -138,8 +146,9 @@ Calibration fitCases(const std::vector<Case>& cases, int hold_back, const Effort
                                    input::oneLine(each.sweep.id), each.gpu, input::oneLine(first.sweep.id),
                                    first.gpu));
     }
+    const double weight = std::min(1.0, kWeightOfSweep / static_cast<double>(used.observations.size()));
     for (const Observation& observation : used.observations)
-      experiment.addObservation(each, 0, observation, 1);
+      experiment.addObservation(each, 0, observation, weight);
   }
   result.fitted = fittedOf(experiment, fit(experiment.problem(), experiment.start(), effort.rounds));
   for (Fitted& each : result.fitted) {

@@ -36,6 +36,7 @@ class Experiment {
   Vector start() const { return Vector(problem_.unknowns.size(), 1); }
   const std::vector<Figure>& figures() const { return figures_; }
   const Case& caseOf(std::size_t row) const { return *entries_[row].of; }
+  int groupOf(std::size_t row) const { return entries_[row].group; }
 
  private:
   struct Entry {

@@ -42,7 +42,7 @@ double scaleOf(const Problem& problem, const Estimate& estimate) {
 class Tangent {
  public:
   Tangent(const Problem& problem, const Estimate& estimate)
-      : rows_(rowsOf(problem)), outlier_(problem.outlier) {
+      : rows_(rowsOf(problem)), outlier_(problem.outlier), outlier_if_faster_(problem.outlier_if_faster) {
     const auto n = std::ssize(problem.unknowns), m = std::ssize(rows_);
     origin_ = least_ = most_ = expected_ = VectorXd(n);
     MatrixXd covariance(n, n);
@@ -79,8 +79,9 @@ class Tangent {
 
   double loss(const VectorXd& u, const VectorXd& times, double scale) const {
     const VectorXd away = u - expected_;
-    const Eigen::ArrayXd squares = (residuals(times) / scale).square();
-    return (weights_.array() * squares / (1 + squares / outlier_)).sum() + away.dot(precision_ * away) / 2;
+    const Eigen::ArrayXd errors = residuals(times), squares = (errors / scale).square();
+    return (weights_.array() * squares / (1 + squares / outliersOf(errors))).sum() +
+           away.dot(precision_ * away) / 2;
   }
 
   // The loss is not convex, so this also starts from a wide scale, where it nearly is.
@@ -104,7 +105,7 @@ class Tangent {
     const VectorXd times = timesAt(u);
     const Eigen::ArrayXd errors = residuals(times);
     const VectorXd weights =
-        2 * weights_.array() / (scale * (1 + (errors / scale).square() / outlier_)).square();
+        2 * weights_.array() / (scale * (1 + (errors / scale).square() / outliersOf(errors))).square();
     const VectorXd values = u.array().exp();
     const MatrixXd jacobian = precisions_.cwiseQuotient(times).asDiagonal() * slopes_ * values.asDiagonal();
     const MatrixXd weighted = jacobian.transpose() * weights.asDiagonal();
@@ -114,6 +115,10 @@ class Tangent {
  private:
   Eigen::ArrayXd residuals(const VectorXd& times) const {
     return precisions_.array() * (times.array() / measured_.array()).log();
+  }
+
+  Eigen::ArrayXd outliersOf(const Eigen::ArrayXd& errors) const {
+    return outlier_ + (outlier_if_faster_ - outlier_) * (errors > 0).cast<double>();
   }
 
   // One step, with the unknowns that press against a bound held there. False once nothing is gained.
@@ -141,19 +146,31 @@ class Tangent {
   }
 
   Rows rows_;
-  double outlier_;
+  double outlier_, outlier_if_faster_;
   VectorXd origin_, least_, most_, expected_, times_, measured_, weights_, precisions_;
   MatrixXd precision_, slopes_;
 };
 
+bool differs(const Problem& problem, const Estimate& estimate, std::size_t row, double time) {
+  return std::abs(time - estimate.times[row]) >
+         (problem.noise ? problem.noise(row) * estimate.times[row] : 0);
+}
+
 void takeSlopes(const Problem& problem, Estimate& estimate) {
-  std::vector<Problem::Request> requests(problem.unknowns.size(), {estimate.at, {}});
+  Problem::Request all{estimate.at, rowsOf(problem)};
+  for (std::size_t j = 0; j < all.at.size(); ++j) {
+    const double up = all.at[j] * (1 + kDifference);
+    if (isFree(problem.unknowns[j]))
+      all.at[j] = up <= problem.unknowns[j].most ? up : all.at[j] / (1 + kDifference);
+  }
+  // A time that a link sets does not change with all the unknowns at once, and so with none of them.
+  const Vector with_all = problem.evaluate({all}).front();
+  std::vector<Problem::Request> requests(all.at.size(), {estimate.at, {}});
   for (std::size_t j = 0; j < requests.size(); ++j) {
-    const Unknown& unknown = problem.unknowns[j];
-    const double up = estimate.at[j] * (1 + kDifference);
-    requests[j].at[j] = up <= unknown.most ? up : estimate.at[j] / (1 + kDifference);
-    for (const std::size_t row : rowsOf(problem)) {
-      if (isFree(unknown) && problem.depends(row, j)) requests[j].rows.push_back(row);
+    requests[j].at[j] = all.at[j];
+    for (std::size_t i = 0; i < all.rows.size() && isFree(problem.unknowns[j]); ++i) {
+      if (problem.depends(all.rows[i], j) && differs(problem, estimate, all.rows[i], with_all[i]))
+        requests[j].rows.push_back(all.rows[i]);
     }
   }
   const std::vector<Vector> answers = problem.evaluate(requests);
@@ -161,9 +178,8 @@ void takeSlopes(const Problem& problem, Estimate& estimate) {
   for (std::size_t j = 0; j < requests.size(); ++j) {
     for (std::size_t i = 0; i < answers[j].size(); ++i) {
       const std::size_t row = requests[j].rows[i];
-      const double change = answers[j][i] - estimate.times[row];
-      if (!problem.noise || std::abs(change) > problem.noise(row) * estimate.times[row])
-        estimate.slopes[row][j] = change / (requests[j].at[j] - estimate.at[j]);
+      if (differs(problem, estimate, row, answers[j][i]))
+        estimate.slopes[row][j] = (answers[j][i] - estimate.times[row]) / (all.at[j] - estimate.at[j]);
     }
   }
 }
@@ -186,32 +202,14 @@ void correctSlopes(const Problem& problem, std::size_t row, const Vector& at, do
   for (std::size_t j = 0; j < at.size(); ++j) slopes[j] += surprise * share[j] / (length + 1e-3);
 }
 
-Estimate improve(const Problem& problem, Estimate estimate) {
-  const Rows rows = rowsOf(problem);
-  double radius = kLongestStep;
-  for (int step = 0; step < kStepsInRound && !rows.empty(); ++step) {
-    const Tangent tangent(problem, estimate);
-    const double scale = scaleOf(problem, estimate);
-    const VectorXd u = tangent.minimum(scale, radius);
-    const double before = tangent.loss(tangent.origin(), tangent.timesAt(tangent.origin()), scale);
-    if (before - tangent.loss(u, tangent.timesAt(u), scale) < kLeastGain) break;
-
-    const VectorXd values = u.array().exp();
-    const Vector at(values.begin(), values.end());
-    const Vector times = problem.evaluate({{at, rows}}).front();
-    for (std::size_t i = 0; i < rows.size(); ++i) correctSlopes(problem, rows[i], at, times[i], estimate);
-    if (tangent.loss(u, VectorXd::Map(times.data(), std::ssize(times)), scale) < before) {
-      estimate.at = at;
-      for (std::size_t i = 0; i < rows.size(); ++i) estimate.times[rows[i]] = times[i];
-    } else {
-      radius = (u - tangent.origin()).lpNorm<Eigen::Infinity>() / 2;
-    }
-    if (problem.on_step) problem.on_step(medianError(problem, estimate));
-  }
-  return estimate;
-}
-
 }  // namespace
+
+Problem without(Problem problem, const std::function<bool(std::size_t)>& is_left_out) {
+  for (std::size_t row = 0; row < problem.weights.size(); ++row) {
+    if (is_left_out(row)) problem.weights[row] = 0;
+  }
+  return problem;
+}
 
 Estimate linearise(const Problem& problem, const Vector& at) {
   Estimate estimate{at, Vector(problem.measured.size()), {}};
@@ -236,12 +234,46 @@ Estimate extrapolate(const Problem& problem, Estimate estimate) {
   return estimate;
 }
 
+Estimate improve(const Problem& problem, Estimate estimate,
+                 const std::function<bool(std::size_t)>& evaluates) {
+  const Rows rows = rowsOf(problem);
+  Rows evaluated;
+  std::ranges::copy_if(rows, std::back_inserter(evaluated), evaluates);
+  double radius = kLongestStep;
+  for (int step = 0; step < kStepsInRound && !rows.empty(); ++step) {
+    const Tangent tangent(problem, estimate);
+    const double scale = scaleOf(problem, estimate);
+    const VectorXd u = tangent.minimum(scale, radius);
+    const double before = tangent.loss(tangent.origin(), tangent.timesAt(tangent.origin()), scale);
+    if (before - tangent.loss(u, tangent.timesAt(u), scale) < kLeastGain) break;
+
+    const VectorXd values = u.array().exp();
+    const Vector at(values.begin(), values.end());
+    const Vector answers = problem.evaluate({{at, evaluated}}).front();
+    VectorXd times = tangent.timesAt(u);
+    auto answer = answers.begin();
+    for (Eigen::Index i = 0; i < times.size(); ++i) {
+      if (!std::ranges::binary_search(evaluated, rows[i])) continue;
+      times[i] = *answer++;
+      correctSlopes(problem, rows[i], at, times[i], estimate);
+    }
+    if (tangent.loss(u, times, scale) < before) {
+      estimate.at = at;
+      for (Eigen::Index i = 0; i < times.size(); ++i) estimate.times[rows[i]] = times[i];
+    } else {
+      radius = (u - tangent.origin()).lpNorm<Eigen::Infinity>() / 2;
+    }
+    if (problem.on_step) problem.on_step(medianError(problem, estimate));
+  }
+  return estimate;
+}
+
 Estimate refine(const Problem& problem, Estimate start, int rounds) {
   Estimate estimate = std::move(start);
   for (int round = 0; round < rounds; ++round) {
     if (round > 0) takeSlopes(problem, estimate);
     const Vector before = estimate.at;
-    estimate = improve(problem, estimate);
+    estimate = improve(problem, estimate, [](std::size_t /*row*/) { return true; });
     // Slopes that were taken nearer than they reach need not be taken again.
     const auto near = [](double a, double b) { return std::abs(std::log(a / b)) < kDifference / 2; };
     if (std::equal(before.begin(), before.end(), estimate.at.begin(), near)) break;

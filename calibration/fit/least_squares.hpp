@@ -28,6 +28,7 @@ struct Problem {
   Vector measured, weights;  // a row of weight 0 is never evaluated
   Vector precisions{};       // each row's errors are this many times smaller than most; empty if none are
   double outlier = 3;        // the most that a row of weight 1 can add to the loss
+  double outlier_if_faster = outlier;  // likewise, if it was measured faster than the model has it
 
   struct Request {
     Vector at;
@@ -51,10 +52,17 @@ struct Estimate {
   std::vector<Vector> slopes;  // for each row, by unknown
 };
 
+// The problem without the rows for which `is_left_out` holds.
+Problem without(Problem problem, const std::function<bool(std::size_t row)>& is_left_out);
+
 Estimate linearise(const Problem& problem, const Vector& at);
 
 // Takes the slopes so many times in all, those of `start` among them. Between those, each step corrects them.
 Estimate refine(const Problem& problem, Estimate start, int rounds);
+
+// One such round, in which only some rows are evaluated, and the others follow their slopes.
+Estimate improve(const Problem& problem, Estimate estimate,
+                 const std::function<bool(std::size_t row)>& evaluates);
 
 inline Estimate fit(const Problem& problem, const Vector& start, int rounds) {
   return refine(problem, linearise(problem, start), rounds);

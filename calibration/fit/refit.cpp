@@ -15,31 +15,39 @@ namespace {
 
 using Tie = Parameter::Tie;
 
-// Assumed. A usual value is good to about 60%, but generations differ less than that from each other.
-constexpr double kFigureSpread = 0.5;
+// Assumed. A usual value is good to about 35%, and generations differ by about 30%.
+constexpr double kFigureSpread = 0.3;
 constexpr double kGenerationSpread = 0.25;
 constexpr double kLinkSpread = 0.05;
 
 // The generation whose figures the others' are multiples of.
 constexpr std::string_view kReference = input::kDefaultGpu;
 
-// A simulation's cost grows with its ranks. A sweep of this many gives the fit the least number of sizes, one
-// of fewer gives more, and one of more is only scored.
+// A simulation's cost grows with its ranks. A sweep of more is only scored.
 constexpr int kMostRanksFitted = 128;
-constexpr int kLeastSizesFitted = 3, kMostSizesFitted = 12;
 
-// A sweep's errors go together, so it counts as few independent points, and a cluster's sweeps as fewer.
-constexpr double kWeightOfSweep = 10;
+// A sweep's errors go together, so its large sizes count as few independent points, and so do its others. A
+// cluster's sweeps count as fewer.
+constexpr double kWeightOfBand = 5;
 
-// From 64 MiB healthy clusters differ a third as much as below. Such sizes also count twice: they are few,
-// and jobs spend most time on them.
+// Healthy clusters differ a third as much at large sizes.
 constexpr double kPrecisionOfLarge = 3;
-constexpr double kWeightOfLarge = 2;
+
+// A cluster may be slow for reasons of its own, but cannot be faster than its GPUs. Without this, a few slow
+// clusters can make the fit take a fast one for the outlier.
+constexpr double kOutlierIfFaster = 10;
 
 // An entry that has figures of its own, rather than being `like` another.
 struct Generation {
   const input::Node* entry = nullptr;
-  double link_GBps = 0;  // on the wire
+
+  // What a rate is in proportion to, before any fit.
+  double scaleOf(const Parameter& parameter) const {
+    if (parameter.kind != Parameter::Kind::Rate || parameter.tie == Tie::Same || parameter.tie == Tie::Share)
+      return 1;
+    return input::gpuNumber(entry->name,
+                            parameter.tie == Tie::Link ? "about.nvlink_GBps" : "about.clock_GHz");
+  }
 
   const input::Node& line(const Parameter& parameter) const {
     const input::Node* found = entry->find(parameter.key.substr(parameter.key.find('.') + 1));
@@ -64,45 +72,44 @@ std::vector<Generation> generationsOf(const input::Node& root) {
   std::vector<Generation> generations;
   for (const input::Node& entry : root.children) {
     if (entry.find("like") != nullptr || std::ranges::count(models, entry.name) == 0) continue;
-    generations.push_back({&entry, input::gpuNumber(entry.name, "about.nvlink_GBps")});
+    generations.push_back({&entry});
   }
   return generations;
 }
+
+bool isOwn(const Parameter& parameter) { return parameter.tie == Tie::Own || parameter.isOfLink(); }
 
 void addFigures(const std::vector<Generation>& generations, Experiment& experiment) {
   const auto reference =
       std::ranges::find(generations, kReference, [](const Generation& each) { return each.entry->name; });
   if (reference == generations.end()) throw InputError(fmt::format("the catalogue has no {}", kReference));
-  std::map<std::pair<Tie, int>, std::size_t> factors;  // of each generation
+  std::map<int, std::size_t> waiting;  // each generation's factor
   for (const Parameter& parameter : parameters()) {
     if (parameter.usual == 0) continue;
-    const bool own = parameter.tie == Tie::Own, link = parameter.isOfLink();
-    const std::optional<double> known = own ? std::nullopt : reference->knownValueOf(parameter);
+    const bool link = parameter.isOfLink();
+    const std::optional<double> known = link ? std::nullopt : reference->knownValueOf(parameter);
     std::vector<std::size_t> shared;
-    if (!own && !known) shared.push_back(experiment.addUnknown(kFigureSpread));
+    if (!isOwn(parameter) && !known) shared.push_back(experiment.addUnknown(kFigureSpread));
     for (int group = 0; group < std::ssize(generations); ++group) {
       const Generation& generation = generations[group];
       if (generation.knownValueOf(parameter)) continue;
       std::vector<std::size_t> unknowns = shared;
-      if (own) {
+      if (isOwn(parameter)) {
         unknowns.push_back(experiment.addUnknown(link ? kLinkSpread : kGenerationSpread,
                                                  1 + static_cast<int>(&parameter - parameters().data()),
-                                                 link ? kLinkSpread : kFigureSpread));
-      } else if (parameter.tie != Tie::Same && &generation != &*reference) {
-        const auto [factor, added] = factors.try_emplace({parameter.tie, group});
+                                                 link    ? kLinkSpread
+                                                 : known ? 0
+                                                         : kFigureSpread));
+      } else if (parameter.tie == Tie::Waiting && &generation != &*reference) {
+        const auto [factor, added] = waiting.try_emplace(group);
         if (added) factor->second = experiment.addUnknown(kGenerationSpread);
         unknowns.push_back(factor->second);
       }
-      experiment.addFigure(
-          {&parameter, group,
-           known.value_or(parameter.usual) *
-               (parameter.key.ends_with("nvlink_GBps") ? generation.link_GBps / reference->link_GBps : 1),
-           unknowns});
+      const double scale = generation.scaleOf(parameter) / reference->scaleOf(parameter);
+      experiment.addFigure({&parameter, group, known.value_or(parameter.usual) * scale, unknowns});
     }
   }
 }
-
-bool isLarge(const Observation& observation) { return observation.bytes > (60 << 20); }
 
 // The entry that a model is like, through any others. Empty for a GPU that the catalogue lacks.
 std::string firstOfItsKind(const std::string& model) {
@@ -120,6 +127,15 @@ int groupOf(const Case& of, const std::vector<Generation>& generations) {
 
 int ranksOf(const Case& of) { return of.sweep.nodes.value_or(1) * of.sweep.gpus_per_node.value_or(1); }
 
+// Neighbouring sizes tell much the same.
+std::vector<Observation> sizesFitted(const Case& of) {
+  constexpr int kFewRanks = 8;
+  std::vector<Observation> kept;
+  for (auto i = std::ssize(of.observations) - 1; i >= 0; i -= ranksOf(of) <= kFewRanks ? 2 : 3)
+    kept.push_back(of.observations[i]);
+  return kept;
+}
+
 void addObservations(const std::vector<Case>& cases, const std::vector<Generation>& generations,
                      Experiment& experiment) {
   for (const Case& each : cases) {
@@ -127,18 +143,14 @@ void addObservations(const std::vector<Case>& cases, const std::vector<Generatio
     const auto siblings = std::ranges::count_if(cases, [&](const Case& other) {
       return other.sweep.cluster == each.sweep.cluster && ranksOf(other) <= kMostRanksFitted;
     });
-    const double share = kWeightOfSweep / std::sqrt(static_cast<double>(siblings));
-    const std::vector<Observation> kept = thinned(
-        each.observations, std::clamp(kMostRanksFitted / ranksOf(each), kLeastSizesFitted, kMostSizesFitted));
-    const auto weight_of = [](const Observation& observation) {
-      return isLarge(observation) ? kWeightOfLarge : 1;
-    };
-    double all = 0;
-    for (const Observation& observation : kept) all += weight_of(observation);
+    const double share = kWeightOfBand / std::sqrt(static_cast<double>(siblings));
+    const std::vector<Observation> kept = sizesFitted(each);
+    const auto large = std::ranges::count_if(kept, isLarge, &Observation::bytes);
     for (const Observation& observation : kept) {
+      const bool is_large = isLarge(observation.bytes);
       experiment.addObservation(each, groupOf(each, generations), observation,
-                                share * weight_of(observation) / all,
-                                isLarge(observation) ? kPrecisionOfLarge : 1);
+                                share / static_cast<double>(is_large ? large : std::ssize(kept) - large),
+                                is_large ? kPrecisionOfLarge : 1);
     }
   }
 }
@@ -152,35 +164,20 @@ std::vector<Fitted> ofGroup(const Experiment& experiment, const Estimate& estima
   return own;
 }
 
-template <class Predicate>
-Problem withoutClusters(const Experiment& experiment, Predicate is_left_out) {
-  Problem problem = experiment.problem();
-  for (std::size_t row = 0; row < problem.weights.size(); ++row) {
-    if (is_left_out(experiment.caseOf(row).sweep.cluster)) problem.weights[row] = 0;
-  }
-  return problem;
-}
-
-// Deals each generation's clusters into halves 0 and 1.
-std::map<std::string, int> halvesOf(const std::vector<Case>& cases,
-                                    const std::vector<Generation>& generations) {
-  std::map<std::string, int> halves;
-  std::vector<int> dealt(generations.size());
-  for (const Case& each : cases) {
-    if (!halves.contains(each.sweep.cluster))
-      halves[each.sweep.cluster] = dealt[groupOf(each, generations)]++ % 2;
-  }
-  return halves;
-}
-
-// `start` must not have seen the cluster. Its slopes and times are simulated, and so have seen none.
+// `start` has seen no measurement.
 std::string profileWithout(const Case& left_out, int group, const Experiment& experiment,
-                           const Estimate& start) {
+                           const Problem& problem, const Estimate& start) {
   const std::string& cluster = left_out.sweep.cluster;
-  const Problem fold = withoutClusters(experiment, [&](const std::string& each) { return each == cluster; });
+  const Problem fold =
+      without(problem, [&](std::size_t row) { return experiment.caseOf(row).sweep.cluster == cluster; });
   if (std::ranges::count(fold.weights, 0.0) == std::ssize(fold.weights))
     throw InputError(input::oneLine(cluster) + ": is the only cluster, so it cannot be left out");
-  std::vector<Fitted> fitted = ofGroup(experiment, extrapolate(fold, start), group);
+  // To simulate all times at every step of every cluster's fit would take an hour.
+  const auto tells_of_own = [&](std::size_t row) {
+    return experiment.groupOf(row) == group &&
+           std::ranges::any_of(start.slopes[row], [](double slope) { return slope != 0; });
+  };
+  std::vector<Fitted> fitted = ofGroup(experiment, improve(fold, start, tells_of_own), group);
   // Every figure must mask the catalogue's, which has seen the cluster.
   for (Fitted& each : fitted) each.inherited = true;
   return profileOf(left_out.gpu, fitted, "The catalogue's figures, fitted without " + cluster + ".");
@@ -189,9 +186,10 @@ std::string profileWithout(const Case& left_out, int group, const Experiment& ex
 std::string sourceOf(const Fitted& figure, const Generation& generation) {
   const Tie tie = figure.parameter->tie;
   std::string standing = !figure.deviation ? "assumed" : figure.determined ? "fitted" : "fitted loosely";
-  if (tie == Tie::Own || generation.entry->name == kReference) return standing;
-  return tie == Tie::Same ? fmt::format("as {}", kReference)
-                          : fmt::format("{}'s times a factor that is {}", kReference, standing);
+  if (isOwn(*figure.parameter) || generation.entry->name == kReference) return standing;
+  if (tie == Tie::Same) return fmt::format("as {}", kReference);
+  return fmt::format("{}'s times {}", kReference,
+                     tie == Tie::Clock ? "the ratio of their clocks" : "a factor that is " + standing);
 }
 
 }  // namespace
@@ -203,22 +201,16 @@ Refit refit(const std::vector<Case>& cases, const std::string& text, const std::
   Experiment experiment(effort);
   addFigures(generations, experiment);
   addObservations(cases, generations, experiment);
-  const Problem& problem = experiment.problem();
-  Estimate start = linearise(problem, experiment.start());
+  Problem problem = experiment.problem();
+  problem.outlier_if_faster = kOutlierIfFaster;
+  const Estimate start = linearise(problem, experiment.start());
 
-  // A fit for each cluster would take hours. So each starts from a fit to the half that it is not in.
   Refit result;
-  const std::map<std::string, int> halves = halvesOf(cases, generations);
-  const Estimate usual = start;
-  for (int half = 0; leave_out && half < 2; ++half) {
-    if (effort.on_progress) effort.on_progress(fmt::format("leaving out half {} of the clusters", half + 1));
-    const auto in_half = [&](const std::string& cluster) { return halves.at(cluster) == half; };
-    start = linearise(problem, refine(withoutClusters(experiment, in_half), usual, 1).at);
-    for (const Case& each : cases) {
-      if (in_half(each.sweep.cluster) && !result.profiles.contains(each.sweep.cluster))
-        result.profiles[each.sweep.cluster] =
-            profileWithout(each, groupOf(each, generations), experiment, start);
-    }
+  for (const Case& each : cases) {
+    const std::string& cluster = each.sweep.cluster;
+    if (!leave_out || result.profiles.contains(cluster)) continue;
+    if (effort.on_progress) effort.on_progress("leaving out " + input::oneLine(cluster));
+    result.profiles[cluster] = profileWithout(each, groupOf(each, generations), experiment, problem, start);
   }
   const Estimate whole = refine(problem, start, effort.rounds);
 

@@ -11,11 +11,7 @@
 namespace fabsim::calibration {
 namespace {
 
-// nccl-tests rounds sizes down to whole blocks, so 64 MiB may be printed as a little less.
-std::size_t bandOf(std::int64_t bytes) {
-  const double mebibytes = static_cast<double>(bytes) / (1 << 20) / 0.999;
-  return mebibytes < 1 ? 1 : mebibytes < 64 ? 2 : 3;
-}
+std::size_t bandOf(std::int64_t bytes) { return isLarge(bytes) ? 3 : reaches(bytes, mebibytes(1)) ? 2 : 1; }
 
 Errors mediansOf(const std::array<Vector, kBands.size()>& values) {
   Errors errors;

@@ -14,7 +14,7 @@ namespace {
 struct Terms {
   bool networked = false;
   double doublings = 0;  // of the ranks, each of which adds to the latency
-  double wire_us = 0;    // at the datasheets' rates
+  double wire_us = 0;    // at the NICs' line rate, or the catalogue's for NVLink
 };
 
 constexpr std::size_t kConstants = 3;  // a latency, more for each doubling, and a factor on the wire's time
@@ -83,10 +83,7 @@ std::vector<Comparison> byFormula(std::vector<Comparison> sweeps) {
   };
   const Estimate start = linearise(all, usual);
   for (const std::string& cluster : clusters) {
-    Problem fold = all;
-    for (std::size_t row = 0; row < points.size(); ++row) {
-      if (*points[row].first == cluster) fold.weights[row] = 0;
-    }
+    const Problem fold = without(all, [&](std::size_t row) { return *points[row].first == cluster; });
     const Vector constants = extrapolate(fold, start).at;
     for (std::size_t row = 0; row < points.size(); ++row) {
       if (*points[row].first == cluster) points[row].second->predicted = timeOf(terms[row], constants);

@@ -75,4 +75,8 @@ std::string clusterOf(const Sweep& sweep, const std::vector<std::string>& settin
 // `settings` give its NICs' speed, it gets that of NVIDIA's DGX with its GPU, and `guess` says so.
 Sweep asIntended(Sweep sweep, const std::vector<std::string>& settings, std::string& guess);
 
+// nccl-tests rounds sizes down to whole blocks, so 64 MiB may be printed as a little less.
+inline bool reaches(std::int64_t bytes, Bytes size) { return bytes >= size.count() - size.count() / 1000; }
+inline bool isLarge(std::int64_t bytes) { return reaches(bytes, mebibytes(64)); }
+
 }  // namespace fabsim::calibration

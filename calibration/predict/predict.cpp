@@ -66,6 +66,7 @@ class Predictor {
     // A call that is timed alone waits for the CPU, which otherwise works ahead of the GPU.
     const bool singly = question_.of->sweep.timed_singly == true;
     if (singly) {
+      job.iterations = 1;
       for (Host& host : scenario_.hosts) host.gpu.enqueue = host.gpu.enqueue_peer = Time();
     }
     std::vector<Prediction> predictions;

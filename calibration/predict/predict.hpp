@@ -36,9 +36,15 @@ struct Parameter {
   double least = 0, most = 0;
   bool (*matters)(const Route&) = nullptr;  // false where it cannot change the time, which saves simulations
 
-  // How the catalogue's generations of GPU differ in it: not at all, by one of two factors that each
-  // generation has, or each by itself.
-  enum class Tie { Same, Copying, Waiting, Own };
+  // How the catalogue's generations of GPU differ in it.
+  enum class Tie {
+    Same,
+    Clock,    // a rate that follows the clock of their multiprocessors
+    Waiting,  // by one factor that each generation has for all such delays
+    Own,      // each by itself
+    Link,     // likewise, but within a few percent of one share of NVLink's rate on the wire
+    Share,    // likewise, of a link's rate
+  };
 
   // The catalogue's fit starts from this for H100, unless that has a measured figure. 0 if it is not fitted.
   double usual = 0;
@@ -52,8 +58,7 @@ struct Parameter {
   // Flows' times jump about with DCQCN's figures, so slopes say neither where the best value is nor how sure.
   bool isErratic() const { return kind == Kind::WholePeriod || kind == Kind::WholeStep; }
 
-  // A link's rate, or a share of it, which is known to within a few percent.
-  bool isOfLink() const { return key.ends_with("nvlink_GBps") || key.ends_with("efficiency"); }
+  bool isOfLink() const { return tie == Tie::Link || tie == Tie::Share; }
 
   // As a scenario spells it, to so many significant digits.
   std::string spell(double value, int digits) const;

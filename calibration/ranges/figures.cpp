@@ -31,6 +31,7 @@ constexpr std::array<SourceInfo, kErrorSources> kSourceInfos{{
     {"p2p", "", {0.08, 0.1}},
     {"pcie_cards", "GPUs of a host that have no NVLink between them", {0.2, 0.35}},
     {"one_process", "A process that drives several GPUs", {0.04, 0.1}},
+    {"one_process_network", "What that adds between hosts up to 64 MiB, and ever less above", {0.05, 1}},
     {"other_gpu", "A GPU that borrows its timings; half of it for one that was only fitted", {0.08, 0.12}},
     {"scale", "Each doubling of the hosts beyond the most that were measured", {0.04, 0.1}},
     {"congestion", "The time in queues, pauses and rate control", {0.3, 0.4}},

@@ -27,6 +27,7 @@ enum class ErrorSource {
   Peers,
   PcieCards,
   OneProcess,
+  OneProcessNetwork,
   OtherGpu,
   Scale,
   Congestion,

@@ -3,32 +3,35 @@
 # and the number of clusters that the two were fitted to. With 0 they are assumed.
 
 # A collective within a host or an NVLink domain, by its size.
-node_1KiB: [0.182, 0.146, 15]
-node_4MiB: [0.144, 0.192, 16]
-node_64MiB: [0.137, 0.091, 16]
-node_1GiB: [0.062, 0.045, 18]
+node_1KiB: [0.142, 0.141, 15]
+node_4MiB: [0.120, 0.208, 16]
+node_64MiB: [0.062, 0.091, 16]
+node_1GiB: [0.032, 0.052, 18]
 
 # One over the network.
-network_1KiB: [0.284, 0.874, 14]
-network_4MiB: [0.118, 0.875, 16]
-network_64MiB: [0.120, 0.293, 16]
-network_1GiB: [0.210, 0.273, 19]
+network_1KiB: [0.250, 0.945, 14]
+network_4MiB: [0.118, 0.582, 16]
+network_64MiB: [0.096, 0.250, 16]
+network_1GiB: [0.044, 0.273, 19]
 
 # What each kind of collective adds. PAT counts as a ring.
-ring: [0.021, 0.025, 22]
-tree: [0.044, 0.061, 11]
-nvls: [0.042, 0.082, 12]
-sharp: [0.060, 0.120, 2]
-p2p: [0.121, 0.114, 11]
+ring: [0.017, 0.026, 22]
+tree: [0.036, 0.063, 11]
+nvls: [0.032, 0.132, 12]
+sharp: [0.083, 0.114, 2]
+p2p: [0.303, 0.096, 11]
 
 # GPUs of a host that have no NVLink between them.
-pcie_cards: [0.364, 0.257, 2]
+pcie_cards: [0.176, 0.255, 2]
 
 # A process that drives several GPUs.
-one_process: [0.047, 0.156, 5]
+one_process: [0.060, 0.131, 5]
+
+# What that adds between hosts up to 64 MiB, and ever less above.
+one_process_network: [0.048, 1.182, 2]
 
 # A GPU that borrows its timings; half of it for one that was only fitted.
-other_gpu: [0.085, 0.106, 2]
+other_gpu: [0.076, 0.106, 2]
 
 # Each doubling of the hosts beyond the most that were measured.
 scale: [0.040, 0.100, 0]
@@ -43,7 +46,7 @@ loss: [0.500, 0.900, 0]
 sockets: [0.500, 0.600, 0]
 
 # Each other thing that no measurement covers, such as Ultra Ethernet.
-unmeasured: [0.058, 0.194, 3]
+unmeasured: [0.057, 0.169, 3]
 
 # Plain writes, and the part of their time that is latency.
 flows: [0.030, 0.150, 0]
@@ -65,4 +68,4 @@ other_computing: [0.120, 0.200, 0]
 effect: [0.125, 0.125, 8]
 
 # The share of a side's spread that is left where the other side runs otherwise.
-other_choice: [1.154, 1.154, 8]
+other_choice: [0.909, 0.909, 8]
