@@ -5,14 +5,14 @@
 
 namespace fabsim {
 
-double Trial::spread() const {
-  const int count = seen() - first_steady;
+double Trial::spreadFrom(int first) const {
+  const int count = seen() - first;
   if (repeats_exactly || count < 2) return repeats_exactly ? 0 : luckOf(result.observed);
   double most = 0;
   for (const auto finish : {&Finishes::mean, &Finishes::last}) {
-    const Time each = (ends.back().*finish - ends[first_steady].*finish) / count;
+    const Time each = (ends.back().*finish - ends[first].*finish) / count;
     double squares = 0;
-    for (int i = first_steady; i < seen(); ++i)
+    for (int i = first; i < seen(); ++i)
       squares += std::pow(ratio(ends[i + 1].*finish - ends[i].*finish, each) - 1, 2);
     most = std::max(most, std::sqrt(squares / (count - 1)));
   }
