@@ -12,10 +12,10 @@ namespace fabsim::calibration {
 namespace {
 
 // Assumed. Two times in three, a figure that depends on the CPU, PCIe or the NIC is within about 40% of its
-// start. GPUs of one model differ far less, and their links least. Wider priors fit a sweep more closely,
+// start. GPUs of one model differ less, and their links least. Wider priors fit a sweep more closely,
 // and then predict the cluster's other sweeps worse than no profile does.
 constexpr double kSpread = 0.35;
-constexpr double kSpreadOfGpus = 0.12;
+constexpr double kSpreadOfGpus = 0.22;
 constexpr double kSpreadOfLinks = 0.04;
 
 // The errors of neighbouring sizes go together, so a sweep counts as at most so many independent points.

@@ -93,10 +93,7 @@ struct RailOf {
 class RailComparison {
  public:
   RailComparison(const Trials& trials, const nccl::Operation& operation)
-      : trials_(trials),
-        operation_(operation),
-        rails_(job_.gpus),
-        links_(trials.cluster.topology().devices.size()) {}
+      : trials_(trials), operation_(operation), links_(trials.cluster.topology().devices.size()) {}
 
   std::optional<EqualRails> equalRails() {
     // NCCL gives the last channels a little less. A link with half a NIC's load holds nobody up (assumed).
@@ -239,7 +236,7 @@ class RailComparison {
   const nccl::Connections& connections_ = communicator_.connections;
   RailOf rail_of_{job_, connections_, communicator_.groups.front().heads.contains(operation_.algorithm()),
                   operation_.algorithm() == nccl::Algorithm::Peers};
-  std::vector<Rail> rails_;                     // by GPU
+  std::vector<Rail> rails_ = std::vector<Rail>(job_.gpus);
   std::vector<std::map<int, LinkLoad>> links_;  // by device and port
   std::unordered_map<int, double> bytes_;
   double at_nics_ = 0, between_switches_ = 0;  // on the busiest such link
@@ -251,10 +248,8 @@ bool hasEqualRails(const Host& host, int gpus) {
   if (host.acs || !host.gpu.nvlink_mesh.empty() || std::ssize(host.nics) < gpus) return false;
   return std::all_of(host.nics.begin(), host.nics.end(), [&](Nic nic) {
     const Nic& first = host.nics.front();
-    nic.name = first.name;
-    nic.ip = first.ip;
-    nic.numa = first.numa;
-    nic.pcie_switch = first.pcie_switch;
+    std::tie(nic.name, nic.ip) = std::tie(first.name, first.ip);
+    std::tie(nic.numa, nic.pcie_switch) = std::tie(first.numa, first.pcie_switch);
     return nic == first && nic.ports == nic.planes && pcieRate(nic.pcie) <= pcieRate(host.gpu_pcie);
   });
 }
@@ -269,11 +264,11 @@ Host equipmentOf(Host host) {
 
 int leaveOutEqualTrays(const Scenario& scenario, const NcclJob& job, const nccl::Communicator& communicator,
                        CollectiveCall& call, bool heads) {
+  if (!joinsHostsByNvLink(communicator)) return 0;
   int most = 0;
   for (nccl::Operation& operation : call) {
-    const bool nvls =
-        operation.algorithm() == nccl::Algorithm::Nvls || operation.algorithm() == nccl::Algorithm::NvlsTree;
-    if (!nvls || !joinsHostsByNvLink(communicator)) continue;
+    if (operation.algorithm() != nccl::Algorithm::Nvls && operation.algorithm() != nccl::Algorithm::NvlsTree)
+      continue;
     EqualTrays trays{scenario, job, communicator.connections, operation};
     const int left_out = trays.keepOneOfEachKind(heads);
     if (left_out > 0) operation = partOf({operation}, {.workers = trays.keptWorkers()}).front();

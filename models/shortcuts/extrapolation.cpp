@@ -9,9 +9,10 @@ constexpr int kUsualIterations = 4;  // until a noisy pace is known
 
 // What the repeats that were left out add.
 struct Line {
-  Time added, doubt;
-  Time bend;  // how much more that is than by the slope before
+  Time added, doubt, bend;  // the last is how much more that is than by the slope before
 };
+
+double shareOfVariance(double a, double b) { return a == 0 ? 0 : a * a / (a * a + b * b); }
 
 // The last two trials give the slope with least bias, and the first and last that with least noise. The
 // former is taken as far as the two differ by more than noise. `rest` is in multiples of the last trial.
@@ -25,9 +26,11 @@ Line lineThrough(std::span<const Estimate> periods, Time Finishes::*finish, doub
   const double late = (times[2] - times[1]) * 2 * rest, wide = (times[2] - times[0]) * 4 / 3 * rest;
   const double bend = late - wide,
                bend_noise = std::hypot(noises[0] * 4 / 3, noises[1] * 2, noises[2] * 2 / 3) * rest;
-  const double trust = bend == 0 ? 0 : bend * bend / (bend * bend + bend_noise * bend_noise);
+  const double trust = shareOfVariance(bend, bend_noise);
   const double noise = std::hypot(noises[2] * (1 + rest * 4 / 3), noises[0] * rest * 4 / 3);
-  return {Time(std::llround(std::max(wide + trust * bend, 0.0))),
+  // As far as noise hides the slope, time goes with the repeats. That is assumed to hold within a third.
+  const double evenly = times[2] * rest, unseen = shareOfVariance(noise, evenly / 3);
+  return {Time(std::llround(std::max(std::lerp(wide + trust * bend, evenly, unseen), 0.0))),
           Time(std::llround(std::hypot((bend < 0 ? 2 : 1) * trust * bend, noise))),
           Time(std::llround(3 * trust * bend))};
 }
@@ -50,8 +53,7 @@ class Extrapolation {
       : trials_(trials), whole_(whole), extent_(extent), sparse_(sparse) {}
 
   std::optional<Answer> answer() {
-    if (!chooseRepetition() || !findLine() || (hasMemory() && whole_.affordable) || !followJob())
-      return std::nullopt;
+    if (!chooseRepetition() || !findLine() || (hasMemory() && whole_.affordable) || !followJob()) return {};
     return Answer{result(), last_.spread() / std::sqrt(longer())};
   }
 
@@ -123,13 +125,10 @@ class Extrapolation {
     return extent_.unit == Extent::Unit::Chunks && repeats() ? Lead{1, 0} : Lead{0.5, 0.5};
   }
 
-  // Whether rates bind in the trial so many from the end, and not yet in the one before. What that costs is a
-  // step between the two, and no slope.
-  bool beginsToBind(std::size_t back) const {
-    const auto binds = [&](std::size_t i) {
-      return ratesBind(shorter_[shorter_.size() - i].result.observed);
-    };
-    return back < shorter_.size() && binds(back) && !binds(back + 1);
+  // In the trial so many from the end, and not yet in the one before. That costs a step, and is no slope.
+  bool beginsToBind(int back) const {
+    const auto binds = [&](int i) { return ratesBind(shorter_.end()[-i].result.observed); };
+    return back < std::ssize(shorter_) && binds(back) && !binds(back + 1);
   }
 
   Estimate lineOfWhole() const {
@@ -167,7 +166,7 @@ class Extrapolation {
     // A quiet ring's pace lies between that of its mean rank and its last, so two dear trials may do.
     if (periods_.size() == 2 && extent_.unit == Extent::Unit::Hops && !hasMemory() && !sparse_ && next > 1) {
       line_ = periodOfWhole(periods_, extent_, {0.5, 0.5});
-      if (line_.noise <= trials_.precision.tolerance) return true;
+      if (line_.noise <= trials_.precision.tolerance * std::ceil(next)) return true;
     }
     if (periods_.size() < 3) return std::nullopt;
     line_ = lineOfWhole();
@@ -192,7 +191,7 @@ class Extrapolation {
                                  counted.corrupted_frames) *
              ratio(trial.steadyPeriod().period.mean, trial.result.observed.elapsed);
     };
-    const double signs = signsOf(shorter_.back()), before = signsOf(shorter_[shorter_.size() - 2]);
+    const double signs = signsOf(shorter_.back()), before = signsOf(shorter_.end()[-2]);
     if (has_clock_ || before == 0 || ratesBind(shorter_.back().result.observed)) return longer();
     return std::pow(longer(), std::log2(std::clamp(signs / before, 1.0, 2.0)));
   }

@@ -15,8 +15,7 @@ constexpr Bytes kLargeMemory = mebibytes(1024);
 // Fitted to the runs in docs/performance.md. Events cost more once the state outgrows the caches.
 double secondsOf(double events, Bytes memory) {
   constexpr double kSecondsToBuildAByte = 3e-9, kMostSlowdown = 2;
-  constexpr Bytes kCached = mebibytes(32);
-  return secondsOfEvents(events) * std::clamp(ratio(memory, kCached), 1.0, kMostSlowdown) +
+  return secondsOfEvents(events) * std::clamp(ratio(memory, mebibytes(32)), 1.0, kMostSlowdown) +
          kSecondsToBuildAByte * static_cast<double>(memory.count());
 }
 
@@ -41,9 +40,8 @@ double eventsOfRun(const Trials& trials, const TrialPlan& largest, const Precisi
 
 std::string describeWait(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} seconds", 5 * std::ceil(seconds / 5));
-  if (seconds < 100 * 60) return fmt::format("{:.0f} minutes", seconds / 60);
-  if (seconds < 48 * 3600) return fmt::format("{:.0f} hours", seconds / 3600);
-  return fmt::format("{:.0f} days", seconds / (24 * 3600));
+  return seconds < 6000 ? fmt::format("{:.0f} minutes", seconds / 60)
+                        : fmt::format("{:.0f} hours", seconds / 3600);
 }
 
 }  // namespace

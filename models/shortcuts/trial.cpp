@@ -5,8 +5,8 @@
 
 namespace fabsim {
 
-double Trial::spreadFrom(int first) const {
-  const int count = seen() - first;
+double Trial::spread(int skipped) const {
+  const int first = first_steady + skipped, count = seen() - first;
   if (repeats_exactly || count < 2) return repeats_exactly ? 0 : luckOf(result.observed);
   double most = 0;
   for (const auto finish : {&Finishes::mean, &Finishes::last}) {
@@ -62,7 +62,7 @@ SimulationResult Trial::continued(std::int64_t skipped) const {
 }
 
 // Time that the critical path spent waiting is luck, unless the busiest resource was at work meanwhile.
-// Even then it may have worked for another job, which is assumed for a quarter of that time.
+// Even then it may have worked for another job, which is assumed for half of that time.
 double luckOf(const Observations& observed, std::initializer_list<Delay> delays) {
   // Fitted to the difference between one rail and eight under DCQCN, on 3 to 16 hosts.
   constexpr double kLuckOfDelay = 0.3;
@@ -72,7 +72,7 @@ double luckOf(const Observations& observed, std::initializer_list<Delay> delays)
   for (const Delay delay : delays) waiting += path[delay];
   waiting /= path.total();
   const double idle = 1 - observed.busiest.front().utilisation;
-  return kLuckOfDelay * std::min(waiting, std::max(idle, observed.shared ? waiting / 4 : 0));
+  return kLuckOfDelay * std::min(waiting, std::max(idle, observed.shared ? waiting / 2 : 0));
 }
 
 // Bursts shift the phases of messages that take turns on a link, which matters where the link has time to

@@ -44,8 +44,7 @@ struct Trial {
 
   // Of the steady iterations: their mean, and their standard deviation as a share of it, or else a guess.
   Estimate steadyPeriod() const;
-  double spread() const { return spreadFrom(first_steady); }
-  double spreadFrom(int first) const;
+  double spread(int skipped = 0) const;
 
   // Of so many iterations after the `untimed`, if the rest go on as the steady ones.
   Estimate meanOver(std::int64_t iterations, std::int64_t untimed = 0) const;

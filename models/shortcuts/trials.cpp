@@ -76,10 +76,11 @@ class SteadyState final : public Monitor {
     trial_.repeats_exactly = periods.steady() && measured.done();
     const int warm = undisturbed_from_ + std::max(1, (seen - undisturbed_from_) / 3);
     int& first = trial_.first_steady = trial_.repeats_exactly ? seen - 1 : std::min(warm, seen - 1);
-    while (seen - first > 3 && trial_.spreadFrom(first + 1) < trial_.spreadFrom(first) * 2 / 3) ++first;
+    while (seen - first > 3 && trial_.spread(/*skipped=*/1) < trial_.spread() * 2 / 3) ++first;
     trial_.disturbed = first <= undisturbed_from_ && hasClock(trials_.scenario);
     const double slowness = snapshots_.back().slowness;
-    trial_.drift = slowness == 0 ? 0 : std::max(0.0, 1 - snapshots_[first].slowness / slowness) / (seen - first);
+    trial_.drift =
+        slowness == 0 ? 0 : std::max(0.0, 1 - snapshots_[first].slowness / slowness) / (seen - first);
   }
 
   bool hasSeenEnough(std::uint64_t events) const {
@@ -87,14 +88,14 @@ class SteadyState final : public Monitor {
     constexpr std::int64_t kEndless = 1'000'000;   // iterations
     // Half is left for the other shortcuts, and no more iterations tell what luck other rails would have.
     const double luck = plan_.rail ? luckOf(trial_.result.observed, {Delay::RateControl}) : 0;
-    const double tolerance = std::max(trials_.precision.tolerance, luck) / 2;
+    const double allowed = trials_.precision.tolerance, tolerance = std::max(allowed, luck) / 2;
     const int seen = trial_.seen();
     const auto [wanted, of] = question_;
     if (seen >= wanted) return true;
     const bool present = of == Question::Of::Present, endless = of == Question::Of::Endless;
     const Time end = snapshots_.back().time + trial_.steadyPeriod().period.last * (wanted - seen);
     const bool meets_change = !present && next_change_ != sim::kNever && next_change_ <= end;
-    if (trials_.precision.tolerance == 0 || trial_.disturbed || meets_change) return false;
+    if (allowed == 0 || trial_.disturbed || meets_change) return false;
     // For a longer operation it is the slowest rank's pace that is wanted, so a lead does not matter.
     Estimate mean = trial_.meanOver(endless ? kEndless : wanted);
     if (endless) mean.lead = 0;
@@ -107,8 +108,8 @@ class SteadyState final : public Monitor {
     if (of == Question::Of::Whole && 2 * seen > wanted) return false;
     // Ranks that are coupled loosely can go through a cycle of several iterations.
     if (seen - trial_.first_steady < (trials_.coupled ? 2 : 6) || events < kFewEvents) return false;
-    if (present || luck > trials_.precision.tolerance) return mean.presentError() < tolerance;
-    return neighbours_seen_ && mean.error() < tolerance;
+    return present || luck > allowed ? mean.presentError() < tolerance
+                                     : neighbours_seen_ && mean.error() < tolerance;
   }
 
   const Trials& trials_;

@@ -33,7 +33,7 @@ TEST(Explain, BlamesABusyLinkOnlyIfTheTimeWaitsForIt) {
     RunOptions options;
     options.fidelity = Fidelity::Auto;
     return simulate(parseScenario(R"(
-hosts: {count: 4, gpu: H100}
+hosts: {count: 4, gpu: {model: H100, local_GBps: 200, fence: 0us, simple: {step: 9us, copy_GBps: 100}}}
 fabric: {type: infiniband, speed: 400G}
 jobs: [{collective: all_reduce, sizes: [1G]}])",
                                   settings),

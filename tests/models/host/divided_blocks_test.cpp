@@ -33,8 +33,12 @@ const Settings kWithSharp{"fabric.type=infiniband", "hosts.nic=null"};
 TEST(DividedBlock, StoresToEveryDestinationThroughOnePort) {
   const auto slow = [](Gpu& gpu) { gpu.local_copy = gpu.simple.copy = gigabytesPerSecond(1); };
   // The middle of a chain stores upwards, downwards and for its user. With two more children that is five.
-  EXPECT_NEAR(eachMebibyte(1, 3, kSimpleTree, slow) / (3 * kMebibyte / 1000), 1, 0.02);
-  EXPECT_NEAR(eachMebibyte(4, 1, kSimpleTree, slow) / (4 * kMebibyte / 1000), 1, 0.02);
+  // Stores take 200 / 264 of a copy, and the loads that take the rest may overlap another part's stores.
+  for (const auto& [hosts, gpus, stores] : {std::tuple(1, 3, 3), {4, 1, 4}}) {
+    const double copies = eachMebibyte(hosts, gpus, kSimpleTree, slow) / (kMebibyte / 1000);
+    EXPECT_GT(copies, stores * 200.0 / 264);
+    EXPECT_LT(copies, stores);
+  }
 }
 
 TEST(DividedBlock, WaitsForOneSourceAfterAnother) {

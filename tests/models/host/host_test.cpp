@@ -12,7 +12,7 @@ Scenario withRoundTimings(Scenario scenario, double copy_gigabytes = 1000) {
   for (Host& host : scenario.hosts) {
     host.gpu.launch = microseconds(10);
     host.gpu.nvlink_rate = gigabytesPerSecond(20);
-    host.gpu.dispatch = host.gpu.load = host.gpu.fence = Time();
+    host.gpu.dispatch = host.gpu.load = host.gpu.host_load = host.gpu.fence = Time();
     host.gpu.warp_copy = host.gpu.warp_sum = Time();
     host.gpu.local_copy = gigabytesPerSecond(10'000);
     host.gpu.read_efficiency = 1;
@@ -168,10 +168,10 @@ TEST(Kernels, FlagsTakeTheirShareOfNvLink) {
 }
 
 TEST(Kernels, ThreadBlocksBoundARingWithFewChannels) {
-  // Each rank copies 2n - 1 chunks in a loop, where bus bandwidth counts 2n - 2.
+  // Each rank copies 2n - 2 chunks to the next in a loop, as bus bandwidth counts them.
   const SimulationResult result =
       simulate(withRoundTimings(collectiveScenario(1, 8, "1G", kRingSimple + ", NCCL_MAX_NCHANNELS: 2"), 10));
-  EXPECT_NEAR(busGigabytes(result), 2 * 10 * 14 / 15.0, 0.1);
+  EXPECT_NEAR(busGigabytes(result), 2 * 10, 0.1);
   EXPECT_EQ(result.observed.busiest.front().resource, Resource::Channel);
 }
 
@@ -184,9 +184,10 @@ TEST(Kernels, FlagsLetAMessageCutThroughAChain) {
                                             {"jobs.0.collective=broadcast", "jobs.0.iterations=1"}),
                          1)));
   };
-  // nccl-tests prints the mean over ranks, and the mean rank is 3.5 hops from the root.
-  EXPECT_NEAR(once("LL128"), 10 + 100.1 + 3.5 * (1 + 38.4), 0.1);
-  EXPECT_NEAR(once("Simple"), 10 + 4.5 * 100.1 + 3.5 * 1, 0.1);
+  // nccl-tests prints the mean over ranks, and the mean rank is 3.5 hops from the root. The last of
+  // the eight copies to no other GPU.
+  EXPECT_NEAR(once("LL128"), 10 + 100.1 + 3.5 * (1 + 38.4) - 38.4 / 8, 0.1);
+  EXPECT_NEAR(once("Simple"), 10 + 4.5 * 100.1 + 3.5 * 1 - 100.0 / 8, 0.1);
 }
 
 TEST(Proxies, SimpleWaitsForTheProxyAndBeforeHopperForAFlush) {

@@ -1,3 +1,5 @@
+#include "models/shortcuts/extrapolation.hpp"
+
 #include "tests/support/agreement.hpp"
 
 namespace fabsim::testing {
@@ -184,6 +186,17 @@ TEST(Shortcuts, WhatRatesCostOnceTheyBindIsNotTakenForASlope) {
           shortcutOptions(Fidelity::Auto, 1'000'000));
   // It is no slower than its sixteen parts would be, one after another.
   EXPECT_LT(pointMicroseconds(result.simulations.back()), 16 * pointMicroseconds(result.simulations.front()));
+}
+
+TEST(Shortcuts, ASlopeThatNoiseHidesIsNotTakenForFlat) {
+  // Two trials that luck made equally long, of which the second has a quarter of the whole.
+  const Finishes each{microseconds(1000), microseconds(1000)};
+  const auto wholeWith = [&](double noise) {
+    const std::vector<Estimate> periods{{each, noise}, {each, noise}};
+    return toMicroseconds(periodOfWhole(periods, {Extent::Unit::Loops, 32, 128}).period.mean);
+  };
+  EXPECT_NEAR(wholeWith(0), 1000, 1);
+  EXPECT_NEAR(wholeWith(10), 4000, 10);
 }
 
 TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
