@@ -176,8 +176,9 @@ class Exposer {
       exposures.push_back({ErrorSource::PcieCards, 1, false, "pcie cards"});
     if (job != nullptr && job->gpus_per_process > 1) {
       exposures.push_back({ErrorSource::OneProcess});
-      // Between hosts, such runs were seen to stall for up to a millisecond or two.
-      const double stalls = std::min(1.0, ratio(mebibytes(64), std::max(size, Bytes(1))));
+      // Between hosts, such runs were seen to stall for a millisecond or so, however long they take.
+      const double time_us = toMicroseconds(simulation_.jobs.front().point.value().time.value_or(Time()));
+      const double stalls = std::min(1.0, std::log1p(1000 / std::max(time_us, 1.0)));
       if (network) exposures.push_back({ErrorSource::OneProcessNetwork, stalls});
     }
     const bool size_measured =

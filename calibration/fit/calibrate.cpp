@@ -11,12 +11,14 @@
 namespace fabsim::calibration {
 namespace {
 
-// Assumed. Two times in three, a figure that depends on the CPU, PCIe or the NIC is within about 40% of its
-// start. GPUs of one model differ less, and their links least. Wider priors fit a sweep more closely,
-// and then predict the cluster's other sweeps worse than no profile does.
-constexpr double kSpread = 0.35;
+// Assumed. Two times in three, a figure that depends on the CPU, PCIe or the NIC is within a factor of two of
+// its start. GPUs of one model differ less, and their links least. Wider priors fit a sweep more closely, and
+// then predict the cluster's other sweeps worse than no profile does.
+constexpr double kSpread = 0.7;
 constexpr double kSpreadOfGpus = 0.22;
 constexpr double kSpreadOfLinks = 0.04;
+
+constexpr double kWidestDetermined = 0.175;  // deviation of a figure
 
 // The errors of neighbouring sizes go together, so a sweep counts as at most so many independent points.
 constexpr double kWeightOfSweep = 8;
@@ -95,7 +97,7 @@ std::vector<Fitted> fittedOf(const Experiment& experiment, const Estimate& estim
         figure.parameter, figure.start, figure.valueAt(estimate.at), {}, !figure.parameter->isErratic()};
     for (const std::size_t j : figure.unknowns) {
       const Unknown& unknown = experiment.problem().unknowns[j];
-      const double prior = std::min(kSpread, std::hypot(unknown.spread, unknown.family_spread));
+      const double prior = std::min(2 * kWidestDetermined, std::hypot(unknown.spread, unknown.family_spread));
       if (deviations[j]) fitted.deviation = std::hypot(fitted.deviation.value_or(0), *deviations[j]);
       fitted.determined = fitted.determined && deviations[j].value_or(prior) < prior / 2;
       fitted.at_bound =

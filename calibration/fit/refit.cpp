@@ -164,7 +164,7 @@ std::vector<Fitted> ofGroup(const Experiment& experiment, const Estimate& estima
   return own;
 }
 
-// `start` has seen no measurement.
+// `start` is at the usual values, and not at a fit that has seen the cluster.
 std::string profileWithout(const Case& left_out, int group, const Experiment& experiment,
                            const Problem& problem, const Estimate& start) {
   const std::string& cluster = left_out.sweep.cluster;

@@ -37,7 +37,7 @@ bool hops(R route) {
 }
 
 // The usual values are round figures, of the order of the latencies and caps in NCCL's tuner or of what one
-// H100 was timed at.
+// H100 was timed at. They and the ties were chosen with the public sweeps in view.
 constexpr auto kParameters = std::to_array<Parameter>({
     {"hosts.gpu.launch", Delay, 1, 50, [](R r) { return kernel(r) && !r.lengthy; }, 5, Waiting},
     {"hosts.gpu.dispatch", Delay, 0.1, 50,

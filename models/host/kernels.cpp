@@ -330,9 +330,12 @@ Kernels::Busiest Kernels::busiestWorker() const {
   for (const Worker& worker : workers_) {
     if (worker.copying <= busiest.copying) continue;
     const StepCosts& costs = roles_[worker.role].costs;
-    busiest = {worker.gpu, worker.program->channel, worker.copying,
-               std::max(costs.remote_copy, costs.block_copy)};
-    if (costs.block_copy == Rate() && costs.each_round > transferTime(costs.round, costs.remote_copy))
+    const auto leaves_gpu = [&](std::uint32_t buffer) { return buffers_[buffer].route.leavesGpu(); };
+    const Rate copy = std::ranges::any_of(buffersOf(worker), leaves_gpu)
+                          ? std::min(costs.remote_copy, costs.local_copy)
+                          : costs.local_copy;
+    busiest = {worker.gpu, worker.program->channel, worker.copying, std::max(copy, costs.block_copy)};
+    if (costs.block_copy == Rate() && costs.each_round > transferTime(costs.round, copy))
       busiest.rate = paceOf(costs.round, costs.each_round);
     busiest.reads_host_memory =
         costs.host_read > Rate() && (costs.hasFlags() || costs.host_read < busiest.rate);

@@ -166,7 +166,7 @@ class Extrapolation {
     // A quiet ring's pace lies between that of its mean rank and its last, so two dear trials may do.
     if (periods_.size() == 2 && extent_.unit == Extent::Unit::Hops && !hasMemory() && !sparse_ && next > 1) {
       line_ = periodOfWhole(periods_, extent_, {0.5, 0.5});
-      if (line_.noise <= trials_.precision.tolerance * std::ceil(next)) return true;
+      if (line_.noise <= trials_.precision.tolerance * (next > 2 ? kDear : 2)) return true;
     }
     if (periods_.size() < 3) return std::nullopt;
     line_ = lineOfWhole();

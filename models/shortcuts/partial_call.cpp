@@ -152,8 +152,9 @@ Extent repeatsOf(const CollectiveCall& call, const Cluster& cluster) {
 std::size_t signatureOf(const CollectiveCall& call) {
   std::size_t hash = 0;
   for (const nccl::Operation& operation : call) {
-    boost::hash_combine(hash,
-                        std::tuple(operation.algorithm(), operation.protocol(), operation.keepsOrder()));
+    const int turns = operation.program() ? operation.program()->turns : 0;
+    boost::hash_combine(
+        hash, std::tuple(operation.algorithm(), operation.protocol(), operation.keepsOrder(), turns));
     for (const nccl::Worker& worker : operation.workers()) {
       boost::hash_combine(hash, std::tuple(worker.rank, worker.channel, worker.steps,
                                            operation.step(worker, 0).payload.count(),

@@ -85,7 +85,6 @@ class SteadyState final : public Monitor {
 
   bool hasSeenEnough(std::uint64_t events) const {
     constexpr std::uint64_t kFewEvents = 1 << 19;  // take so little time that stopping saves nothing
-    constexpr std::int64_t kEndless = 1'000'000;   // iterations
     // Half is left for the other shortcuts, and no more iterations tell what luck other rails would have.
     const double luck = plan_.rail ? luckOf(trial_.result.observed, {Delay::RateControl}) : 0;
     const double allowed = trials_.precision.tolerance, tolerance = std::max(allowed, luck) / 2;
@@ -97,7 +96,7 @@ class SteadyState final : public Monitor {
     const bool meets_change = !present && next_change_ != sim::kNever && next_change_ <= end;
     if (allowed == 0 || trial_.disturbed || meets_change) return false;
     // For a longer operation it is the slowest rank's pace that is wanted, so a lead does not matter.
-    Estimate mean = trial_.meanOver(endless ? kEndless : wanted);
+    Estimate mean = trial_.meanOver(endless ? 1'000'000 : wanted);
     if (endless) mean.lead = 0;
     // A run of single packets that is finished has no error at all. Each of its packet-hops is two events.
     const bool exact = plan_.affordable && plan_.burst == Bytes() && !plan_.rail && !present &&

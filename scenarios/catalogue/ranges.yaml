@@ -27,7 +27,7 @@ pcie_cards: [0.176, 0.255, 2]
 # A process that drives several GPUs.
 one_process: [0.060, 0.131, 5]
 
-# What that adds between hosts up to 64 MiB, and ever less above.
+# What that adds between hosts, and ever less to calls of over half a millisecond.
 one_process_network: [0.048, 1.182, 2]
 
 # A GPU that borrows its timings; half of it for one that was only fitted.

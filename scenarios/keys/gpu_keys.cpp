@@ -13,7 +13,8 @@ Key protocolKey(std::string_view name, std::string_view help) {
       .map({
           delayKey("step", "A thread block's own work for each step, whatever its size.").fromCatalogue(),
           delayKey("hop", "From a store until another GPU of the host sees it.").fromCatalogue(),
-          byteRateKey("copy_GBps", "Payload that one channel copies or reduces."),
+          byteRateKey("copy_GBps",
+                      "Payload that one channel copies or reduces where another GPU takes part."),
       });
 }
 
@@ -76,7 +77,7 @@ Key gpuKey() {
                   .fromCatalogue(),
               delayKey("fence",
                        "What a Simple step that uses a NIC waits for PCIe, and a system fence in a job with "
-                       "eight GPUs of a host.")
+                       "eight GPUs of a host or rack.")
                   .fromCatalogue(),
               delayKey("enqueue", "The CPU's work to enqueue one operation on one GPU.").fromCatalogue(),
               delayKey("enqueue_peer", "Its further work for each send or receive of the operation.")

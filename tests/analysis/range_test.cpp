@@ -52,6 +52,16 @@ class PredictedRange : public ::testing::Test {
   testing::Shell shell_;
 };
 
+TEST_F(PredictedRange, OfOneProcessAllowsForStallsButNotForHalfTheSpeed) {
+  const auto width = [&](const std::string& size, int gpus_per_process) {
+    return widthOfPair("--set hosts.gpus=2 --set jobs.0.sizes=[" + size +
+                       "] --set jobs.0.gpus_per_process=" + std::to_string(gpus_per_process));
+  };
+  EXPECT_GT(width("256K", 2), 1.3 * width("256K", 1));
+  // This takes 16 ms on the wire, beside which a stall of a millisecond is little.
+  EXPECT_LT(width("64M", 2), 1.1 * width("64M", 1));
+}
+
 TEST_F(PredictedRange, HoldsTheTimeAndNeverBeatsTheWire) {
   const nlohmann::json point = runOf(kPair)["jobs"][0]["points"][0];
   // Each of two ranks sends the whole size.

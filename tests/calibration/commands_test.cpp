@@ -317,6 +317,8 @@ TEST_F(Commands, RefitRewritesTheCatalogueAndLeavesEachClusterOut) {
   EXPECT_THAT(entryOf("A100"),
               ::testing::ContainsRegex("gpu.launch: .[0-9.]+us, H100's times a factor that is fitted"));
   EXPECT_THAT(entryOf("H100"), HasSubstr("gpu.launch: [5.00us, measured]"));
+  // 48.9 GB/s at 1,980 MHz, for 1,410.
+  EXPECT_THAT(entryOf("A100"), HasSubstr("gpu.local_GBps: [34.8, H100's times the ratio of their clocks]"));
   EXPECT_THAT(entryOf("B200"), HasSubstr("gpu.launch: [5.00us, H100's times a factor that is assumed]"));
 }
 

@@ -51,6 +51,25 @@ TEST(LeastSquares, IgnoresOutliers) {
   EXPECT_NEAR(estimate.at[2], 0.5, 0.005);
 }
 
+TEST(LeastSquares, CanTakeTheSlowerMajorityForTheOutliers) {
+  Problem problem = line();
+  for (const int row : {8, 9, 11, 13}) problem.measured[row] = 30 + std::ldexp(1, row);
+  for (int row = 4; row < 8; ++row) problem.weights[row] = 0;
+  EXPECT_NEAR(solved(problem).at[2], 1, 0.05);
+  problem.outlier_if_faster = 10 * problem.outlier;
+  EXPECT_NEAR(solved(problem).at[2], 0.5, 0.025);
+}
+
+TEST(LeastSquares, LetsRowsThatAreNotEvaluatedFollowTheirSlopes) {
+  Problem problem = line();
+  const Estimate start = linearise(problem, {5, 5, 1, 0.1, 1});
+  problem.evaluate = [all = problem.evaluate](const std::vector<Problem::Request>& requests) {
+    EXPECT_EQ(requests.front().rows, (Rows{0, 1}));
+    return all(requests);
+  };
+  EXPECT_NEAR(improve(problem, start, [](std::size_t row) { return row < 2; }).at[2], 0.5, 0.01);
+}
+
 TEST(LeastSquares, StopsAtABound) {
   Problem problem = line();
   problem.unknowns[2].least = 0.55;

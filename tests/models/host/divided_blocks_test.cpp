@@ -33,11 +33,11 @@ const Settings kWithSharp{"fabric.type=infiniband", "hosts.nic=null"};
 TEST(DividedBlock, StoresToEveryDestinationThroughOnePort) {
   const auto slow = [](Gpu& gpu) { gpu.local_copy = gpu.simple.copy = gigabytesPerSecond(1); };
   // The middle of a chain stores upwards, downwards and for its user. With two more children that is five.
-  // Stores take 200 / 264 of a copy, and the loads that take the rest may overlap another part's stores.
-  for (const auto& [hosts, gpus, stores] : {std::tuple(1, 3, 3), {4, 1, 4}}) {
-    const double copies = eachMebibyte(hosts, gpus, kSimpleTree, slow) / (kMebibyte / 1000);
-    EXPECT_GT(copies, stores * 200.0 / 264);
-    EXPECT_LT(copies, stores);
+  // The part that passes data down has all of them but one, and that share of the block. Of a plain copy, its
+  // load takes 64 / 264 and each store 200 / 264.
+  for (const auto& [hosts, gpus, stores] : {std::tuple(1, 3, 3.0), {4, 1, 4.0}}) {
+    const double copies = (64 + 200 * (stores - 1)) / 264 * stores / (stores - 1);
+    EXPECT_NEAR(eachMebibyte(hosts, gpus, kSimpleTree, slow) / (copies * kMebibyte / 1000), 1, 0.02);
   }
 }
 

@@ -69,6 +69,16 @@ TEST(Peers, BeginOnlyWhenTheLastSendIsAcknowledged) {
   EXPECT_NEAR((time(200) - time(100)) / 100, 3, 0.15);
 }
 
+TEST(Peers, FenceLongestBesideSevenOtherGpus) {
+  const auto time = [](int gpus, int fence) {
+    return peerMicroseconds(2, gpus, "sendrecv", "256K", 20,
+                            [&](Gpu& gpu) { gpu.fence = microseconds(fence); });
+  };
+  EXPECT_NEAR(time(1, 700) - time(1, 1400), 0, 0.01);
+  // Each send to the next host waits for the one before, and so for its fence. Those within a host do not.
+  EXPECT_GT(time(8, 1400) - time(8, 700), 700 / 8.0);
+}
+
 double sendRecvGigabytes(const std::string& hosts, const std::string& speed, const std::string& job) {
   const SimulationResult result =
       simulate(parseScenario("hosts: {" + hosts + "}\nfabric: {type: roce, speed: " + speed +

@@ -184,7 +184,8 @@ TEST(Shortcuts, WhatRatesCostOnceTheyBindIsNotTakenForASlope) {
       run(Cluster(collectiveScenario(8, 4, "128M, 2G", "NCCL_ALGO: NVLSTree",
                                      {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=4"})),
           shortcutOptions(Fidelity::Auto, 1'000'000));
-  // It is no slower than its sixteen parts would be, one after another.
+  // It is no slower than its sixteen parts would be, one after another. Its NICs send 2 (8 - 1) / 8 of it.
+  EXPECT_GT(pointMicroseconds(result.simulations.back()), wireMicroseconds(512 * kMebibyte, 400) * 1.75);
   EXPECT_LT(pointMicroseconds(result.simulations.back()), 16 * pointMicroseconds(result.simulations.front()));
 }
 
@@ -197,6 +198,18 @@ TEST(Shortcuts, ASlopeThatNoiseHidesIsNotTakenForFlat) {
   };
   EXPECT_NEAR(wholeWith(0), 1000, 1);
   EXPECT_NEAR(wholeWith(10), 4000, 10);
+}
+
+// On 32 ranks, one loop of 63 turns has as many steps as seven loops that are cut to nine turns.
+TEST(Shortcuts, AWholeRingIsNoTrialForFewerHopsOfALargerOne) {
+  const Scenario scenario = collectiveScenario(
+      4, 8, "2M", std::string(kSimpleRing) + ", NCCL_BUFFSIZE: 131072, NCCL_MAX_NCHANNELS: 1");
+  const Cluster cluster(scenario);
+  const CollectiveCall whole = callOn(cluster.communicator(0), mebibytes(2));
+  const CollectiveCall part =
+      partOf(callOn(cluster.communicator(0), mebibytes(14)), {Extent{Extent::Unit::Hops, 8, 62}});
+  ASSERT_EQ(whole.front().workers().front().steps, part.front().workers().front().steps);
+  EXPECT_NE(signatureOf(whole), signatureOf(part));
 }
 
 TEST(Shortcuts, SizesThatShareTrialsGetWhatTheyGetAloneOnAnyThreads) {
