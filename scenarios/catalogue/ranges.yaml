@@ -53,7 +53,7 @@ flows: [0.030, 0.150, 0]
 flow_latency: [0.300, 0.500, 0]
 
 # The factor by which a profile narrows what it has measured.
-profile: [0.750, 0.750, 0]
+profile: [0.721, 0.660, 13]
 
 # A generated step's computing: what a calibration removes.
 computing: [0.100, 0.100, 0]
