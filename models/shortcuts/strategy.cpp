@@ -83,14 +83,14 @@ std::optional<SimulationResult> onOneRail(Trials& trials, const TrialPlan& all) 
   const bool share_pauses =
       rails->meet && (observed.blocked_share > 0 || observed.counters.peak_switch_buffer > kDeepQueue);
   // The unluckiest rail sets the time, roughly as Blom's formula has it. Luck with rates outlasts iterations.
-  const double deviations = quantile(boost::math::normal(), (rails->count - 0.375) / (rails->count + 0.25));
+  const double worst = quantile(boost::math::normal(), (rails->count - 0.375) / (rails->count + 0.25));
   const bool random = observed.counters.slowedDown() || rails->collide;
-  const double luck =
-      random ? std::max(answer.spread, luckOf(observed, {Delay::RateControl})) * deviations : 0;
+  const double luck = random ? std::max(answer.spread, luckOf(observed, {Delay::RateControl})) * worst : 0;
   const bool rough = std::max(luck * 3 / 2, luckOf(observed)) > trials.precision.tolerance;
-  // A rack's NIC has so few connections that one rail may show none of the deep cuts that another meets.
-  const bool hidden = observed.counters.cnps > 0 && joinsHostsByNvLink(trials.cluster.communicator(0));
-  if ((share_pauses || rough || hidden) && all.budgets < kDear) return std::nullopt;
+  // One rail may show none of another's deep cuts, unless its NICs each have all of a host's channels.
+  const bool few = all.call.front().algorithm() != nccl::Algorithm::NvlsTree ||
+                   joinsHostsByNvLink(trials.cluster.communicator(0));
+  if ((share_pauses || rough || (few && observed.counters.cnps > 0)) && all.budgets < kDear) return {};
   setTime(result, scaledBy(result.jobs.front().point.value().time.value(), 1 + luck),
           std::hypot(luck * 2 / 3, share_pauses ? kErrorOfSharedPauses : 0, rails->error));
   multiplyCounters(result, rails->count, rails->count);

@@ -151,6 +151,14 @@ TEST(Shortcuts, AJobThatLuckDecidesIsSimulatedExactlyIfAffordable) {
   EXPECT_EQ(expectAgreement(scenario, 0.015, shortcutOptions(Fidelity::Auto, 2'000'000)).burst, Bytes());
 }
 
+TEST(Shortcuts, OneRailOfATreeDoesNotStandForAllOnceItHasHadACnp) {
+  const Scenario scenario = collectiveScenario(
+      5, 8, "128M", "NCCL_ALGO: Tree", {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=2"});
+  const SimulationResult result = simulate(scenario, shortcutOptions(Fidelity::Auto, 2'000'000));
+  ASSERT_GT(result.observed.counters.cnps, 0);
+  EXPECT_EQ(result.shortcuts.rails, Shortcuts().rails);
+}
+
 TEST(Shortcuts, CountersAreThoseOfTheWholeJob) {
   const Scenario scenario =
       collectiveScenario(4, 1, "128M", "NCCL_ALGO: Tree, NCCL_PROTO: Simple, NCCL_BUFFSIZE: 1048576",
