@@ -67,14 +67,12 @@ class Extrapolation {
     return !observed().failure && !(hasRareTimeouts(trials_.cluster) && observed().own.timeouts > 0);
   }
 
-  // Of the last trial.
   const Observations& observed() const { return last_.result.observed; }
   bool hasMemory() const { return observed().counters.anySetback() || has_clock_; }
   bool repeats() const { return repetition_ != Repetition::Once; }
   double longer() const { return timesLonger(extent_); }
   double budgets() const { return trials_.precision.budgetsOf(last_.result.events); }
 
-  // Of as many whole operations as usual.
   double budgetsOfWhole() const {
     return budgets() / last_.seen() * longer() * std::min(iterations_, kUsualIterations);
   }
@@ -173,11 +171,10 @@ class Extrapolation {
     // Half the tolerance is left for the other shortcuts, and no line makes up for the luck that they change.
     const double luck = whole_.burst > Bytes() || whole_.rail ? luckOf(observed()) : 0;
     const double wanted = std::max(trials_.precision.tolerance / 2, luck);
-    // The more a line is in doubt, the more budgets a longer trial is worth.
-    const double worth = line_.noise > 2 * wanted || beginsToBind(1) ? kDear
-                         : line_.noise > wanted                      ? 1
-                         : mayStillFillItsLink()                     ? 0.125
-                                                                     : 0;
+    // The more a line is in doubt, the more budgets a longer trial is worth, until two have spent one each.
+    const int most = trials_.precision.budgetsOf(shorter_.end()[-2].result.events) > 1 ? 1 : kDear;
+    const double doubt = beginsToBind(1) ? HUGE_VAL : line_.noise / wanted;
+    const double worth = doubt > 2 ? most : doubt > 1 ? 1 : mayStillFillItsLink() ? 0.125 : 0;
     if (longer() >= 4 && next <= worth) return std::nullopt;
     return line_.noise <= 2 * wanted || (!whole_.affordable && budgetsOfWhole() > kDear);
   }
@@ -218,7 +215,11 @@ class Extrapolation {
 
   SimulationResult result() const {
     const Estimate mean = last_.meanOver(timed_, untimed_);
-    const Time time = line_.period.mean;
+    // Rates can tilt a line below what the busiest resource needs, or above the trial's repeats in turn.
+    const Time in_turn = scaledBy(mean.period.mean, longer());
+    Time time = line_.period.mean;
+    if (ratesBind(observed()) && coupled_ && !has_clock_ && !observed().busiest.empty())
+      time = std::clamp(time, scaledBy(in_turn, std::min(1.0, observed().busiest[0].utilisation)), in_turn);
     // Counters cover the job's iterations if `packet` would simulate them all.
     const std::int64_t covered = timed_ + (repetition_ == Repetition::AsTimed ? 0 : untimed_);
     SimulationResult result =

@@ -7,7 +7,6 @@
 
 namespace fabsim {
 
-// What a network had counted by some time.
 struct Counts {
   Time time;
   Counters total;

@@ -104,7 +104,7 @@ class SteadyState final : public Monitor {
     const int budgets = exact ? 4 * kDear : mean.presentError() > kDear * tolerance ? kDear : 1;
     const bool nearly_done = !endless && 3 * seen >= 2 * wanted;
     if (trials_.precision.budgetsOf(events) > budgets && !nearly_done) return true;
-    if (of == Question::Of::Whole && 2 * seen > wanted) return false;
+    if (of == Question::Of::Whole && !plan_.rail && 2 * seen > wanted) return false;
     // Ranks that are coupled loosely can go through a cycle of several iterations.
     if (seen - trial_.first_steady < (trials_.coupled ? 2 : 6) || events < kFewEvents) return false;
     return present || luck > allowed ? mean.presentError() < tolerance

@@ -14,7 +14,6 @@ struct TrialPlan : SimulationPlan {
   bool affordable = false;  // so bursts give way to single packets at the first doubt
 };
 
-// What a trial is to tell.
 struct Question {
   enum class Of {
     Present,  // the pace of the iterations, whatever is to drift or change

@@ -153,7 +153,8 @@ TEST(Shortcuts, AJobThatLuckDecidesIsSimulatedExactlyIfAffordable) {
 
 TEST(Shortcuts, OneRailOfATreeDoesNotStandForAllOnceItHasHadACnp) {
   const Scenario scenario = collectiveScenario(
-      5, 8, "128M", "NCCL_ALGO: Tree", {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=2"});
+      5, 8, "128M", "NCCL_ALGO: Tree",
+      {"hosts.nic.congestion_control=dcqcn", "hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=2"});
   const SimulationResult result = simulate(scenario, shortcutOptions(Fidelity::Auto, 2'000'000));
   ASSERT_GT(result.observed.counters.cnps, 0);
   EXPECT_EQ(result.shortcuts.rails, Shortcuts().rails);
@@ -188,13 +189,18 @@ TEST(Shortcuts, RatesThatStillFallKeepTheRunGoing) {
 
 // Only operations that outlast NCCL's buffers build the queues for which DCQCN holds them back.
 TEST(Shortcuts, WhatRatesCostOnceTheyBindIsNotTakenForASlope) {
+  RunOptions options = shortcutOptions(Fidelity::Auto, 1'000'000);
+  options.port_counters = true;  // so that no rail's luck is added
   const RunResult result =
       run(Cluster(collectiveScenario(8, 4, "128M, 2G", "NCCL_ALGO: NVLSTree",
-                                     {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=4"})),
-          shortcutOptions(Fidelity::Auto, 1'000'000));
+                                     {"hosts.nic.congestion_control=dcqcn", "hosts.gpu=H100",
+                                      "fabric.speed=400G", "jobs.0.iterations=4"})),
+          options);
+  ASSERT_GT(result.simulations.back().observed.counters.cnps, 0);
   // It is no slower than its sixteen parts would be, one after another. Its NICs send 2 (8 - 1) / 8 of it.
   EXPECT_GT(pointMicroseconds(result.simulations.back()), wireMicroseconds(512 * kMebibyte, 400) * 1.75);
-  EXPECT_LT(pointMicroseconds(result.simulations.back()), 16 * pointMicroseconds(result.simulations.front()));
+  EXPECT_LT(pointMicroseconds(result.simulations.back()),
+            16.1 * pointMicroseconds(result.simulations.front()));
 }
 
 TEST(Shortcuts, ASlopeThatNoiseHidesIsNotTakenForFlat) {

@@ -76,9 +76,10 @@ TEST(Dcqcn, AReceiverSendsOneCnpAnInterval) {
 TEST(Dcqcn, AHealthyClusterKeepsItsPaceAsIterationsPass) {
   // The first operation takes the deepest cuts and is not timed. After it the pace must hold.
   const auto time = [](int iterations) {
-    return pointMicroseconds(simulate(collectiveScenario(
-        4, 8, "256M", "",
-        {"hosts.gpu=H100", "fabric.speed=400G", "jobs.0.iterations=" + std::to_string(iterations)})));
+    return pointMicroseconds(simulate(
+        collectiveScenario(4, 8, "256M", "",
+                           {"hosts.gpu=H100", "fabric.speed=400G", "hosts.nic.congestion_control=dcqcn",
+                            "jobs.0.iterations=" + std::to_string(iterations)})));
   };
   EXPECT_LT(time(12) / time(3), 1.05);
 }
